@@ -1,0 +1,87 @@
+//! Where dsanchor keeps its files.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use etcetera::BaseStrategy;
+
+use super::{ConfigError, read_text};
+
+/// The folders that dsanchor reads and writes outside the workspace.
+#[derive(Debug, Clone)]
+pub struct Paths {
+    /// The user's home folder.
+    pub home: PathBuf,
+    /// What the user writes: `config.toml`, `AGENTS.md` and `mcp.json`.
+    pub config: PathBuf,
+    /// What dsanchor writes: sessions, saved outputs, snapshots and the stored key.
+    pub state: PathBuf,
+}
+
+impl Paths {
+    /// The XDG folders, or `$DSANCHOR_HOME` for everything.
+    pub fn from_env() -> Result<Self, ConfigError> {
+        let xdg = etcetera::choose_base_strategy().map_err(|_| ConfigError("no home folder: set HOME".into()))?;
+        let home = xdg.home_dir().to_owned();
+        if let Some(folder) = env::var_os("DSANCHOR_HOME").filter(|folder| !folder.is_empty()) {
+            let folder = std::path::absolute(folder).map_err(|error| ConfigError(format!("DSANCHOR_HOME: {error}")))?;
+            return Ok(Self { home, config: folder.clone(), state: folder });
+        }
+        let state = xdg.state_dir().unwrap_or_else(|| xdg.data_dir());
+        Ok(Self { home, config: xdg.config_dir().join("dsanchor"), state: state.join("dsanchor") })
+    }
+
+    /// The settings file.
+    pub fn settings_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    /// The user's MCP servers.
+    pub fn mcp_file(&self) -> PathBuf {
+        self.config.join("mcp.json")
+    }
+
+    /// The folder of the stored key. It holds nothing else, so the sandbox can hide it whole.
+    pub fn credentials(&self) -> PathBuf {
+        self.state.join("credentials")
+    }
+
+    /// The file that `dsanchor login` writes.
+    pub fn key_file(&self) -> PathBuf {
+        self.credentials().join("api-key")
+    }
+
+    /// The key that `dsanchor login` stored, if any.
+    pub fn stored_key(&self) -> Option<String> {
+        read_text(&self.key_file()).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+    }
+
+    /// Session logs.
+    pub fn sessions(&self) -> PathBuf {
+        self.state.join("sessions")
+    }
+
+    /// The originals of compressed output.
+    pub fn outputs(&self) -> PathBuf {
+        self.state.join("outputs")
+    }
+
+    /// `path` as the user wrote it in a setting, with a leading `~` expanded.
+    pub fn expand_home(&self, path: &Path) -> PathBuf {
+        path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| self.home.join(rest))
+    }
+}
+
+/// Creates a folder, and its missing parents, for this user alone.
+pub(crate) fn create_private_dir(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Options under which a new file is for this user alone.
+pub(crate) fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}

@@ -1,0 +1,331 @@
+//! Every setting, with its default and its limits.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// The system prompt of DeepSeek Harness's Minimal preset.
+pub const PERSONA: &str = "You are a helpful software engineer assistant.";
+
+/// The default `base_url`.
+pub const OFFICIAL_API: &str = "https://api.deepseek.com";
+
+/// Declares a setting that takes one of a few words, in any letter case.
+macro_rules! choice {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub enum $name {
+            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            /// The words that the setting takes.
+            pub const WORDS: &[&str] = &[$($word),+];
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(Self::WORDS[*self as usize])
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                match word.trim().to_lowercase().as_str() {
+                    $($word => Ok(Self::$variant),)+
+                    _ => Err(format!("`{word}` is not one of {}", Self::WORDS.join(", "))),
+                }
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(word: String) -> Result<Self, String> {
+                word.parse()
+            }
+        }
+    };
+}
+
+/// Declares a table of settings, each beside its default.
+macro_rules! table {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $kind:ty = $default:expr,)+ }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
+        pub struct $name {
+            $($(#[$field_doc])* pub $field: $kind,)+
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)+ }
+            }
+        }
+    };
+}
+
+choice! {
+    /// How hard the model thinks.
+    Effort {
+        /// No reasoning.
+        Off = "off",
+        /// Little reasoning.
+        Low = "low",
+        /// The API's default.
+        High = "high",
+        /// What the Minimal preset asks for.
+        Max = "max",
+    }
+}
+
+choice! {
+    /// What commands and file tools may change.
+    Permissions {
+        /// Only a private temporary folder.
+        ReadOnly = "read-only",
+        /// The workspace, temporary folders and package caches.
+        Workspace = "workspace",
+        /// Anything: there is no sandbox.
+        Full = "full",
+    }
+}
+
+choice! {
+    /// What ends the bootstrap.
+    PromoteOn {
+        /// The first reply, with or without a call.
+        Either = "either",
+        /// The first reply with a call.
+        ToolCall = "tool-call",
+        /// The first reply.
+        AssistantMessage = "assistant-message",
+    }
+}
+
+choice! {
+    /// How long the persona is the system prompt.
+    PersonaScope {
+        /// For the whole session.
+        Always = "always",
+        /// Until promotion.
+        Bootstrap = "bootstrap",
+    }
+}
+
+choice! {
+    /// What is done with rtk's form of a command.
+    RtkMode {
+        /// Mention it after the result.
+        Suggest = "suggest",
+        /// Run it instead.
+        Rewrite = "rewrite",
+        /// Never call rtk.
+        Off = "off",
+    }
+}
+
+table! {
+    /// All settings, under the keys that `config.toml` and `--set` use.
+    Settings {
+        /// The model's id.
+        model: String = "deepseek-v4-pro".into(),
+        /// How hard it thinks.
+        effort: Effort = Effort::Max,
+        /// DeepSeek's API or a compatible server.
+        base_url: String = OFFICIAL_API.into(),
+        /// What commands and file tools may change.
+        permissions: Permissions = Permissions::Workspace,
+        /// Model replies per prompt.
+        max_steps: u32 = 500,
+        /// Dollars per prompt.
+        max_cost: f64 = 10.0,
+        /// The language to ask for in the context.
+        language: Option<String> = None,
+        /// The first request and promotion.
+        anchor: AnchorSettings = AnchorSettings::default(),
+        /// `str_replace_editor`.
+        editor: EditorSettings = EditorSettings::default(),
+        /// `bash` and its sandbox.
+        shell: ShellSettings = ShellSettings::default(),
+        /// Compression of tool output.
+        compress: CompressSettings = CompressSettings::default(),
+        /// The optional rtk program.
+        rtk: RtkSettings = RtkSettings::default(),
+        /// Retries, deadlines and the window.
+        api: ApiSettings = ApiSettings::default(),
+        /// Flat prices by model, in place of the built-in ones.
+        prices: BTreeMap<String, Price> = BTreeMap::new(),
+    }
+}
+
+table! {
+    /// The `anchor.*` settings.
+    AnchorSettings {
+        /// When false, a session is promoted from the start.
+        enabled: bool = true,
+        /// The catalog before promotion.
+        #[serde(deserialize_with = "list")]
+        bootstrap_tools: Vec<String> = vec!["bash".into(), "str_replace_editor".into()],
+        /// The catalog after promotion; `all` stands for every tool.
+        #[serde(deserialize_with = "list")]
+        promoted_tools: Vec<String> = vec!["all".into()],
+        /// What ends the bootstrap.
+        promote_on: PromoteOn = PromoteOn::Either,
+        /// The output cap before promotion.
+        bootstrap_max_tokens: Option<u32> = None,
+        /// When false, the standard system prompt is used throughout.
+        minimal_persona: bool = true,
+        /// The persona.
+        persona_text: String = PERSONA.into(),
+        /// How long the persona is the system prompt.
+        persona_scope: PersonaScope = PersonaScope::Always,
+        /// Without the persona, keeps instructions and skills out until promotion.
+        strip_context: bool = true,
+        /// Opens with no tools and a stand-in message.
+        zero_anchor: bool = false,
+        /// The stand-in message.
+        zero_anchor_text: String =
+            "This round is a test. Tools are not open yet; all tools will open next round.".into(),
+    }
+}
+
+table! {
+    /// The `editor.*` settings.
+    EditorSettings {
+        /// Where a view is clipped, in UTF-16 units.
+        max_output_chars: usize = 16_000,
+    }
+}
+
+table! {
+    /// The `shell.*` settings.
+    ShellSettings {
+        /// How long a command may be silent.
+        timeout_secs: u32 = 300,
+        /// Variables that commands see although their names look secret.
+        #[serde(deserialize_with = "list")]
+        pass_env: Vec<String> = Vec::new(),
+        /// Whether commands and the web tools reach the network.
+        network: bool = true,
+        /// More folders that may be written.
+        #[serde(deserialize_with = "list")]
+        writable: Vec<String> = Vec::new(),
+    }
+}
+
+table! {
+    /// The `compress.*` settings.
+    CompressSettings {
+        /// When false, only the budget applies.
+        enabled: bool = true,
+        /// Terminal codes and redraws.
+        ansi: bool = true,
+        /// Git's output.
+        git: bool = true,
+        /// Test runs.
+        tests: bool = true,
+        /// Builds, linters and installs.
+        build: bool = true,
+        /// Search results and listings.
+        search: bool = true,
+        /// Repetitive logs and stack traces.
+        logs: bool = true,
+        /// Blank runs in `read` results.
+        read: bool = false,
+        /// The budget of one result.
+        max_output_chars: usize = 30_000,
+    }
+}
+
+table! {
+    /// The `rtk.*` settings.
+    RtkSettings {
+        /// What is done with rtk's form of a command.
+        mode: RtkMode = RtkMode::Suggest,
+        /// When false, commands are refused while rtk is missing.
+        guard_when_missing: bool = true,
+    }
+}
+
+table! {
+    /// The `api.*` settings.
+    ApiSettings {
+        /// Retries of one request.
+        max_retries: u32 = 10,
+        /// The first pause, which then doubles.
+        retry_delay_ms: u32 = 500,
+        /// How long a reply may send no byte.
+        idle_timeout_secs: u32 = 300,
+        /// How long a reply may send no token.
+        first_token_timeout_secs: u32 = 900,
+        /// The window in tokens, if it is not the model's usual one.
+        context_window: Option<u32> = None,
+    }
+}
+
+/// Dollars per million tokens.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "{ cache_hit, cache_miss, output }")]
+pub struct Price {
+    /// Input found in the cache.
+    pub cache_hit: f64,
+    /// Other input.
+    pub cache_miss: f64,
+    /// Output, reasoning included.
+    pub output: f64,
+}
+
+/// A list, or its items in one comma-separated string, which is easier to type after `--set`.
+fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a list of strings")]
+    enum Written {
+        Items(Vec<String>),
+        Joined(String),
+    }
+    Ok(match Written::deserialize(deserializer)? {
+        Written::Items(items) => items,
+        Written::Joined(text) => {
+            text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
+        }
+    })
+}
+
+impl Settings {
+    /// Whether requests go to DeepSeek itself.
+    pub fn uses_official_api(&self) -> bool {
+        self.base_url.strip_prefix(OFFICIAL_API).is_some_and(|path| path.is_empty() || path.starts_with('/'))
+    }
+
+    /// The first key whose value has the right type but makes no sense, and what it must be.
+    pub(super) fn first_mistake(&self) -> Option<(&'static str, &'static str)> {
+        let is_url = reqwest::Url::parse(&self.base_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        let is_price = |price: &Price| price.cache_hit.min(price.cache_miss).min(price.output) >= 0.0;
+        let cap_fits = self.anchor.bootstrap_max_tokens.is_none_or(|cap| (1..=393_216).contains(&cap));
+        let rules = [
+            ("model", !self.model.trim().is_empty(), "must not be empty"),
+            ("base_url", is_url, "must be an http:// or https:// address"),
+            ("max_steps", self.max_steps > 0, "must be at least 1"),
+            ("max_cost", self.max_cost > 0.0, "must be more than 0"),
+            ("anchor.bootstrap_max_tokens", cap_fits, "must be from 1 to 393216"),
+            ("anchor.persona_text", !self.anchor.persona_text.trim().is_empty(), "must not be empty"),
+            ("anchor.zero_anchor_text", !self.anchor.zero_anchor_text.trim().is_empty(), "must not be empty"),
+            ("editor.max_output_chars", self.editor.max_output_chars > 0, "must be at least 1"),
+            ("shell.timeout_secs", self.shell.timeout_secs > 0, "must be at least 1"),
+            ("compress.max_output_chars", self.compress.max_output_chars >= 1000, "must be at least 1000"),
+            ("api.idle_timeout_secs", self.api.idle_timeout_secs > 0, "must be at least 1"),
+            ("api.first_token_timeout_secs", self.api.first_token_timeout_secs > 0, "must be at least 1"),
+            ("api.context_window", self.api.context_window.is_none_or(|size| size >= 1000), "must be at least 1000"),
+            ("prices", self.prices.values().all(is_price), "must not be negative"),
+        ];
+        rules.into_iter().find(|(_, holds, _)| !holds).map(|(key, _, rule)| (key, rule))
+    }
+}

@@ -1,0 +1,184 @@
+//! Merges the sources of settings, and names the source of a mistake.
+
+use std::io;
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::{ConfigError, Settings, read_text, variable};
+
+const PLUGIN_VARIABLE: &str = "DSANCHOR_CONFIG";
+const URL_VARIABLE: &str = "DEEPSEEK_BASE_URL";
+
+/// The keys that one source sets.
+struct Layer {
+    origin: String,
+    values: Value,
+}
+
+pub(super) fn resolve(file: &Path, flags: &[(String, String)]) -> Result<Settings, ConfigError> {
+    let mut layers = Vec::from_iter(file_layer(file)?);
+    if let Some(text) = variable(PLUGIN_VARIABLE) {
+        layers.extend(plugin_layers(&text)?);
+    }
+    if let Some(url) = variable(URL_VARIABLE) {
+        layers.push(Layer { origin: URL_VARIABLE.into(), values: json!({ "base_url": url }) });
+    }
+    layers.extend(flags.iter().map(|(key, text)| Layer { origin: String::new(), values: assignment(key, text) }));
+    combine(json!({}), &layers)
+}
+
+impl Settings {
+    /// Changes one key as `--set KEY=VALUE` does. A mistake changes nothing.
+    ///
+    /// ```
+    /// let mut settings = dsanchor::config::Settings::default();
+    /// settings.set("anchor.bootstrap_max_tokens", "1024")?;
+    /// assert_eq!(settings.anchor.bootstrap_max_tokens, Some(1024));
+    /// assert!(settings.set("anchor.promote_on", "never").is_err());
+    /// # Ok::<(), dsanchor::config::ConfigError>(())
+    /// ```
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), ConfigError> {
+        *self = combine(json!(self), &[Layer { origin: String::new(), values: assignment(key, value) }])?;
+        Ok(())
+    }
+}
+
+fn file_layer(file: &Path) -> Result<Option<Layer>, ConfigError> {
+    let origin = file.display().to_string();
+    let text = match read_text(file) {
+        Ok(text) => text,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Err(error) => return Err(ConfigError(format!("cannot read {origin}: {error}"))),
+    };
+    let values = toml::from_str(&text).map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let line = before.matches('\n').count() + 1;
+        ConfigError(format!("{origin}, line {line}: this is not valid UTF-8 TOML: {}", error.message()))
+    })?;
+    Ok(Some(Layer { origin, values: lowercase_keys(values) }))
+}
+
+/// The JSON that users of pi-deepseek-anchor already have. Each key is a layer, so a mistake shows their spelling.
+fn plugin_layers(text: &str) -> Result<Vec<Layer>, ConfigError> {
+    let keys: Map<String, Value> = serde_json::from_str(text)
+        .map_err(|error| ConfigError(format!("{PLUGIN_VARIABLE} must hold a JSON object: {error}")))?;
+    let layer = |(name, value): (String, Value)| {
+        let snake: String =
+            name.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase())).collect();
+        let values = match snake.as_str() {
+            "editor_max_output_chars" => json!({ "editor": { "max_output_chars": value } }),
+            _ => json!({ "anchor": { snake: value } }),
+        };
+        Layer { origin: format!("{name} in {PLUGIN_VARIABLE}"), values }
+    };
+    Ok(keys.into_iter().filter(|(_, value)| !value.is_null()).map(layer).collect())
+}
+
+/// `a.b` and `1` as `{"a": {"b": 1}}`.
+fn assignment(key: &str, text: &str) -> Value {
+    let value = text.parse::<toml::Value>().map_or_else(|_| json!(text), |value| json!(value));
+    let key = key.trim();
+    let path: Vec<&str> = match key.strip_prefix("prices.") {
+        // A model's name may itself have dots.
+        Some(rest) => match rest.rsplit_once('.') {
+            Some((model, field @ ("cache_hit" | "cache_miss" | "output"))) => {
+                vec!["prices", model.trim_matches('"'), field]
+            }
+            _ => vec!["prices", rest.trim_matches('"')],
+        },
+        None => key.split('.').collect(),
+    };
+    lowercase_keys(path.into_iter().rev().fold(value, |inner, name| json!({ name: inner })))
+}
+
+fn lowercase_keys(value: Value) -> Value {
+    match value {
+        Value::Object(table) => {
+            table.into_iter().map(|(key, value)| (key.to_lowercase(), lowercase_keys(value))).collect()
+        }
+        other => other,
+    }
+}
+
+fn merge(base: &mut Value, over: &Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, over) => *base = over.clone(),
+    }
+}
+
+fn combine(mut merged: Value, layers: &[Layer]) -> Result<Settings, ConfigError> {
+    layers.iter().for_each(|layer| merge(&mut merged, &layer.values));
+    let mistake = |key: &str, problem: &str| {
+        let pointer = format!("/{}", key.replace('.', "/"));
+        let source = layers.iter().rfind(|layer| layer.values.pointer(&pointer).is_some());
+        match source.map(|layer| layer.origin.as_str()).filter(|origin| !origin.is_empty()) {
+            Some(origin) => ConfigError(format!("setting {key} ({origin}): {problem}")),
+            None => ConfigError(format!("setting {key}: {problem}")),
+        }
+    };
+    let settings: Settings = serde_path_to_error::deserialize(merged).map_err(|error| {
+        let problem = error.inner().to_string().replace("unknown field", "unknown key");
+        mistake(&error.path().to_string(), &problem.replace("u32", "a whole number").replace("usize", "a whole number"))
+    })?;
+    match settings.first_mistake() {
+        Some((key, rule)) => Err(mistake(key, rule)),
+        None => Ok(settings),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{Effort, PromoteOn};
+
+    fn from_file(text: &str) -> Result<Settings, ConfigError> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        combine(json!({}), &Vec::from_iter(file_layer(file.path())?))
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let settings =
+            from_file("\u{feff}Effort = \"LOW\"\r\nlanguage = \"中文\"\r\n[Anchor]\r\nenabled = false\r\n").unwrap();
+        assert_eq!(
+            (settings.effort, settings.language.as_deref(), settings.anchor.enabled),
+            (Effort::Low, Some("中文"), false)
+        );
+    }
+
+    #[test]
+    fn a_mistake_names_its_key_or_line() {
+        let message = |text| from_file(text).unwrap_err().to_string();
+        assert!(message("[anchor]\npromte_on = 1").starts_with("setting anchor.promte_on (/"));
+        assert!(message("max_steps = 0").ends_with("must be at least 1"));
+        assert!(message("max_steps = 'many'").ends_with("expected a whole number"));
+        assert!(message("model = 'a'\neffort = low").contains("line 2"));
+    }
+
+    #[test]
+    fn the_plugins_keys_are_understood_and_named_in_its_spelling() {
+        let read = |text| combine(json!({}), &plugin_layers(text).unwrap());
+        let settings = read(r#"{"promoteOn": "tool-call", "editorMaxOutputChars": 5}"#).unwrap();
+        assert_eq!((settings.anchor.promote_on, settings.editor.max_output_chars), (PromoteOn::ToolCall, 5));
+        assert!(read(r#"{"promoteOnn": 1}"#).unwrap_err().0.contains("promoteOnn in DSANCHOR_CONFIG"));
+    }
+
+    #[test]
+    fn values_are_toml_or_else_text() {
+        let mut settings = Settings::default();
+        settings.set("anchor.bootstrap_tools", "bash, read").unwrap();
+        settings.set("shell.pass_env", r#"["GH_TOKEN"]"#).unwrap();
+        settings.set("prices.vendor/v4.1", "{ cache_hit = 1, cache_miss = 2, output = 3 }").unwrap();
+        settings.set("prices.vendor/v4.1.output", "4.5").unwrap();
+        assert_eq!(settings.anchor.bootstrap_tools, ["bash", "read"]);
+        assert_eq!(settings.shell.pass_env, ["GH_TOKEN"]);
+        assert_eq!(settings.prices["vendor/v4.1"].output, 4.5);
+    }
+}

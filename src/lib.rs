@@ -1,0 +1,3 @@
+//! A coding agent for DeepSeek.
+
+pub mod config;
