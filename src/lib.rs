@@ -1,3 +1,4 @@
 //! A coding agent for DeepSeek.
 
+pub mod compress;
 pub mod config;

@@ -1,0 +1,159 @@
+//! Errors and warnings of compilers and linters. Each keeps its place and message; repeats are grouped.
+//!
+//! Two shapes cover the tools: `place: message` (gcc, go, tsc, mypy, javac, linkers), and a message with
+//! `--> place` beneath it (rustc, ruff).
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::doc::{Doc, Role};
+use super::excerpt::{self, SOURCE, gutter, is_gutter, is_underline};
+
+/// After this many errors, one of a kind already shown loses its source line.
+const ERRORS_WITH_SOURCE: usize = 10;
+
+struct Diagnostic {
+    place: String,
+    message: String,
+    heading: usize,
+    details: Range<usize>,
+}
+
+pub fn group(doc: &mut Doc) {
+    let mut kinds = HashSet::new();
+    // For a message and its details: the last line of its first report, and the other places.
+    let mut reports = HashMap::<String, (usize, Vec<String>)>::new();
+    let (mut at, mut errors) = (0, 0);
+    while at < doc.lines.len() {
+        let Some(Diagnostic { place, message, heading, details }) = read(doc, at) else {
+            at += 1;
+            continue;
+        };
+        at = details.end;
+        let is_error = message.starts_with("error") || message.starts_with("fatal");
+        let is_repeat = !kinds.insert(kind(&message));
+        errors += usize::from(is_error);
+
+        let source: Vec<usize> = details.clone().filter(|at| is_source(doc, *at)).collect();
+        let advice: Vec<usize> = details.clone().filter(|at| !is_error && is_advice(doc.text(*at))).collect();
+        excerpt::condense(doc, details.clone());
+        for at in details.clone() {
+            if doc.lines[at].is_blank() || is_underline(doc.text(at)) || doc.text(at) == "..." {
+                doc.erase(at);
+            }
+        }
+        // A warning's advice follows from its message. An error's labels are facts of their own.
+        let is_fact = |at: &usize| {
+            let optional = source.binary_search(at).is_ok() || advice.binary_search(at).is_ok();
+            doc.lines[*at].role != Role::Gone && !optional && !doc.text(*at).contains("`#[")
+        };
+        let facts: String = details.clone().filter(is_fact).map(|at| doc.text(at).trim()).collect();
+        let key = format!("{message}\n{facts}");
+        if let Some((_, places)) = reports.get_mut(&key) {
+            places.push(place);
+            doc.erase(heading);
+            details.for_each(|at| doc.omit(at, SOURCE));
+            continue;
+        }
+        if is_repeat && (!is_error || errors > ERRORS_WITH_SOURCE) {
+            source.iter().chain(&advice).for_each(|at| doc.omit(*at, SOURCE));
+        }
+        doc.lines[heading].settle(format!("{place}: {message}"), Role::Heading);
+        let mut last = heading;
+        for at in details.filter(|at| doc.lines[*at].role != Role::Gone).collect::<Vec<_>>() {
+            (doc.lines[at].role, last) = (Role::Settled, at);
+        }
+        reports.insert(key, (last, Vec::new()));
+    }
+    for (last, mut places) in reports.into_values() {
+        places.dedup();
+        for places in places.chunks(16) {
+            doc.append(last, format!(" also at {}", places.join(" ")));
+        }
+    }
+}
+
+/// Reads the diagnostic that starts at a line, and erases its arrow line, if it has one.
+fn read(doc: &mut Doc, heading: usize) -> Option<Diagnostic> {
+    let line = doc.lines.get(heading).filter(|line| line.role == Role::Open && line.indent() == 0)?;
+    let text = line.text.trim_end();
+    let arrow = doc.text(heading + 1).trim().strip_prefix("--> ").filter(|place| place_len(place) == Some(place.len()));
+    let (place, message) = match arrow {
+        Some(place) if !text.is_empty() => (place, text),
+        _ => split(text).filter(|(_, message)| !message.starts_with("note"))?,
+    };
+    let (place, message, has_arrow) = (place.to_owned(), message.to_owned(), arrow.is_some());
+    let start = heading + 1 + usize::from(has_arrow);
+    let mut end = start;
+    while doc.lines.get(end).is_some_and(|line| line.role == Role::Open) && continues(doc, end, has_arrow) {
+        end += 1;
+    }
+    if has_arrow {
+        doc.erase(heading + 1);
+    }
+    Some(Diagnostic { place, message, heading, details: start..end })
+}
+
+/// Whether a line belongs to the diagnostic above it.
+fn continues(doc: &Doc, at: usize, has_arrow: bool) -> bool {
+    let (line, text) = (&doc.lines[at], doc.text(at));
+    if line.is_blank() {
+        // tsc sets its excerpts and related places apart.
+        let next = doc.text(at + 1);
+        return !has_arrow
+            && (is_underline(doc.text(at + 2)) || (next.starts_with("  ") && place_len(next.trim()).is_some()));
+    }
+    let is_note = || split(text).is_some_and(|(_, message)| message.starts_with("note"));
+    let numbered = text.starts_with(|c: char| c.is_ascii_digit());
+    line.indent() > 0
+        || is_advice(text)
+        || is_underline(doc.text(at + 1))
+        || if has_arrow { numbered || text == "..." } else { is_note() }
+}
+
+fn is_source(doc: &Doc, at: usize) -> bool {
+    gutter(doc.text(at)).map_or_else(|| is_underline(doc.text(at + 1)), |(number, _)| !number.is_empty())
+}
+
+/// Whether a line is an excerpt, a hint or a suggested edit.
+fn is_advice(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    let edit = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    is_gutter(line)
+        || ["= ", "help:", "note:", "--> ", "::: "].iter().any(|start| line.starts_with(start))
+        || (edit.len() < line.len() && [" +", " -", " ~"].iter().any(|sign| edit.starts_with(sign)))
+}
+
+/// Splits `place: message`. Without a column, only a message that names its severity counts.
+fn split(line: &str) -> Option<(&str, &str)> {
+    let line =
+        line.split_once("ld: ").filter(|(linker, _)| !linker.contains([' ', ':'])).map_or(line, |(_, rest)| rest);
+    let (place, rest) = line.split_at(place_len(line)?);
+    let message = rest.strip_prefix(": ").or_else(|| rest.strip_prefix(" - "))?;
+    let has_column = place.ends_with(')') || place.matches(':').count() > 1;
+    let is_graded =
+        ["error", "warning", "note", "fatal", "undefined reference"].iter().any(|word| message.starts_with(word));
+    ((has_column || is_graded) && !message.starts_with(' ')).then_some((place, message))
+}
+
+/// The length of the `file.ext:line`, `file.ext:line:column` or `file.ext(line,column)` that starts the text.
+fn place_len(text: &str) -> Option<usize> {
+    let (path, rest) = text.split_at(memchr::memchr3(b':', b'(', b' ', text.as_bytes())?);
+    path.rsplit_once('.').filter(|(_, extension)| extension.starts_with(|c: char| c.is_ascii_alphabetic()))?;
+    let number = |text: &str, sign: char| {
+        let digits = text.strip_prefix(sign)?.bytes().take_while(u8::is_ascii_digit).count();
+        (digits > 0).then_some(digits + 1)
+    };
+    if let Some(line) = number(rest, ':') {
+        return Some(path.len() + line + number(&rest[line..], ':').unwrap_or(0));
+    }
+    let line = number(rest, '(')?;
+    let both = line + number(&rest[line..], ',')?;
+    rest[both..].starts_with(')').then_some(path.len() + both + 1)
+}
+
+/// The message without its quoted names and its numbers.
+fn kind(message: &str) -> String {
+    let unquoted = message.split(['`', '\'', '"', '‘', '’']).step_by(2);
+    unquoted.flat_map(str::chars).filter(|c| !c.is_ascii_digit()).collect()
+}

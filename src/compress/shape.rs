@@ -1,0 +1,119 @@
+//! What makes two lines alike: their template (the text less its numbers, times and ids) and, more
+//! loosely, their outline. Also the words that make a line alarming.
+
+use std::ops::Range;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Splits lines into a template and fields, reusing its buffers.
+#[derive(Default)]
+pub struct Templater {
+    /// Where the last line's numbers, times and ids are.
+    pub fields: Vec<Range<usize>>,
+    /// Whether the last line held an HTTP status of 400 or more.
+    pub bad_status: bool,
+    literal: Vec<u8>,
+}
+
+impl Templater {
+    /// The hash of the line's template. Changing a digit inside a field never changes it.
+    pub fn read(&mut self, line: &[u8]) -> u64 {
+        self.fields.clear();
+        self.literal.clear();
+        self.bad_status = false;
+        let mut done = 0;
+        while let Some(digit) = line[done..].iter().position(u8::is_ascii_digit) {
+            let field = field_around(line, done, done + digit);
+            let before = &line[done..field.start];
+            if field.len() == 3 && line[field.clone()].iter().all(u8::is_ascii_digit) && announces_status(before) {
+                self.bad_status |= line[field.start] >= b'4';
+                self.literal.extend_from_slice(&line[done..field.end]);
+            } else {
+                // Numbers are often padded to a column.
+                self.literal.extend_from_slice(before.trim_ascii_end());
+                self.literal.push(b'0');
+                self.fields.push(field.clone());
+            }
+            done = field.end;
+        }
+        self.literal.extend_from_slice(&line[done..]);
+        xxh3_64(&self.literal)
+    }
+}
+
+/// The word that holds the digit at `digit`, with the parts that make it one time, address, decimal or UUID.
+fn field_around(line: &[u8], floor: usize, digit: usize) -> Range<usize> {
+    let start = digit - line[floor..digit].iter().rev().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let word_end = |from: usize| from + line[from..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let mut end = word_end(digit);
+    while let Some(joint @ (b'.' | b':' | b'-')) = line.get(end) {
+        let part = &line[end + 1..word_end(end + 1)];
+        let hex = *joint == b'-' && part.len() >= 4 && part.iter().all(u8::is_ascii_hexdigit);
+        if !hex && !part.first().is_some_and(u8::is_ascii_digit) {
+            break;
+        }
+        end += 1 + part.len();
+    }
+    start..end
+}
+
+/// Whether a three-digit number after this text is a status, which is no less a word than `ERROR`.
+fn announces_status(before: &[u8]) -> bool {
+    let key = &before[..before.len() - before.iter().rev().take_while(|byte| b"\":= ".contains(byte)).count()];
+    let after_path =
+        || before.ends_with(b" ") && key.rsplit(|byte| *byte == b' ').next().is_some_and(|word| word.starts_with(b"/"));
+    before.ends_with(b"\" ")
+        || [&b"tatus"[..], b"code", b"Code", b"->"].iter().any(|cue| key.ends_with(cue))
+        || after_path()
+}
+
+/// A line's number of words and which of them are plain: alike for lines that differ in names too.
+pub fn outline(line: &[u8]) -> u64 {
+    let words = line.split(|byte| *byte == b' ').filter(|word| !word.is_empty()).take(24);
+    words.fold(1, |outline, word| outline << 1 | u64::from(word.len() < 20 && word.iter().all(u8::is_ascii_alphabetic)))
+}
+
+/// Whether the line speaks of something going wrong.
+pub fn is_alarming(line: &[u8]) -> bool {
+    let has = |at: usize, word: &str| {
+        line.get(at..at + word.len()).is_some_and(|text| text.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    // Three letters pick the one word worth comparing, which keeps this fast enough for floods.
+    line.windows(3).enumerate().any(|(at, start)| match &[start[0] | 0x20, start[1] | 0x20, start[2] | 0x20] {
+        b"err" => has(at, "error"),
+        b"fai" => has(at, "fail"),
+        b"fat" => has(at, "fatal"),
+        b"pan" => has(at, "panic"),
+        b"war" => has(at, "warn"),
+        b"exc" => has(at, "exception"),
+        b"cri" => has(at, "critical"),
+        b"den" => has(at, "denied"),
+        b"ref" => has(at, "refused"),
+        b"abo" => has(at, "abort"),
+        b"kil" => has(at, "killed"),
+        _ => false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn alike(a: &str, b: &str) -> bool {
+        let mut templater = Templater::default();
+        templater.read(a.as_bytes()) == templater.read(b.as_bytes())
+    }
+
+    #[test]
+    fn numbers_times_and_ids_are_not_part_of_a_template() {
+        assert!(alike("10:15:01 job 7 took 0.5ms", "23:59:59 job 1234 took 12ms"));
+        assert!(alike("id=6f1c2a9e-abcd-4f00-8a11-0c5e77d1b2aa ok", "id=a0000001-12cd-4abc-beef-ffffffffffff ok"));
+    }
+
+    #[test]
+    fn words_and_statuses_are() {
+        assert!(!alike("job 7 done", "job 7 lost"));
+        assert!(!alike(r#""GET /a" 200 3ms"#, r#""GET /a" 500 3ms"#));
+        assert!(!alike(r#"{"status":200}"#, r#"{"status":503}"#));
+    }
+}

@@ -1,0 +1,232 @@
+//! Reads the middle of a flood in bounded memory. It keeps each line that brings something new (a template,
+//! a value in a field that has had few, a longer number) and counts the rest.
+
+use std::collections::HashMap;
+
+use memchr::{memchr, memrchr};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::capture::cut_line;
+use super::shape::{Templater, is_alarming, outline};
+
+/// Only this much of a line is read.
+const LINE_BYTES: usize = 4096;
+/// The table starts afresh when it has this many templates.
+const TEMPLATES: usize = 2048;
+/// Fields of a line after this many are taken to vary freely.
+const FIELDS: usize = 16;
+/// A field with more values than this varies freely.
+const VALUES: usize = 8;
+/// How often a template or a value is kept before it is only counted.
+const SAMPLES: u8 = 4;
+/// Room for each reason to keep a line, so that no kind of line can crowd out another.
+const ROOM: usize = 256 << 10;
+/// Like lines in a row after which it pays to make a stencil.
+const STREAK: u32 = 16;
+
+/// A line that was kept.
+#[derive(Clone, Copy)]
+pub struct Kept {
+    pub number: u64,
+    pub similar: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Reason {
+    NewValue,
+    NewTemplate,
+    NewOutline,
+    Alarming,
+}
+
+#[derive(Default)]
+struct Template {
+    seen: u8,
+    /// The kept line that stands for the others.
+    sample: Option<usize>,
+    fields: Vec<Field>,
+}
+
+#[derive(Default)]
+struct Field {
+    /// Hashes of its values, and how often each was seen.
+    values: Vec<(u32, u8)>,
+    widest: usize,
+}
+
+impl Field {
+    fn is_free(&self) -> bool {
+        self.values.len() > VALUES
+    }
+
+    /// Records a value and says whether it is news.
+    fn observe(&mut self, value: &[u8]) -> bool {
+        let wider = value.len() > self.widest;
+        self.widest = self.widest.max(value.len());
+        if self.is_free() {
+            return wider;
+        }
+        let hash = xxh3_64(value) as u32;
+        match self.values.iter_mut().find(|(known, _)| *known == hash) {
+            Some((_, seen)) => is_sample(seen),
+            None => {
+                self.values.push((hash, 1));
+                true
+            }
+        }
+    }
+}
+
+fn is_sample(seen: &mut u8) -> bool {
+    *seen = seen.saturating_add(1);
+    *seen <= SAMPLES
+}
+
+/// A block of lines that bring nothing new, as the range each byte may lie in. Comparing a block with it
+/// needs no parsing and vectorises, and gives the same result as reading the lines one by one.
+struct Stencil {
+    lowest: Vec<u8>,
+    spread: Vec<u8>,
+    lines: u64,
+    sample: Option<usize>,
+}
+
+impl Stencil {
+    fn fits(&self, block: &[u8]) -> bool {
+        let ranges = self.lowest.iter().zip(&self.spread);
+        let excess = |(byte, (lowest, spread)): (&u8, (&u8, &u8))| byte.wrapping_sub(*lowest).saturating_sub(*spread);
+        block.iter().zip(ranges).map(excess).fold(0, |all, one| all | one) == 0
+    }
+}
+
+#[derive(Default)]
+pub struct Sieve {
+    text: Vec<u8>,
+    kept: Vec<Kept>,
+    used: [usize; 4],
+    /// The start of a line whose end has not come.
+    partial: Vec<u8>,
+    lines_before: u64,
+    /// Lines that were neither kept nor counted as similar to a kept one.
+    unread: u64,
+    templater: Templater,
+    templates: HashMap<u64, Template>,
+    outlines: HashMap<u64, u8>,
+    /// The last line's template and length, and how many lines in a row had them and were no news.
+    streak: (u64, usize, u32),
+}
+
+impl Sieve {
+    /// Starts where `head`, which has `lines_before` whole lines, ends.
+    pub fn new(head: &[u8], lines_before: u64) -> Self {
+        let mut sieve = Self { lines_before, ..Self::default() };
+        sieve.extend_partial(&head[memrchr(b'\n', head).map_or(0, |end| end + 1)..]);
+        sieve
+    }
+
+    pub fn feed(&mut self, mut bytes: &[u8]) {
+        while let Some(end) = memchr(b'\n', bytes) {
+            let stencil = if self.partial.is_empty() {
+                self.read(&bytes[..end.min(LINE_BYTES)])
+            } else {
+                self.extend_partial(&bytes[..end]);
+                let line = std::mem::take(&mut self.partial);
+                self.read(&line)
+            };
+            bytes = &bytes[end + 1..];
+            if let Some(stencil) = stencil {
+                let size = stencil.lowest.len();
+                let blocks = bytes.chunks_exact(size).take_while(|block| stencil.fits(block)).count();
+                self.count(stencil.sample, blocks as u64 * stencil.lines);
+                bytes = &bytes[blocks * size..];
+            }
+        }
+        self.extend_partial(bytes);
+    }
+
+    fn extend_partial(&mut self, bytes: &[u8]) {
+        self.partial.extend_from_slice(&bytes[..bytes.len().min(LINE_BYTES - self.partial.len())]);
+    }
+
+    /// Keeps or counts one line. After a streak of like lines, returns a stencil for more of them.
+    fn read(&mut self, line: &[u8]) -> Option<Stencil> {
+        let hash = self.templater.read(line);
+        if self.templates.len() >= TEMPLATES && !self.templates.contains_key(&hash) {
+            self.templates.clear();
+        }
+        let template = self.templates.entry(hash).or_default();
+        template.fields.resize_with(self.templater.fields.len().min(FIELDS), Field::default);
+        let fields = template.fields.iter_mut().zip(&self.templater.fields);
+        let new_value = fields.fold(false, |news, (field, at)| field.observe(&line[at.clone()]) | news);
+        let (new_template, sample) = (is_sample(&mut template.seen), template.sample);
+
+        if new_template || new_value {
+            self.streak.2 = 0;
+            if !self.find_room(line, new_template) {
+                self.count(sample, 1);
+            } else if let Some(template) = self.templates.get_mut(&hash) {
+                template.sample.get_or_insert(self.kept.len());
+                self.keep(line);
+            }
+            return None;
+        }
+        self.count(sample, 1);
+        let same = (self.streak.0, self.streak.1) == (hash, line.len());
+        self.streak = (hash, line.len(), if same { (self.streak.2 + 1) % (STREAK + 1) } else { 0 });
+        (self.streak.2 == STREAK && line.len() < LINE_BYTES).then(|| self.stencil(line, hash))
+    }
+
+    fn find_room(&mut self, line: &[u8], new_template: bool) -> bool {
+        let used = &mut self.used;
+        // The fixed cost bounds the number of lines as well as their bytes.
+        let mut claim = |reason: Reason, applies: &mut dyn FnMut() -> bool| {
+            let granted = used[reason as usize] < ROOM && applies();
+            used[reason as usize] += if granted { line.len() + 32 } else { 0 };
+            granted
+        };
+        if !new_template {
+            return claim(Reason::NewValue, &mut || true);
+        }
+        claim(Reason::NewOutline, &mut || is_sample(self.outlines.entry(outline(line)).or_default()))
+            || claim(Reason::NewTemplate, &mut || true)
+            || claim(Reason::Alarming, &mut || is_alarming(line))
+    }
+
+    fn keep(&mut self, line: &[u8]) {
+        self.lines_before += 1;
+        self.kept.push(Kept { number: self.lines_before, similar: 0 });
+        self.text.extend_from_slice(line);
+        if line.len() < LINE_BYTES { self.text.push(b'\n') } else { cut_line(&mut self.text) }
+    }
+
+    fn count(&mut self, sample: Option<usize>, lines: u64) {
+        self.lines_before += lines;
+        *sample.map_or(&mut self.unread, |sample| &mut self.kept[sample].similar) += lines;
+    }
+
+    /// Lines equal to this one but for the digits of its free fields.
+    fn stencil(&self, line: &[u8], hash: u64) -> Stencil {
+        let template = &self.templates[&hash];
+        let (mut lowest, mut spread) = ([line, b"\n"].concat(), vec![0; line.len() + 1]);
+        for (index, field) in self.templater.fields.iter().enumerate() {
+            if template.fields.get(index).is_none_or(Field::is_free) {
+                for at in field.clone().filter(|at| line[*at].is_ascii_digit()) {
+                    (lowest[at], spread[at]) = (b'0', 9);
+                }
+            }
+        }
+        let lines = 1024usize.div_ceil(lowest.len());
+        Stencil {
+            lowest: lowest.repeat(lines),
+            spread: spread.repeat(lines),
+            lines: lines as u64,
+            sample: template.sample,
+        }
+    }
+
+    /// Appends the kept lines to `text`. Returns them, the next line's number and the count of unread lines.
+    pub fn finish(self, text: &mut Vec<u8>) -> (Vec<Kept>, u64, u64) {
+        text.extend(self.text);
+        (self.kept, self.lines_before + 1, self.unread + u64::from(!self.partial.is_empty()))
+    }
+}

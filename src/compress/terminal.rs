@@ -1,0 +1,61 @@
+//! Terminal codes, carriage-return redraws and progress bars.
+
+use std::borrow::Cow;
+
+use anstream::adapter::strip_str;
+
+use super::doc::Doc;
+use super::shape::is_alarming;
+
+/// Strips escape sequences and, if `redraws`, the states of a line that a later one replaced.
+/// Works line by line, so an unterminated sequence cannot swallow the rest of the output.
+pub fn clean(text: Cow<'_, str>, redraws: bool) -> Cow<'_, str> {
+    if memchr::memchr2(0x1b, b'\r', text.as_bytes()).is_none() {
+        return text;
+    }
+    let mut clean = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let body = line.trim_end_matches(['\n', '\r']);
+        let stripped: Cow<str> = if body.contains('\x1b') { strip_str(body).collect() } else { body.into() };
+        let mut states = stripped.split('\r').peekable();
+        while let Some(state) = states.next() {
+            match states.peek() {
+                Some(next) if redraws && is_redrawn(state, next) => {}
+                Some(_) => clean.extend([state, "\r"]),
+                None => clean += state,
+            }
+        }
+        clean += &line[body.len()..];
+    }
+    clean.into()
+}
+
+/// Whether `state` is a meter's passing reading, and not a message or a record that ends in a bare CR.
+fn is_redrawn(state: &str, next: &str) -> bool {
+    fn label(text: &str) -> impl Iterator<Item = char> {
+        text.chars().filter(|c| c.is_alphabetic()).take(8)
+    }
+    let meter = state.contains('%') || state.contains("--:--") || state.contains(" 0:0");
+    let same_label = !state.contains([',', '\t']) && label(state).eq(label(next));
+    state.trim().is_empty()
+        || ((meter || same_label) && (!is_alarming(state.as_bytes()) || is_alarming(next.as_bytes())))
+}
+
+/// Keeps only the last of consecutive progress bars.
+pub fn fold_progress_bars(doc: &mut Doc) {
+    for at in 1..doc.lines.len() {
+        let label = |at| doc.text(at).split(|c: char| !c.is_alphabetic() && c != ' ').next().map(str::trim);
+        if doc.lines[at - 1].is_free() && is_bar(doc.text(at)) && is_bar(doc.text(at - 1)) && label(at) == label(at - 1)
+        {
+            doc.omit(at - 1, super::tools::PROGRESS);
+        }
+    }
+}
+
+/// A bar with a rate, a time left or a moving tip. A histogram has none of these.
+fn is_bar(line: &str) -> bool {
+    line.contains('%')
+        && ["===", "###", "██", "━━", "....."].iter().any(|bar| line.contains(bar))
+        && ["/s", "ETA", "eta ", "=>", "%|", "K ....."].iter().any(|sign| line.contains(sign))
+        && !is_alarming(line.as_bytes())
+}
