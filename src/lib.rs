@@ -2,3 +2,4 @@
 
 pub mod compress;
 pub mod config;
+pub mod deepseek;

@@ -1,0 +1,130 @@
+//! The bytes of a request, with its keys in the order that DeepSeek Harness sends them.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::Serialize;
+
+use super::wire::{Function, Message, Request};
+use crate::config::Effort;
+
+impl Request<'_> {
+    /// The exact body that is sent.
+    pub fn to_body(&self) -> Bytes {
+        let mut encoder = Encoder::default();
+        encoder.extend(self);
+        encoder.body(self.max_tokens)
+    }
+}
+
+impl Message<'_> {
+    /// How many bytes the message adds to a body.
+    pub(crate) fn encoded_len(&self) -> usize {
+        let mut bytes = Vec::new();
+        push_json(&mut bytes, self);
+        bytes.len() + 1
+    }
+}
+
+/// Encodes a series of requests, each of which only adds messages to the one before. A message is encoded once.
+#[derive(Default)]
+pub(crate) struct Encoder {
+    /// Lent to the connection while a request is sent, then extended in place.
+    body: Arc<Vec<u8>>,
+    messages: usize,
+    messages_end: usize,
+    /// What stands between the messages and the value of `max_tokens`.
+    options: Vec<u8>,
+}
+
+impl Encoder {
+    /// Takes in the messages that are new since the last call, and returns the size of the body.
+    pub(crate) fn extend(&mut self, request: &Request<'_>) -> usize {
+        let body = Arc::make_mut(&mut self.body);
+        body.truncate(self.messages_end);
+        if body.is_empty() {
+            body.extend_from_slice(br#"{"model":"#);
+            push_json(body, &request.model);
+            body.extend_from_slice(br#","messages":["#);
+            self.options = options(request);
+        }
+        for message in request.messages.iter().skip(self.messages) {
+            if self.messages > 0 {
+                body.push(b',');
+            }
+            push_json(body, message);
+            self.messages += 1;
+        }
+        self.messages_end = body.len();
+        self.len()
+    }
+
+    /// The size of the body, less the digits of `max_tokens`.
+    pub(crate) fn len(&self) -> usize {
+        self.messages_end + self.options.len()
+    }
+
+    /// The body. `max_tokens` comes last, so it can be chosen once the size is known.
+    pub(crate) fn body(&mut self, max_tokens: u32) -> Bytes {
+        let body = Arc::make_mut(&mut self.body);
+        body.truncate(self.messages_end);
+        body.extend_from_slice(&self.options);
+        push_json(body, &max_tokens);
+        body.push(b'}');
+        Bytes::from_owner(Lent(Arc::clone(&self.body)))
+    }
+}
+
+struct Lent(Arc<Vec<u8>>);
+
+impl AsRef<[u8]> for Lent {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+fn options(request: &Request<'_>) -> Vec<u8> {
+    let mut bytes = br#"],"stream":true,"stream_options":{"include_usage":true},"thinking":"#.to_vec();
+    if request.effort == Effort::Off {
+        bytes.extend_from_slice(br#"{"type":"disabled"}"#);
+    } else {
+        bytes.extend_from_slice(br#"{"type":"enabled"},"reasoning_effort":"#);
+        push_json(&mut bytes, &request.effort);
+    }
+    if !request.tools.is_empty() {
+        bytes.extend_from_slice(br#","tools":"#);
+        push_json(&mut bytes, &Vec::from_iter(request.tools.iter().map(|tool| Function::new(None, tool))));
+    }
+    bytes.extend_from_slice(br#","max_tokens":"#);
+    bytes
+}
+
+fn push_json(bytes: &mut Vec<u8>, value: &impl Serialize) {
+    serde_json::to_writer(bytes, value).expect("wire types have only string keys, and a Vec takes every write");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::deepseek::ToolCall;
+
+    #[test]
+    fn extending_gives_the_same_bytes_as_starting_over() {
+        let calls = [ToolCall { id: "1".into(), name: "bash".into(), arguments: "{broken".into() }];
+        let mut request = Request { model: "m", effort: Effort::Off, messages: Vec::new(), tools: &[], max_tokens: 9 };
+        let mut encoder = Encoder::default();
+        let mut still_lent = Vec::new();
+        for message in [
+            Message::User { content: "你好\n" },
+            Message::Assistant { content: "", reasoning_content: "", tool_calls: &calls },
+        ] {
+            request.messages.push(message);
+            encoder.extend(&request);
+            still_lent.push((encoder.body(9), request.to_body()));
+        }
+        assert!(still_lent.iter().all(|(extended, fresh)| extended == fresh));
+        let body: serde_json::Value = serde_json::from_slice(&request.to_body()).unwrap();
+        assert_eq!(body["messages"][1]["tool_calls"][0]["function"]["arguments"], "{}");
+        assert_eq!((&body["thinking"]["type"], body.get("reasoning_effort")), (&"disabled".into(), None));
+    }
+}

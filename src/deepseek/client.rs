@@ -1,0 +1,194 @@
+//! One connection to the API, and one try at a request. Dropping a future cancels its request.
+
+use std::fs::{File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use eventsource_stream::{EventStreamError, Eventsource};
+use futures_util::{Stream, StreamExt};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{RequestBuilder, Response, Url};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::error::{root_cause, server_message};
+use super::{ApiError, Assembly, Delta, tls};
+use crate::config::{Config, ConfigError, private_file};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// Far beyond any event that the output cap allows.
+const LONGEST_LINE: usize = 64 << 20;
+
+/// Talks to DeepSeek or a compatible server.
+pub(crate) struct Client {
+    http: reqwest::Client,
+    base: Url,
+    key: Option<String>,
+    idle_timeout: Duration,
+    token_timeout: Duration,
+    dump: Option<File>,
+    /// Whether any HTTP response has arrived, which proves the address right.
+    answered: AtomicBool,
+}
+
+impl Client {
+    pub(crate) fn new(config: &Config) -> Result<Self, ConfigError> {
+        let fail = |error: &(dyn std::error::Error + 'static)| ConfigError(format!("base_url: {}", root_cause(error)));
+        let (api, base) = (&config.settings.api, Url::parse(&config.settings.base_url).map_err(|error| fail(&error))?);
+        let idle_timeout = Duration::from_secs(api.idle_timeout_secs.into());
+        let http = reqwest::Client::builder()
+            .tls_backend_preconfigured(tls::config(base.scheme() == "https").map_err(|error| fail(&error))?)
+            .user_agent(concat!("dsanchor/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(idle_timeout)
+            .build()
+            .map_err(|error| fail(&error))?;
+        Ok(Self {
+            http,
+            base,
+            key: config.api_key.clone(),
+            idle_timeout,
+            token_timeout: Duration::from_secs(api.first_token_timeout_secs.into()),
+            dump: config.dump_requests.as_deref().map(open_dump).transpose()?,
+            answered: AtomicBool::new(false),
+        })
+    }
+
+    /// Sends a chat request and streams its reply into `assembly`.
+    pub(crate) async fn chat(
+        &self,
+        body: Bytes,
+        assembly: &mut Assembly,
+        mut on_delta: impl FnMut(Delta),
+    ) -> Result<(), ApiError> {
+        if let Some(mut dump) = self.dump.as_ref() {
+            // One write, so that the lines of several agents never mix.
+            dump.write_all(&[&body[..], b"\n"].concat())
+                .map_err(|error| ApiError::Refused { status: 0, message: format!("--dump-requests: {error}") })?;
+        }
+        // Keep-alives reset the idle timer for as long as the server likes, so tokens have a deadline of their own.
+        let no_token = |_| ApiError::passing(format!("no token for {} seconds", self.token_timeout.as_secs()));
+        let mut deadline = Instant::now() + self.token_timeout;
+        let request = self.post(self.url("chat/completions"), body).header(ACCEPT, "text/event-stream");
+        let response = timeout_at(deadline, self.send(request)).await.map_err(no_token)??;
+        let mut events = pin!(self.lines(response).eventsource());
+        loop {
+            let event = match timeout_at(deadline, events.next()).await.map_err(no_token)? {
+                Some(Ok(event)) => event,
+                Some(Err(EventStreamError::Transport(error))) => return Err(error),
+                Some(Err(_)) => return Err(ApiError::passing("the reply was garbled")),
+                None => return Err(ApiError::passing("the reply ended unfinished")),
+            };
+            match event.data.trim() {
+                "[DONE]" => break,
+                "" => {}
+                data => assembly.absorb(data, &mut |delta| {
+                    deadline = Instant::now() + self.token_timeout;
+                    on_delta(delta);
+                })?,
+            }
+        }
+        // A connection is reused only if its response was read to the end.
+        let _ = timeout(Duration::from_millis(100), events.count()).await;
+        assembly.conclude()
+    }
+
+    /// The address of `path` below the base URL.
+    pub(crate) fn url(&self, path: &str) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
+        url
+    }
+
+    fn post(&self, url: Url, json: Bytes) -> RequestBuilder {
+        self.http.post(url).header(CONTENT_TYPE, "application/json").body(json)
+    }
+
+    async fn send(&self, mut request: RequestBuilder) -> Result<Response, ApiError> {
+        if let Some(key) = &self.key {
+            request = request.bearer_auth(key);
+        }
+        let response = request.send().await.map_err(|error| self.network_error(&error))?;
+        self.answered.store(true, Ordering::Relaxed);
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let status = response.status().as_u16();
+        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| pause_until(value.to_str().ok()?));
+        let mut body = response.text().await.unwrap_or_default();
+        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 8) {
+            // Some gateways quote the key that they refuse.
+            body = body.replace(key, "***");
+        }
+        Err(ApiError::from_response(status, &body, retry_after))
+    }
+
+    fn network_error(&self, error: &reqwest::Error) -> ApiError {
+        let cause = match error.is_timeout() && !error.is_connect() {
+            true => format!("nothing arrived for {} seconds", self.idle_timeout.as_secs()),
+            false => root_cause(error),
+        };
+        match self.answered.load(Ordering::Relaxed) {
+            true => ApiError::passing(format!("the connection failed: {cause}")),
+            false => ApiError::Unreachable { address: self.base.origin().ascii_serialization(), cause },
+        }
+    }
+
+    /// The body as whole lines, ending in a blank one.
+    ///
+    /// eventsource-stream is quadratic on anything else, panics on a byte-order mark, drops an unterminated last event
+    /// and ignores an error sent as bare JSON.
+    fn lines(&self, response: Response) -> impl Stream<Item = Result<Vec<u8>, ApiError>> {
+        let state = (Some(response), Bytes::new());
+        futures_util::stream::try_unfold(state, move |(mut response, mut unread)| async move {
+            let mut line = Vec::new();
+            loop {
+                let end = memchr::memchr(b'\n', &unread).map(|at| at + 1);
+                line.extend_from_slice(&unread.split_to(end.unwrap_or(unread.len())));
+                if end.is_some() {
+                    break;
+                }
+                if line.len() > LONGEST_LINE {
+                    return Err(ApiError::passing("the reply had a line of over 64 MiB"));
+                }
+                let Some(open) = &mut response else { return Ok(None) };
+                match open.chunk().await.map_err(|error| self.network_error(&error))? {
+                    Some(chunk) => unread = chunk,
+                    None => (response, unread) = (None, Bytes::from_static(b"\n\n")),
+                }
+            }
+            while line.starts_with("\u{feff}".as_bytes()) {
+                line.drain(..3);
+            }
+            if matches!(line.first(), Some(b'{' | b'<')) {
+                let said = server_message(&String::from_utf8_lossy(&line));
+                return Err(ApiError::passing(format!("the server sent no event stream: {said}")));
+            }
+            Ok(Some((line, (response, unread))))
+        })
+    }
+}
+
+fn open_dump(path: &Path) -> Result<File, ConfigError> {
+    let open = || {
+        let file = private_file().create(true).append(true).open(path)?;
+        if file.metadata()?.is_file() {
+            file.set_permissions(Permissions::from_mode(0o600))?;
+        }
+        Ok(file)
+    };
+    open().map_err(|error: std::io::Error| ConfigError(format!("--dump-requests {}: {error}", path.display())))
+}
+
+/// Reads `Retry-After`, which holds seconds or a date.
+fn pause_until(header: &str) -> Option<Duration> {
+    if let Ok(seconds) = header.trim().parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
+    Some(date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+}

@@ -1,0 +1,95 @@
+//! What tokens cost.
+
+use std::ops::AddAssign;
+
+use jiff::Timestamp;
+use jiff::civil::Weekday;
+use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
+
+use super::Usage;
+use crate::config::{Price, Settings};
+
+const PRO_AT_PEAK: Price = Price { cache_hit: 0.044, cache_miss: 1.32, output: 3.96 };
+const FLASH_AT_PEAK: Price = Price { cache_hit: 0.006, cache_miss: 0.30, output: 1.20 };
+
+/// Tokens and what they cost, for one request or a sum of many.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bill {
+    /// The tokens.
+    pub usage: Usage,
+    /// The dollars that are known.
+    pub usd: f64,
+    /// Whether some of the tokens have no known price.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unpriced: bool,
+}
+
+impl Bill {
+    /// Prices one request to the model of `settings`, made at the time `at`.
+    pub fn new(usage: Usage, settings: &Settings, at: Timestamp) -> Self {
+        let Some((price, share)) = price(settings, at) else { return Self { usage, usd: 0.0, unpriced: true } };
+        let per_million = usage.prompt_cache_hit_tokens as f64 * price.cache_hit
+            + usage.prompt_cache_miss_tokens as f64 * price.cache_miss
+            + usage.completion_tokens as f64 * price.output;
+        Self { usage, usd: per_million * share / 1e6, unpriced: false }
+    }
+
+    /// The cost in dollars, unless a part of it is unknown.
+    pub fn cost(&self) -> Option<f64> {
+        (!self.unpriced).then_some(self.usd)
+    }
+}
+
+impl AddAssign for Bill {
+    fn add_assign(&mut self, other: Self) {
+        self.usage += other.usage;
+        self.usd += other.usd;
+        self.unpriced |= other.unpriced;
+    }
+}
+
+/// The model's price, and the share of it that is charged at this time.
+fn price(settings: &Settings, at: Timestamp) -> Option<(Price, f64)> {
+    let model = settings.model.to_lowercase();
+    let share = if is_peak(at) { 1.0 } else { 0.5 };
+    match (settings.prices.get(&model), model.as_str()) {
+        (Some(flat), _) => Some((*flat, 1.0)),
+        (None, "deepseek-v4-pro") => Some((PRO_AT_PEAK, share)),
+        (None, "deepseek-flash" | "deepseek-v4-flash" | "deepseek-v4-flash-vision-exp") => Some((FLASH_AT_PEAK, share)),
+        (None, _) => None,
+    }
+}
+
+/// Chinese public holidays are off-peak too, but move each year; on those days the cost shown is too high.
+fn is_peak(at: Timestamp) -> bool {
+    let utc = Offset::UTC.to_datetime(at);
+    !matches!(utc.weekday(), Weekday::Saturday | Weekday::Sunday) && matches!(utc.hour(), 1..4 | 6..10)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cost(settings: &Settings, at: &str) -> Option<f64> {
+        let usage = Usage { prompt_cache_miss_tokens: 1_000_000, ..Usage::default() };
+        Bill::new(usage, settings, at.parse().unwrap()).cost()
+    }
+
+    #[test]
+    fn peak_hours_cost_double() {
+        let settings = Settings::default();
+        assert_eq!(cost(&settings, "2027-01-04T02:00Z"), Some(1.32));
+        assert_eq!(cost(&settings, "2027-01-04T04:00Z"), Some(0.66));
+        assert_eq!(cost(&settings, "2027-01-02T02:00Z"), Some(0.66));
+    }
+
+    #[test]
+    fn an_unknown_model_has_no_cost_until_the_user_gives_its_price() {
+        let mut settings = Settings { model: "Local".into(), ..Settings::default() };
+        assert_eq!(cost(&settings, "2027-01-02T02:00Z"), None);
+        settings.set("prices.Local", "{ cache_hit = 0, cache_miss = 2, output = 0 }").unwrap();
+        assert_eq!(cost(&settings, "2027-01-02T02:00Z"), Some(2.0));
+    }
+}

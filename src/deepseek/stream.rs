@@ -1,0 +1,226 @@
+//! Puts a reply together from the chunks of its stream.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::error::server_message;
+use super::markup::has_leaked_call;
+use super::{ApiError, Reply, ToolCall, Usage};
+
+/// A piece of a reply, as it arrives.
+#[derive(Debug)]
+pub(crate) enum Delta {
+    Reasoning(String),
+    Text(String),
+    Call,
+}
+
+/// A reply in the making. It outlives a failed try, because that try may have been billed.
+#[derive(Default)]
+pub(crate) struct Assembly {
+    pub(crate) reply: Reply,
+    pub(crate) usage: Option<Usage>,
+    /// The stream's own index of each call.
+    indexes: Vec<Option<u64>>,
+    finish_reason: Option<String>,
+}
+
+impl Assembly {
+    /// Takes in the data of one event.
+    pub(super) fn absorb(&mut self, data: &str, on_delta: &mut impl FnMut(Delta)) -> Result<(), ApiError> {
+        let chunk: Chunk =
+            serde_json::from_str(data).map_err(|error| ApiError::passing(format!("the reply was garbled: {error}")))?;
+        if chunk.error.is_some() {
+            return Err(ApiError::passing(server_message(data)));
+        }
+        self.usage = chunk.usage.map(Usage::from).or(self.usage);
+        let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
+        self.finish_reason = filled(choice.finish_reason).or(self.finish_reason.take());
+        let delta = choice.delta.unwrap_or_default();
+        if let Some(reasoning) = filled(delta.reasoning_content).or(filled(delta.reasoning)) {
+            self.reply.reasoning.push_str(&reasoning);
+            on_delta(Delta::Reasoning(reasoning));
+        }
+        if let Some(text) = filled(delta.content).or(filled(delta.refusal)) {
+            self.reply.text.push_str(&text);
+            on_delta(Delta::Text(text));
+        }
+        for piece in delta.tool_calls.into_iter().flatten() {
+            self.extend_call(piece);
+            on_delta(Delta::Call);
+        }
+        Ok(())
+    }
+
+    /// Gateways omit or reuse the index and repeat the id and name, so a new id is what marks a new call.
+    fn extend_call(&mut self, piece: CallPiece) {
+        let (id, function) = (filled(piece.id), piece.function.unwrap_or_default());
+        let name = filled(function.name);
+        let calls = &mut self.reply.calls;
+        let latest = self.indexes.iter().rposition(|&index| piece.index.is_none() || index == piece.index);
+        let continued = latest.filter(|&at| name.is_none() || id.as_ref().is_none_or(|id| *id == calls[at].id));
+        let at = continued.unwrap_or_else(|| {
+            self.indexes.push(piece.index);
+            calls.push(ToolCall { id: id.unwrap_or_default(), ..ToolCall::default() });
+            calls.len() - 1
+        });
+        if let Some(name) = name {
+            calls[at].name = name;
+        }
+        calls[at].arguments.push_str(&function.arguments.unwrap_or_default());
+    }
+
+    /// Judges the reply once its stream has ended. Only a reply that passes may be run, logged or shown as the answer.
+    pub(super) fn conclude(&mut self) -> Result<(), ApiError> {
+        let reply = &mut self.reply;
+        let mut ids = HashSet::new();
+        for call in &mut reply.calls {
+            while call.id.is_empty() || !ids.insert(call.id.clone()) {
+                call.id = format!("call_{:016x}", fastrand::u64(..));
+            }
+        }
+        if has_leaked_call(&reply.text) {
+            return Err(ApiError::passing("the model wrote a tool call as text"));
+        }
+        match self.finish_reason.as_deref() {
+            Some("stop" | "tool_calls") if reply.calls.iter().any(|call| call.name.is_empty()) => {
+                Err(ApiError::passing("the reply had a call with no name"))
+            }
+            Some("stop" | "tool_calls") if reply.calls.is_empty() && reply.text.trim().is_empty() => {
+                Err(ApiError::passing("the reply was empty"))
+            }
+            Some("stop" | "tool_calls") => Ok(()),
+            Some("length") => Err(ApiError::CutOff),
+            Some(reason @ ("insufficient_system_resource" | "aborted" | "error")) => {
+                Err(ApiError::passing(format!("the server gave up on the reply ({reason})")))
+            }
+            Some(reason) => {
+                Err(ApiError::Refused { status: 200, message: format!("the server ended the reply early ({reason})") })
+            }
+            None => Err(ApiError::passing("the reply ended unfinished")),
+        }
+    }
+}
+
+fn filled(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.is_empty())
+}
+
+#[derive(Deserialize)]
+struct Chunk {
+    choices: Option<Vec<Choice>>,
+    usage: Option<ReportedUsage>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Option<Pieces>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Pieces {
+    content: Option<String>,
+    refusal: Option<String>,
+    reasoning_content: Option<String>,
+    /// What OpenRouter and vLLM call it.
+    reasoning: Option<String>,
+    tool_calls: Option<Vec<CallPiece>>,
+}
+
+#[derive(Deserialize)]
+struct CallPiece {
+    index: Option<u64>,
+    id: Option<String>,
+    function: Option<FunctionPiece>,
+}
+
+#[derive(Default, Deserialize)]
+struct FunctionPiece {
+    name: Option<String>,
+    arguments: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ReportedUsage {
+    prompt_tokens: Option<u32>,
+    completion_tokens: Option<u32>,
+    prompt_cache_hit_tokens: Option<u32>,
+    prompt_tokens_details: Option<PromptDetails>,
+}
+
+#[derive(Deserialize)]
+struct PromptDetails {
+    cached_tokens: Option<u32>,
+}
+
+impl From<ReportedUsage> for Usage {
+    fn from(reported: ReportedUsage) -> Self {
+        let count = |tokens: Option<u32>| u64::from(tokens.unwrap_or(0));
+        let (prompt, completion) = (count(reported.prompt_tokens), count(reported.completion_tokens));
+        let hits = count(reported.prompt_cache_hit_tokens.or_else(|| reported.prompt_tokens_details?.cached_tokens));
+        Self {
+            prompt_tokens: prompt,
+            completion_tokens: completion,
+            total_tokens: prompt + completion,
+            prompt_cache_hit_tokens: hits,
+            prompt_cache_miss_tokens: prompt.saturating_sub(hits),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn calls_of(pieces: &[Value]) -> Vec<ToolCall> {
+        let mut assembly = Assembly::default();
+        for piece in pieces {
+            let chunk = json!({ "choices": [{ "delta": { "tool_calls": [piece] }, "finish_reason": "tool_calls" }] });
+            assembly.absorb(&chunk.to_string(), &mut |_| ()).unwrap();
+        }
+        assembly.conclude().unwrap();
+        assembly.reply.calls
+    }
+
+    fn piece(index: Option<u64>, id: &str, name: &str, arguments: &str) -> Value {
+        json!({ "index": index, "id": id, "function": { "name": name, "arguments": arguments } })
+    }
+
+    #[test]
+    fn calls_are_told_apart_however_a_gateway_indexes_them() {
+        for (first, second) in [(Some(0), Some(1)), (Some(0), Some(0)), (None, None)] {
+            let calls = calls_of(&[
+                piece(first, "a", "read", "{"),
+                piece(first, "", "", "}"),
+                piece(second, "b", "grep", "["),
+                piece(second, "b", "grep", "]"),
+            ]);
+            let seen: Vec<_> =
+                calls.iter().map(|call| format!("{} {} {}", call.id, call.name, call.arguments)).collect();
+            assert_eq!(seen, ["a read {}", "b grep []"]);
+        }
+    }
+
+    #[test]
+    fn missing_and_repeated_ids_are_replaced() {
+        let calls =
+            calls_of(&[piece(Some(0), "a", "x", ""), piece(Some(1), "a", "x", ""), piece(Some(2), "", "x", "")]);
+        let ids: HashSet<&str> = calls.iter().map(|call| call.id.as_str()).collect();
+        assert!(ids.len() == 3 && ids.contains("a") && !ids.contains(""));
+    }
+
+    #[test]
+    fn usage_may_come_last_and_under_other_names() {
+        let mut assembly = Assembly::default();
+        let chunk = r#"{"choices":[],"usage":{"prompt_tokens":10,"prompt_tokens_details":{"cached_tokens":4}}}"#;
+        assembly.absorb(chunk, &mut |_| ()).unwrap();
+        let usage = assembly.usage.unwrap();
+        assert_eq!((usage.prompt_cache_hit_tokens, usage.prompt_cache_miss_tokens), (4, 6));
+    }
+}
