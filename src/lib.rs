@@ -3,3 +3,4 @@
 pub mod compress;
 pub mod config;
 pub mod deepseek;
+pub mod session;

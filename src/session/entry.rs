@@ -1,0 +1,232 @@
+//! The lines of a log. Every later release must read what is written here.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Effort;
+use crate::deepseek::{Bill, Reply, ToolSpec};
+
+/// The version of the log's format, in its first line.
+pub const FORMAT_VERSION: u64 = 1;
+
+/// A digest of what the model was last told about each topic of the context. An empty digest withdraws the topic.
+pub type Topics = BTreeMap<String, String>;
+
+/// Bytes saved by each compression stage, net of the notes that it added.
+pub type Savings = BTreeMap<String, i64>;
+
+/// One line of a log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    /// The first line.
+    Session {
+        /// See [`FORMAT_VERSION`].
+        version: u64,
+        /// The working folder.
+        folder: String,
+        /// The start of the first prompt.
+        title: String,
+    },
+    /// The model from here on.
+    Model {
+        /// Its id.
+        model: String,
+        /// How hard it thinks.
+        effort: Effort,
+    },
+    /// A turn begins. `/undo` goes back to here.
+    Turn {
+        /// When, in seconds since 1970.
+        time: i64,
+        /// The start of its prompt.
+        title: String,
+    },
+    /// What requests open with from here on.
+    Head(Head),
+    /// The phase was changed on purpose.
+    Anchor {
+        /// How.
+        switch: Switch,
+    },
+    /// A message that the user wrote.
+    User {
+        /// Its text.
+        text: String,
+    },
+    /// A message of the user's that the zero anchor keeps back until promotion.
+    Postponed {
+        /// Its text.
+        text: String,
+    },
+    /// A message from the agent, sent in the user's role.
+    Notice {
+        /// Why it was sent.
+        kind: NoticeKind,
+        /// Its text.
+        text: String,
+        /// What it tells of the context.
+        #[serde(default, skip_serializing_if = "Topics::is_empty")]
+        topics: Topics,
+    },
+    /// A reply of the model.
+    Assistant {
+        /// The reply.
+        #[serde(flatten)]
+        reply: Reply,
+        /// What it cost.
+        #[serde(default)]
+        bill: Bill,
+    },
+    /// The result of a call.
+    ToolResult {
+        /// The call.
+        id: String,
+        /// What the model is told.
+        text: String,
+        /// What compression saved.
+        #[serde(default, skip_serializing_if = "Savings::is_empty")]
+        saved: Savings,
+        /// The file that the model now knows.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        seen: Option<Seen>,
+    },
+    /// The model's todo list from here on.
+    Todos {
+        /// Its items.
+        todos: Vec<Todo>,
+    },
+    /// A cost that left no reply here: a failed try, a summary, a subagent or a web call.
+    Billed {
+        /// The cost.
+        bill: Bill,
+    },
+    /// A summary stands in for the older replies and results.
+    Compaction {
+        /// The message that carries the summary.
+        text: String,
+        /// How many of the conversation's entries before this one stay.
+        kept: usize,
+        /// The bytes to which each result among those is cut, if they would not fit whole.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        clip: Option<usize>,
+    },
+    /// The files around this turn.
+    Snapshot(Snapshot),
+    /// The last turn is taken back.
+    Undo,
+    /// The savings so far no longer count.
+    SavingsCleared,
+    /// The session's cost so far, so that a listing need not read the whole log.
+    Checkpoint {
+        /// The sum of every bill.
+        total: Bill,
+    },
+}
+
+impl Entry {
+    /// A message from the agent that tells nothing of the context.
+    pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
+        Self::Notice { kind, text: text.into(), topics: Topics::new() }
+    }
+
+    /// A result with nothing but its text.
+    pub fn result(id: impl Into<String>, text: impl Into<String>) -> Self {
+        Self::ToolResult { id: id.into(), text: text.into(), saved: Savings::new(), seen: None }
+    }
+}
+
+/// Where a session stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// Requests show only what the Minimal request shows.
+    Bootstrap,
+    /// Requests show everything.
+    Promoted,
+}
+
+/// The system prompt and the catalog.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    /// The phase that they were chosen for.
+    pub phase: Phase,
+    /// The system prompt.
+    pub system: String,
+    /// The catalog.
+    pub tools: Vec<ToolSpec>,
+    /// What the system prompt tells of the context.
+    #[serde(default, skip_serializing_if = "Topics::is_empty")]
+    pub topics: Topics,
+}
+
+/// A change of phase made on purpose.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Switch {
+    /// Promote now.
+    Promote,
+    /// Return to bootstrap.
+    On,
+    /// Go on as if the anchor were disabled.
+    Off,
+}
+
+/// Why the agent sent a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeKind {
+    /// The context, or a change to it.
+    Context,
+    /// What the zero anchor sends in place of the user's message.
+    StandIn,
+    /// A nudge to go on, or to stop repeating.
+    Reminder,
+    /// A command that the user ran, with its output.
+    Command,
+}
+
+/// A file as it was when the model read or wrote it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Seen {
+    /// The file, with links resolved.
+    pub path: String,
+    /// Changes whenever the file does.
+    pub version: String,
+}
+
+/// The files before and after a turn, as git trees in the private store of `root`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The folder that the trees describe.
+    pub root: String,
+    /// When the turn began, in milliseconds since 1970.
+    pub since: u64,
+    /// The tree before the turn changed anything.
+    pub before: String,
+    /// The tree after it. A later entry of the same turn has it, unless the agent crashed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+}
+
+/// An item of the model's todo list.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Todo {
+    /// What is to be done.
+    pub content: String,
+    /// How far it is.
+    pub status: TodoStatus,
+}
+
+/// How far a [`Todo`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    /// Not begun.
+    Pending,
+    /// Being worked on.
+    InProgress,
+    /// Done.
+    Completed,
+}

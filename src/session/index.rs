@@ -1,0 +1,115 @@
+//! Finds and lists stored sessions: `sessions/<digest of the folder>/<id>.jsonl`.
+
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{Entry, Log, SessionError, file};
+use crate::config::Paths;
+use crate::deepseek::Bill;
+
+/// A stored session, in brief.
+#[derive(Debug, Clone)]
+pub struct Listing {
+    /// What `--resume` takes.
+    pub id: String,
+    /// Where it began.
+    pub folder: String,
+    /// The start of its first prompt.
+    pub title: String,
+    /// When it was last written.
+    pub modified: SystemTime,
+    /// What it has cost.
+    pub bill: Bill,
+}
+
+/// The sessions of one working folder, or of all, newest first.
+pub fn list(paths: &Paths, workspace: Option<&Path>) -> Vec<Listing> {
+    let logs = match workspace {
+        Some(workspace) => logs_in(&folder_of(paths, workspace)).collect(),
+        None => all_logs(paths),
+    };
+    let mut listings: Vec<Listing> = logs.iter().filter_map(|path| describe(path)).collect();
+    listings.sort_by_key(|listing| std::cmp::Reverse(listing.modified));
+    listings
+}
+
+/// The log of the working folder's newest session.
+pub(crate) fn newest(paths: &Paths, workspace: &Path) -> Result<PathBuf, SessionError> {
+    logs_in(&folder_of(paths, workspace))
+        .max_by_key(|path| path.metadata().and_then(|found| found.modified()).ok())
+        .ok_or_else(|| SessionError::NotFound(format!("there is no session to continue in {}", workspace.display())))
+}
+
+/// The log of the one session whose id begins with `prefix`.
+pub(crate) fn find(paths: &Paths, prefix: &str) -> Result<PathBuf, SessionError> {
+    let wanted = prefix.trim().to_lowercase();
+    let mut matches = all_logs(paths);
+    matches.retain(|path| !wanted.is_empty() && id_of(path).starts_with(&wanted));
+    match matches.as_slice() {
+        [path] => Ok(path.clone()),
+        [] => Err(SessionError::NotFound(format!("no session id begins with `{prefix}`: see `dsanchor sessions`"))),
+        [..] => {
+            let ids: Vec<String> = matches.iter().take(5).map(|path| id_of(path)).collect();
+            Err(SessionError::NotFound(format!(
+                "`{prefix}` fits {} sessions, such as {}",
+                matches.len(),
+                ids.join(", ")
+            )))
+        }
+    }
+}
+
+pub(super) fn folder_of(paths: &Paths, workspace: &Path) -> PathBuf {
+    paths.sessions().join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(workspace.as_os_str().as_bytes())))
+}
+
+/// Short, because it is part of every saved output's path, which the model reads.
+pub(super) fn new_id() -> String {
+    format!("{:012x}", RandomState::new().hash_one(()) >> 16)
+}
+
+pub(super) fn id_of(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The paths in a folder; none if it cannot be read.
+pub(super) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn logs_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    children(folder).filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"))
+}
+
+fn all_logs(paths: &Paths) -> Vec<PathBuf> {
+    children(&paths.sessions()).flat_map(|folder| logs_in(&folder)).collect()
+}
+
+/// Reads only the first and last lines, unless the session ended without a checkpoint.
+fn describe(path: &Path) -> Option<Listing> {
+    let file = File::open(path).ok()?;
+    let found = file.metadata().ok()?;
+    let mut first = Vec::new();
+    BufReader::with_capacity(1024, (&file).take(1 << 16)).read_until(b'\n', &mut first).ok()?;
+    let (folder, title) = match serde_json::from_slice(&first) {
+        Ok(Entry::Session { folder, title, .. }) => (folder, title),
+        _ => Default::default(),
+    };
+    let mut tail = vec![0; found.len().min(512) as usize];
+    let start = found.len() - tail.len() as u64;
+    file.read_exact_at(&mut tail, start).ok()?;
+    let bill = match serde_json::from_slice(tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').next()?) {
+        Ok(Entry::Checkpoint { total }) => total,
+        _ => {
+            let mut log = Log::default();
+            let unpriced = file::read(path, &File::open(path).ok()?, |entry| log.apply(entry)).is_err();
+            if unpriced { Bill { unpriced, ..Bill::default() } } else { log.bill() }
+        }
+    };
+    Some(Listing { id: id_of(path), folder, title, modified: found.modified().ok()?, bill })
+}
