@@ -1,5 +1,6 @@
 //! A coding agent for DeepSeek.
 
+pub mod anchor;
 pub mod compress;
 pub mod config;
 pub mod deepseek;
