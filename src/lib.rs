@@ -5,3 +5,4 @@ pub mod compress;
 pub mod config;
 pub mod deepseek;
 pub mod session;
+mod tools;

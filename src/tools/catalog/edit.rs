@@ -1,0 +1,64 @@
+//! `edit`: replaces exact text in a file.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::deepseek::ToolSpec;
+use crate::tools::files::{Target, Text, line_numbers};
+use crate::tools::tool::{Running, Tool};
+use crate::tools::{Call, Output};
+
+pub(super) struct Edit;
+
+#[derive(Deserialize)]
+struct Arguments {
+    #[serde(alias = "path")]
+    file_path: String,
+    old_string: String,
+    new_string: String,
+    replace_all: Option<bool>,
+}
+
+impl Tool for Edit {
+    fn spec(&self) -> ToolSpec {
+        super::spec(
+            "edit",
+            "Replace exact text in a file. `old_string` must match once, whitespace included, unless `replace_all` is set.",
+            json!({
+                "file_path": { "type": "string" },
+                "old_string": { "type": "string" },
+                "new_string": { "type": "string" },
+                "replace_all": { "type": "boolean" },
+            }),
+            &["file_path", "old_string", "new_string"],
+        )
+    }
+
+    fn run(&self, call: Call) -> Running<'_> {
+        call.blocking(run)
+    }
+}
+
+fn run(call: &Call) -> Result<Output, String> {
+    let Arguments { file_path, old_string, new_string, replace_all } = call.parse()?;
+    if old_string.is_empty() {
+        return Err("old_string is empty. To create a file, use `write`.".into());
+    }
+    let mut count = 0;
+    let edited = Target::writable(&call.toolbox, &file_path)?.edit(|bytes| {
+        let places = Text(bytes).find(&old_string);
+        count = places.len();
+        if count == 0 {
+            return Err(format!("old_string was not found in {file_path}. Read the file, and copy the text exactly."));
+        }
+        if count > 1 && replace_all != Some(true) {
+            let lines = line_numbers(bytes, &places);
+            return Err(format!("old_string occurs {count} times, in lines {lines}. Add context, or set replace_all."));
+        }
+        Some(Text(bytes).replace(&places, &new_string))
+            .filter(|after| after != bytes)
+            .ok_or_else(|| "this would change nothing. An edit keeps the file's line endings.".into())
+    })?;
+    let plural = if count == 1 { "" } else { "s" };
+    Ok(Output { text: format!("Edited {file_path}: {count} replacement{plural}."), ..edited })
+}

@@ -1,0 +1,198 @@
+//! `str_replace_editor`: views, creates and edits files, in the wording of DeepSeek Harness.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::deepseek::ToolSpec;
+use crate::tools::files::{Target, Text, line_numbers};
+use crate::tools::tool::{Running, Tool};
+use crate::tools::{Call, Effect, Output};
+
+const CLIPPED: &str = "<response clipped><NOTE>To save on context only part of this file has been shown to you. You \
+                       should retry this tool after you have searched inside the file with `grep -n` in order to find \
+                       the line numbers of what you are looking for.</NOTE>";
+
+pub(super) struct Editor;
+
+#[derive(Deserialize)]
+struct Arguments {
+    command: Command,
+    path: String,
+    file_text: Option<String>,
+    insert_line: Option<i64>,
+    new_str: Option<String>,
+    old_str: Option<String>,
+    view_range: Option<Vec<i64>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Command {
+    View,
+    Create,
+    StrReplace,
+    Insert,
+}
+
+impl Tool for Editor {
+    fn spec(&self) -> ToolSpec {
+        super::minimal_spec("str_replace_editor")
+    }
+
+    fn effect(&self, arguments: &Value) -> Effect {
+        if arguments["command"] == "view" { Effect::Reads } else { Effect::Changes }
+    }
+
+    fn run(&self, call: Call) -> Running<'_> {
+        call.blocking(run)
+    }
+}
+
+fn run(call: &Call) -> Result<Output, String> {
+    let Arguments { command, path, file_text, insert_line, new_str, old_str, view_range } = call.parse()?;
+    if !path.is_empty() && !path.starts_with('/') {
+        return Err(format!(
+            "The path {path} is not an absolute path, it should start with `/`. Maybe you meant /{path}?"
+        ));
+    }
+    let missing =
+        |parameter: &str, command: &str| format!("Parameter `{parameter}` is required for command: {command}");
+    let limit = call.toolbox.settings().editor.max_output_chars;
+    match command {
+        Command::View => {
+            let target = Target::readable(&call.toolbox, &path)?;
+            match (target.metadata()?.is_dir(), view_range) {
+                (true, None) => Ok(view_folder(call, &target, limit)),
+                (true, Some(_)) => {
+                    Err("The `view_range` parameter is not allowed when `path` points to a directory.".into())
+                }
+                (false, range) => view_file(&target, range.as_deref(), limit),
+            }
+        }
+        Command::Create => {
+            let content = file_text.ok_or_else(|| missing("file_text", "create"))?;
+            let target = Target::writable(&call.toolbox, &path)?;
+            if target.path.exists() {
+                return Err(format!("File already exists at: {path}. Cannot overwrite files using command `create`."));
+            }
+            Ok(Output { text: format!("New file created successfully at: {path}"), ..target.create(&content)? })
+        }
+        Command::StrReplace => {
+            let old = old_str.ok_or_else(|| missing("old_str", "str_replace"))?;
+            if old.is_empty() {
+                return Err("Parameter `old_str` is empty for command: str_replace".into());
+            }
+            edit(call, &path, |bytes| replace(bytes, &path, &old, &new_str.unwrap_or_default()))
+        }
+        Command::Insert => {
+            let after = insert_line.ok_or_else(|| missing("insert_line", "insert"))?;
+            let new = new_str.ok_or_else(|| missing("new_str", "insert"))?;
+            edit(call, &path, |bytes| {
+                usize::try_from(after).ok().and_then(|after| Text(bytes).insert(after, &new)).ok_or_else(|| {
+                    let lines = Text(bytes).line_count();
+                    format!(
+                        "Invalid `insert_line` parameter: {after}. It should be within the range of lines of the file: \
+                         [0, {lines}]"
+                    )
+                })
+            })
+        }
+    }
+}
+
+fn edit(call: &Call, path: &str, change: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>) -> Result<Output, String> {
+    let target = Target::writable(&call.toolbox, path)?;
+    if target.metadata()?.is_dir() {
+        return Err(format!("The path {path} is a directory and only the `view` command can be used on directories"));
+    }
+    Ok(Output { text: format!("The file {path} has been edited successfully."), ..target.edit(change)? })
+}
+
+fn replace(bytes: &[u8], path: &str, old: &str, new: &str) -> Result<Vec<u8>, String> {
+    match Text(bytes).find(old).as_slice() {
+        [] => Err(format!("No replacement was performed, old_str `{old}` did not appear verbatim in {path}.")),
+        only @ [_] => Ok(Text(bytes).replace(only, new)),
+        several => Err(format!(
+            "No replacement was performed. Multiple occurrences of old_str `{old}` in lines {}. Please ensure it is unique",
+            line_numbers(bytes, several)
+        )),
+    }
+}
+
+fn view_file(target: &Target<'_>, range: Option<&[i64]>, limit: usize) -> Result<Output, String> {
+    let (first, last) = match range {
+        None => (1, -1),
+        Some(&[first, last]) => (first, last),
+        Some(_) => return Err("Invalid `view_range`. It should be a list of two integers.".into()),
+    };
+    let wanted = usize::try_from(first).unwrap_or(0)..=usize::try_from(last).unwrap_or(usize::MAX);
+    let page = target.page(wanted.clone(), limit)?;
+    let total = page.newlines + 1;
+    let problem = if !(1..=total).contains(wanted.start()) {
+        Some(format!("Its first element `{first}` should be within the range of lines of the file: [1, {total}]"))
+    } else if last > total as i64 {
+        Some(format!("Its second element `{last}` should be smaller than the number of lines in the file: `{total}`"))
+    } else {
+        (last != -1 && last < first)
+            .then(|| format!("Its second element `{last}` should be larger or equal than its first `{first}`"))
+    };
+    if let Some(problem) = problem {
+        return Err(format!("Invalid `view_range`: [{first}, {last}]. {problem}"));
+    }
+    let with_range = range.map(|_| format!(" with view_range=[{first}, {last}]")).unwrap_or_default();
+    let mut text = format!(
+        "Here's the content of {} with line numbers (which has a total of {total} lines){with_range}:\n",
+        target.shown
+    );
+    for (line, number) in page.text.split('\n').zip(wanted) {
+        let _ = writeln!(text, "{number:>6}  {line}");
+    }
+    Ok(target.shown_in(Output::text(clip(text, limit)), &page))
+}
+
+fn view_folder(call: &Call, target: &Target<'_>, limit: usize) -> Output {
+    let visible = |below: &Path| {
+        let entries = fs::read_dir(target.path.join(below)).into_iter().flatten().flatten();
+        let is_shown = |entry: &fs::DirEntry| {
+            let name = entry.file_name();
+            !name.as_encoded_bytes().starts_with(b".") && name != "node_modules" && name != "__pycache__"
+        };
+        let entries = entries.filter(is_shown).filter(|entry| call.toolbox.policy().may_read(&entry.path()));
+        entries.map(|entry| (below.join(entry.file_name()), entry.path().is_dir())).collect::<Vec<_>>()
+    };
+    let top = visible(Path::new(""));
+    let deeper = top.iter().filter(|(_, is_folder)| *is_folder).flat_map(|(folder, _)| visible(folder));
+    let shown = Path::new(target.shown);
+    let mut rows: Vec<(String, bool)> = deeper
+        .chain(top.clone())
+        .map(|(path, is_folder)| (shown.join(path).display().to_string(), is_folder))
+        .collect();
+    rows.push((target.shown.into(), true));
+    // The original sorts as JavaScript does.
+    rows.sort_by(|(left, _), (right, _)| left.encode_utf16().cmp(right.encode_utf16()));
+    let listing =
+        rows.iter().map(|(path, is_folder)| format!("{}\t{path}\n", if *is_folder { 'd' } else { 'f' })).collect();
+    Output::text(format!(
+        "Here're the files and directories up to 2 levels deep in {}, excluding hidden items, node_modules, and Python \
+         cache directories:\n{}\n",
+        target.shown,
+        clip(listing, limit)
+    ))
+}
+
+/// The limit is in UTF-16 units, as in the original, but no character is cut in two.
+fn clip(mut text: String, limit: usize) -> String {
+    let mut units = 0;
+    let over = text.char_indices().find(|(_, c)| {
+        units += c.len_utf16();
+        units > limit
+    });
+    if let Some((at, _)) = over {
+        text.replace_range(at.., CLIPPED);
+    }
+    text
+}

@@ -1,0 +1,135 @@
+//! Changes a file: atomically, and keeping its mode, owner and links.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use bstr::ByteSlice;
+
+use super::Target;
+use crate::tools::secrets::MARK;
+use crate::tools::{Detail, Output, locked};
+
+/// An edit holds the file in memory a few times over.
+const LARGEST: u64 = 512 << 20;
+/// Of a change, a front end gets this many lines around it, and at most this many bytes of each side.
+const CONTEXT_LINES: usize = 3;
+const DETAIL_BYTES: usize = 64 << 10;
+
+/// The files that file tools changed in this turn, each as it was before (`None` if it did not exist).
+#[derive(Default)]
+pub(crate) struct Originals(Mutex<BTreeMap<PathBuf, Option<Vec<u8>>>>);
+
+impl Originals {
+    pub(crate) fn take(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        std::mem::take(&mut locked(&self.0))
+    }
+}
+
+impl Target<'_> {
+    /// Replaces an existing text file by what `edit` makes of it.
+    pub(in crate::tools) fn edit(&self, edit: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>) -> Result<Output, String> {
+        let (mut file, found) = self.open()?;
+        if found.len() > LARGEST {
+            return Err(format!("{} is over 512 MiB, too large for the file tools. Use bash for it.", self.shown));
+        }
+        let mut before = Vec::new();
+        file.read_to_end(&mut before).map_err(|error| self.explain(&error))?;
+        if memchr::memchr(0, &before).is_some() {
+            return Err(self.not_text());
+        }
+        let after = edit(&before)?;
+        // Editing a file that the model has not read does not make the rest of it known.
+        let is_known = self.is_known(&found) == Some(true);
+        let output = self.write(Some(before), &after)?;
+        Ok(Output { seen: output.seen.filter(|_| is_known), ..output })
+    }
+
+    /// Creates a file, and the folders that it needs.
+    pub(in crate::tools) fn create(&self, content: &str) -> Result<Output, String> {
+        self.write(None, content.as_bytes())
+    }
+
+    fn write(&self, before: Option<Vec<u8>>, after: &[u8]) -> Result<Output, String> {
+        let old = before.as_deref().unwrap_or_default();
+        let marks = |bytes: &[u8]| memchr::memmem::find_iter(bytes, MARK).count();
+        if marks(after) > marks(old) {
+            return Err(format!(
+                "the text has `{MARK}...]`, which only stands in for a secret that you were not shown. Writing it would \
+                 destroy the real value. Edit around that value instead."
+            ));
+        }
+        let detail = self.describe(old, after)?;
+        write_atomically(&self.path, after).map_err(|error| format!("cannot write {}: {error}", self.shown))?;
+        locked(&self.toolbox.originals.0).entry(self.path.clone()).or_insert(before);
+        let seen = Some(self.version(&self.metadata()?));
+        Ok(Output { detail: Some(detail), touched: Some(self.path.clone()), seen, ..Output::default() })
+    }
+
+    /// The changed lines, for the user. Fails if the change would mix two encodings in one file.
+    fn describe(&self, before: &[u8], after: &[u8]) -> Result<Detail, String> {
+        let same_start = before.iter().zip(after).take_while(|(old, new)| old == new).count();
+        let ends = before[same_start..].iter().rev().zip(after[same_start..].iter().rev());
+        let same_end = ends.take_while(|(old, new)| old == new).count();
+        let wide = |bytes: &[u8]| {
+            bytes.utf8_chunks().map(|chunk| chunk.valid().chars().filter(|c| !c.is_ascii()).count()).sum::<usize>()
+        };
+        let added = &after[same_start..after.len() - same_end];
+        let spoils = || added.contains_str("\u{fffd}") || !after.is_utf8() && wide(after) > wide(before);
+        if !added.is_ascii() && !before.is_utf8() && spoils() {
+            return Err(format!(
+                "{} is not UTF-8, so only ASCII can be written to it safely. Convert it first, for example with iconv.",
+                self.shown
+            ));
+        }
+        let start = memchr::memrchr_iter(b'\n', &before[..same_start]).nth(CONTEXT_LINES).map_or(0, |at| at + 1);
+        let tail = &before[before.len() - same_end..];
+        let unshown = same_end - memchr::memchr_iter(b'\n', tail).nth(CONTEXT_LINES).map_or(same_end, |at| at + 1);
+        // On one huge line, what is shown must still reach the change.
+        let start = start.max(same_start.saturating_sub(DETAIL_BYTES / 8));
+        let show = |bytes: &[u8]| {
+            let end = (bytes.len() - unshown).min(start + DETAIL_BYTES);
+            self.toolbox.secrets.redact(&String::from_utf8_lossy(&bytes[start..end]))
+        };
+        let first_line = memchr::memchr_iter(b'\n', &before[..start]).count() + 1;
+        Ok(Detail::Edit { path: self.shown.into(), first_line, before: show(before), after: show(after) })
+    }
+}
+
+/// Writes a file whose path is free of links, so that a reader sees all of the old bytes or all of the new.
+///
+/// Where a new file could not stand in for the old one (it has hard links, another owner, or a folder that may not be
+/// written), the old one is written in place.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let stand_in = |old: Option<&Metadata>| {
+        let mode = fs::Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
+        let new = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        if let Some(old) = old {
+            fchown(&new, Some(old.uid()), Some(old.gid()))?;
+            new.as_file().set_permissions(old.permissions())?;
+        }
+        io::Result::Ok(new)
+    };
+    // Opening for writing also honours a read-only mode, which renaming over the file would not.
+    let mut new = match File::options().write(true).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(folder).and_then(|()| stand_in(None))?
+        }
+        Err(error) => return Err(error),
+        Ok(mut old) => {
+            let found = old.metadata()?;
+            match (found.nlink() == 1).then(|| stand_in(Some(&found))) {
+                Some(Ok(new)) => new,
+                Some(Err(error)) if error.kind() != io::ErrorKind::PermissionDenied => return Err(error),
+                _ => return old.write_all(bytes).and_then(|()| old.set_len(bytes.len() as u64)),
+            }
+        }
+    };
+    new.write_all(bytes)?;
+    new.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! Walks a tree as `grep` and `glob` see it: with hidden files, without `.git`, ignored files and key stores.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::{WalkBuilder, WalkState};
+
+use super::Target;
+use crate::tools::Call;
+
+/// A glob. Without a slash, it matches a file's name at any depth.
+pub(in crate::tools) struct Pattern {
+    glob: GlobMatcher,
+    is_for_names: bool,
+}
+
+impl Pattern {
+    pub(in crate::tools) fn new(pattern: &str) -> Result<Self, String> {
+        let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
+        Ok(Self {
+            glob: glob.map_err(|error| error.to_string())?.compile_matcher(),
+            is_for_names: !pattern.contains('/'),
+        })
+    }
+
+    fn matches(&self, path: &Path, bases: [&Path; 2]) -> bool {
+        if self.is_for_names {
+            return path.file_name().is_some_and(|name| self.glob.is_match(name));
+        }
+        bases.iter().filter_map(|base| path.strip_prefix(base).ok()).chain([path]).any(|form| self.glob.is_match(form))
+    }
+}
+
+/// Visits the files below `root` that match `pattern`, on several threads, each with a visitor of its own.
+///
+/// A visitor gets a file's path and the form of it to show, and returns whether the walk should go on.
+pub(in crate::tools) fn walk<V: FnMut(&Path, &Path) -> bool + Send>(
+    call: &Call,
+    root: &Target<'_>,
+    pattern: Option<&Pattern>,
+    mut new_visitor: impl FnMut() -> V,
+) -> Result<(), String> {
+    let found = root.metadata()?;
+    if !found.is_dir() && !found.is_file() {
+        return Err(format!("{} is neither a folder nor a regular file", root.shown));
+    }
+    let (policy, workspace) = (call.toolbox.policy(), call.toolbox.config.workspace.as_path());
+    // Asking the policy about every file is costly, and most trees have nothing to hide.
+    let may_hide = Path::new("/proc").starts_with(&root.path)
+        || root.path.starts_with("/proc")
+        || policy.hidden.iter().any(|hidden| hidden.starts_with(&root.path));
+    WalkBuilder::new(&root.path).hidden(false).require_git(false).build_parallel().run(|| {
+        let mut visit = new_visitor();
+        Box::new(move |entry| {
+            let Ok(entry) = entry else { return WalkState::Continue };
+            let path = entry.path();
+            if (entry.depth() > 0 && entry.file_name() == ".git") || (may_hide && !policy.may_read(path)) {
+                return WalkState::Skip;
+            }
+            let is_wanted = entry.file_type().is_some_and(|kind| kind.is_file())
+                && pattern.is_none_or(|pattern| pattern.matches(path, [&root.path, workspace]));
+            let goes_on = !is_wanted || visit(path, path.strip_prefix(workspace).unwrap_or(path));
+            if goes_on && !call.cancel.is_cancelled() { WalkState::Continue } else { WalkState::Quit }
+        })
+    });
+    Ok(())
+}

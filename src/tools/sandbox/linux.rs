@@ -1,0 +1,116 @@
+//! The sandbox on Linux: Landlock for writes, overlays or Landlock for secrets, and seccomp for the network.
+
+use std::collections::BTreeSet;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use landlock::{ABI, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
+
+use super::overlays::Overlays;
+use super::{Basis, Method, Sandbox, Watch};
+use crate::config::{Permissions, create_private_dir};
+use crate::tools::policy::Policy;
+
+/// The better method first. Many containers and some distributions forbid the mount namespace that it needs.
+pub(in crate::tools) const METHODS: &[Method] = &[with_overlays, with_read_rules];
+
+/// Entries of `/dev` that everyday programs open for writing. Disks are not among them.
+const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "dri", "kfd", "dxg"];
+
+fn with_overlays(policy: &Policy, channels: &Path) -> io::Result<Sandbox> {
+    let mut sandbox = Sandbox::default();
+    if policy.permissions != Permissions::Full {
+        policy.protected.iter().try_for_each(|own| create_private_dir(own))?;
+        let overlays = Overlays::plan(policy, channels, &mut sandbox.basis)?;
+        sandbox.steps.push(Box::new(move || overlays.mount()));
+    }
+    restrict(sandbox, policy, channels, None)
+}
+
+fn with_read_rules(policy: &Policy, channels: &Path) -> io::Result<Sandbox> {
+    let mut sandbox = Sandbox::default();
+    let readable = all_but_hidden(policy, &mut sandbox.basis);
+    restrict(sandbox, policy, channels, Some(readable))
+}
+
+/// Landlock can only allow, so hiding a path means allowing every sibling of it and of its ancestors.
+fn all_but_hidden(policy: &Policy, basis: &mut Basis) -> Vec<PathBuf> {
+    // Beside a hidden path, a new file is unreadable until the rules are renewed. In a writable folder that would
+    // break the very command that made the file.
+    let is_hideable = |path: &&PathBuf| path.exists() && !policy.writable().any(|root| path.starts_with(root));
+    policy.hidden.iter().for_each(|path| basis.watch(path, Watch::Identity));
+    let hidden: Vec<&PathBuf> = policy.hidden.iter().filter(is_hideable).collect();
+    let split: BTreeSet<&Path> = hidden.iter().flat_map(|path| path.ancestors()).chain([Path::new("/")]).collect();
+    let mut readable = Vec::new();
+    for folder in &split {
+        basis.watch(folder, Watch::Entries);
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        // A link needs no rule: what counts is where it leads.
+        let entries = entries.filter(|path| !path.is_symlink() && !split.contains(path.as_path()));
+        readable.extend(entries.filter(|path| policy.may_read(path)));
+    }
+    // Below a folder that cannot be listed, these would otherwise be missed.
+    readable.extend(policy.writable().map(Path::to_owned));
+    readable
+}
+
+fn restrict(
+    mut sandbox: Sandbox,
+    policy: &Policy,
+    channels: &Path,
+    readable: Option<Vec<PathBuf>>,
+) -> io::Result<Sandbox> {
+    if policy.permissions != Permissions::Full {
+        policy.writable().for_each(|root| sandbox.basis.watch(root, Watch::Identity));
+        let rules = landlock_rules(policy, channels, readable).map_err(io::Error::other)?;
+        let rules = rules.ok_or(io::ErrorKind::Unsupported)?;
+        sandbox.steps.push(Box::new(move || {
+            rustix::thread::set_no_new_privs(true)?;
+            // SAFETY: the call takes a descriptor that this closure owns, and no pointer.
+            match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) } {
+                0 => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            }
+        }));
+    }
+    if !policy.network {
+        let filter = network_filter().map_err(io::Error::other)?;
+        sandbox
+            .steps
+            .push(Box::new(move || seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())));
+    }
+    Ok(sandbox)
+}
+
+/// `None` on a kernel without Landlock. Paths that do not exist are passed over.
+fn landlock_rules(
+    policy: &Policy,
+    channels: &Path,
+    readable: Option<Vec<PathBuf>>,
+) -> Result<Option<OwnedFd>, landlock::RulesetError> {
+    let write = AccessFs::from_write(ABI::V3);
+    let read = if readable.is_some() { AccessFs::ReadFile.into() } else { BitFlags::empty() };
+    let devices = fs::read_dir("/dev").into_iter().flatten().flatten().filter(|entry| {
+        entry.file_name().to_str().is_some_and(|name| DEVICES.contains(&name) || name.starts_with("nvidia"))
+    });
+    let shared_memory = (policy.permissions == Permissions::Workspace).then_some(Path::new("/dev/shm"));
+    let rules = Ruleset::default()
+        .handle_access(write | read)?
+        .create()?
+        .add_rules(path_beneath_rules(policy.writable().chain(shared_memory), write))?
+        .add_rules(path_beneath_rules(devices.map(|entry| entry.path()).chain([channels.into()]), AccessFs::WriteFile))?
+        .add_rules(path_beneath_rules(readable.into_iter().flatten(), AccessFs::ReadFile))?;
+    Ok(rules.into())
+}
+
+/// Refuses every socket but a Unix one, and io_uring, which can open sockets without the system call.
+fn network_filter() -> Result<BpfProgram, seccompiler::BackendError> {
+    let not_unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, libc::AF_UNIX as u64)?;
+    let rules = [(libc::SYS_socket, vec![SeccompRule::new(vec![not_unix])?]), (libc::SYS_io_uring_setup, Vec::new())];
+    let refuse = SeccompAction::Errno(libc::EPERM as u32);
+    SeccompFilter::new(rules.into(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into()
+}

@@ -1,0 +1,226 @@
+//! One bash process, and the protocol that runs a command in it.
+//!
+//! The command is put in a file and sourced, so that a syntax error or an open quote cannot swallow what follows. It
+//! reads `/dev/null` and writes to a FIFO of its own. Its status arrives on another FIFO, so a call never waits for
+//! the end of the output, which a background job may hold open. `setup.bash` is the other side.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::process::{ChildStdin, Command};
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::channels::{Channels, Fifo};
+use super::processes::{children, kill_tree};
+use crate::config::Config;
+use crate::tools::sandbox::{Basis, Sandbox};
+use crate::tools::supervisor::{Supervised, find_program};
+
+/// A command that keeps printing may run this many times as long as a silent one.
+pub(crate) const OVERTIME: u32 = 6;
+
+/// Nobody is there to page, edit or answer, and output must not wait in a buffer while its silence is timed.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("PYTHONUNBUFFERED", "1"),
+    ("TERM", "dumb"),
+];
+/// These would make bash read a start-up file or change how it parses.
+const START_UP: &[&str] = &["BASH_ENV", "ENV", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT"];
+
+const STATUS: &str = "status";
+const OUTPUT: &str = "output";
+
+/// Receives a command's output as it comes.
+pub(in crate::tools) type Sink<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
+
+/// How a command ended.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(in crate::tools) enum Ending {
+    Exited(i32),
+    /// It printed nothing for the whole timeout.
+    Silent,
+    /// It ran for [`OVERTIME`] times the timeout.
+    Overtime,
+    Interrupted,
+    ShellDied(ExitStatus),
+}
+
+pub(super) struct Bash {
+    process: Supervised,
+    pid: Pid,
+    control: ChildStdin,
+    statuses: Lines<BufReader<Receiver>>,
+    _status_writer: Sender,
+    pub(super) channels: Channels,
+    pub(super) basis: Basis,
+    /// Whether it refused a trial write.
+    pub(super) is_confined: bool,
+    /// False once it has died or stopped answering.
+    pub(super) is_usable: bool,
+}
+
+impl Bash {
+    /// Starts bash in the workspace. `adjust` has the last word on its environment.
+    pub(super) async fn start(
+        config: &Config,
+        channels: Channels,
+        sandbox: Sandbox,
+        adjust: impl FnOnce(&mut Command),
+    ) -> io::Result<Self> {
+        let Sandbox { mut wrapper, steps, basis } = sandbox;
+        wrapper.push(find_program("bash").ok_or_else(|| io::Error::other("bash is not on the PATH"))?.into());
+        let mut command = Command::new(&wrapper[0]);
+        command.args(&wrapper[1..]).args(["--noprofile", "--norc"]).current_dir(&config.workspace);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        command.envs(UNATTENDED.iter().copied());
+        START_UP.iter().for_each(|name| _ = command.env_remove(name));
+        adjust(&mut command);
+
+        let Fifo { reader, writer } = channels.fifo(STATUS)?;
+        // SAFETY: a sandbox's steps are async-signal-safe.
+        let mut process = unsafe { Supervised::spawn_with(command, move || steps.iter().try_for_each(|step| step()))? };
+        let mut control = process.child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let (trial, status) = (channels.quoted("trial"), channels.quoted(STATUS));
+        control
+            .write_all(&[include_bytes!("setup.bash"), &b"echo >"[..], &trial, b"; echo $$ >", &status, b"\n"].concat())
+            .await?;
+
+        let mut statuses = BufReader::with_capacity(64, reader).lines();
+        let greeted = tokio::select! {
+            line = timeout(Duration::from_secs(20), statuses.next_line()) => line??,
+            _ = process.child.wait() => None,
+        };
+        let pid = greeted.and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+        Ok(Self {
+            pid: pid.ok_or_else(|| io::Error::other("bash ended as it started"))?,
+            is_confined: !channels.path("trial").exists(),
+            is_usable: true,
+            _status_writer: writer,
+            process,
+            control,
+            statuses,
+            channels,
+            basis,
+        })
+    }
+
+    pub(super) async fn run(
+        &mut self,
+        command: &[u8],
+        patience: Duration,
+        cancel: &CancellationToken,
+        sink: Sink<'_>,
+    ) -> io::Result<Ending> {
+        // Until the call has ended properly, the shell is in an unknown state.
+        self.is_usable = false;
+        let earlier_jobs = self.jobs();
+        let Fifo { reader: mut output, writer } = self.channels.fifo(OUTPUT)?;
+        self.channels.write_script(command)?;
+        let [script, fifo, status] = [Channels::SCRIPT, OUTPUT, STATUS].map(|name| self.channels.quoted(name));
+        let line = [&b"\\. "[..], &script, b" </dev/null >|", &fifo, b" 2>&1; \\__dsanchor_done $? ", &status, b"\n"];
+        // If bash is gone, waiting for it below tells how.
+        let _ = self.control.write_all(&line.concat()).await;
+
+        let ending = self.follow(&mut output, patience, cancel, sink).await?;
+        drain_once(&output, sink)?;
+        self.is_usable = match ending {
+            Ending::Exited(_) => true,
+            Ending::ShellDied(_) => false,
+            Ending::Silent | Ending::Overtime | Ending::Interrupted => {
+                self.stop_command(&earlier_jobs, &mut output).await
+            }
+        };
+        drop(writer);
+        // A background job must be able to go on printing, but not into a later result.
+        tokio::spawn(async move { tokio::io::copy(&mut output, &mut tokio::io::sink()).await });
+        Ok(ending)
+    }
+
+    async fn follow(
+        &mut self,
+        output: &mut Receiver,
+        patience: Duration,
+        cancel: &CancellationToken,
+        sink: Sink<'_>,
+    ) -> io::Result<Ending> {
+        let mut buffer = Vec::with_capacity(1 << 16);
+        let overtime = Instant::now() + patience * OVERTIME;
+        let mut deadline = std::pin::pin!(sleep_until(Instant::now() + patience));
+        let mut cancelled = std::pin::pin!(cancel.cancelled());
+        loop {
+            tokio::select! {
+                biased;
+                line = self.statuses.next_line() => {
+                    return Ok(Ending::Exited(line?.and_then(|code| code.parse().ok()).unwrap_or(1)));
+                }
+                status = self.process.child.wait() => return Ok(Ending::ShellDied(status?)),
+                () = &mut cancelled => return Ok(Ending::Interrupted),
+                () = &mut deadline => {
+                    return Ok(if deadline.deadline() == overtime { Ending::Overtime } else { Ending::Silent });
+                }
+                read = output.read_buf(&mut buffer) => {
+                    read?;
+                    sink(&buffer);
+                    buffer.clear();
+                    deadline.as_mut().reset(overtime.min(Instant::now() + patience));
+                }
+            }
+        }
+    }
+
+    /// Kills the running command and spares `earlier_jobs`. Says whether the shell came back within a second.
+    async fn stop_command(&mut self, earlier_jobs: &[Pid], output: &mut Receiver) -> bool {
+        let _ = kill_process(self.pid, Signal::USR1);
+        let kill_new = |jobs: Vec<Pid>| jobs.into_iter().filter(|job| !earlier_jobs.contains(job)).for_each(kill_tree);
+        let mut discarded = tokio::io::sink();
+        for _ in 0..20 {
+            kill_new(self.jobs());
+            tokio::select! {
+                _ = self.statuses.next_line() => {
+                    kill_new(self.jobs());
+                    return true;
+                }
+                _ = self.process.child.wait() => return false,
+                // A builtin that is blocked on a full FIFO would never reach the trap.
+                _ = timeout(Duration::from_millis(50), tokio::io::copy(output, &mut discarded)) => {}
+            }
+        }
+        false
+    }
+
+    /// The shell's children, and the daemons that the supervisor has adopted.
+    pub(super) fn jobs(&self) -> Vec<Pid> {
+        let supervisor = self.process.child.id().and_then(|id| Pid::from_raw(id as i32));
+        supervisor.into_iter().chain([self.pid]).flat_map(children).filter(|&job| job != self.pid).collect()
+    }
+
+    pub(super) async fn stop(self) {
+        self.process.stop().await;
+    }
+}
+
+/// Passes on what the FIFO holds now, and no more, since a background job may never stop writing.
+fn drain_once(output: &Receiver, sink: Sink<'_>) -> io::Result<()> {
+    let mut rest = vec![0; rustix::io::ioctl_fionread(output)? as usize];
+    if !rest.is_empty() {
+        let len = rustix::io::read(output, &mut rest)?;
+        sink(&rest[..len]);
+    }
+    Ok(())
+}

@@ -1,0 +1,41 @@
+# The shell's side of the protocol in bash.rs. It must work on bash 3.2.
+shopt -s expand_aliases
+
+# Turns `set -e` off until the call ends, for failures that are not the command's own.
+__dsanchor_survive() {
+  case $- in *e*) __dsanchor_errexit=1; set +e ;; esac
+}
+
+# As a DEBUG trap, status 2 returns from the current function or file. So this unwinds them all, then removes itself.
+__dsanchor_unwind() {
+  [[ ${#BASH_SOURCE[@]} -le 1 ]] || return 2
+  trap - DEBUG
+  shopt -u extdebug
+}
+
+# Ends a call by writing its status, $1, to the FIFO $2.
+__dsanchor_done() {
+  [[ -z ${__dsanchor_errexit-} ]] || set -e
+  __dsanchor_errexit=
+  builtin echo "$1" >|"$2" || exit
+}
+
+# Prints commands that bring a new shell to this one's state.
+__dsanchor_state() {
+  local IFS=$'\n' __dsanchor_name
+  builtin printf 'builtin cd -- %q\n' "$PWD"
+  for __dsanchor_name in $(compgen -v); do
+    case $__dsanchor_name in
+      __dsanchor_* | _ | BASH* | COMP_* | DIRSTACK | EPOCH* | EUID | FUNCNAME | GROUPS | HISTCMD | IFS | LINENO) ;;
+      PIPESTATUS | PPID | PWD | RANDOM | SECONDS | SHELLOPTS | SHLVL | SRANDOM | TMPDIR | UID) ;;
+      *) declare -p "$__dsanchor_name" ;;
+    esac
+  done
+  shopt -p; declare -f; alias -p; umask -p; set +o
+}
+
+# Under `set -e`, a command that merely ends in a false `a && b` must not end the shell.
+trap '{ [[ ${#BASH_SOURCE[@]} -gt 0 ]] || __dsanchor_survive; } 2>/dev/null' ERR
+
+# The agent sends this to stop a command and keep the shell.
+trap '{ __dsanchor_survive; shopt -s extdebug; trap __dsanchor_unwind DEBUG; } 2>/dev/null' USR1
