@@ -1,5 +1,6 @@
 //! A coding agent for DeepSeek.
 
+pub mod agent;
 pub mod anchor;
 pub mod compress;
 pub mod config;

@@ -1,0 +1,98 @@
+//! Runs the calls of one reply, and logs exactly one result for each.
+
+use std::time::Instant;
+
+use futures_util::{StreamExt, stream};
+use tokio_util::sync::CancellationToken;
+
+use super::limits::Trace;
+use super::{Agent, Detail, Error, Event, Stop};
+use crate::anchor;
+use crate::deepseek::ToolCall;
+use crate::session::Entry;
+use crate::tools::{Output, Prepared};
+
+/// How many neighbouring reads, or subagents, run at once.
+const AT_ONCE: usize = 4;
+
+impl Agent {
+    pub(super) async fn run_calls(
+        &mut self,
+        calls: Vec<ToolCall>,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Trace>, Stop> {
+        let shown = anchor::head(self.entries()).map_or(&[][..], |head| &head.tools);
+        let mut calls: Vec<Prepared> = calls.iter().map(|call| self.executor.prepare(call, shown)).collect();
+        let first_change = calls.iter().position(|call| call.effect.may_change_files());
+        let hold_from = first_change
+            .filter(|_| anchor::withholds_rules(&self.settings().anchor, self.entries()) && self.has_rules());
+        let held = calls.split_off(hold_from.unwrap_or(calls.len()));
+
+        let mut traces = Vec::new();
+        let mut calls = calls.into_iter().peekable();
+        while let Some(first) = calls.next() {
+            let effect = first.effect;
+            let mut group = vec![first];
+            group.extend(std::iter::from_fn(|| calls.next_if(|next| effect.overlaps_with(next.effect))));
+            if effect.may_change_files() {
+                self.await_snapshot(cancel).await?;
+            }
+            self.run_group(group, cancel, &mut traces).await?;
+        }
+        for call in held {
+            self.emit(announcement(&call));
+            traces.push(Trace::new(&call.name, &call.arguments).ended(anchor::HELD, Default::default()));
+            self.record(call.id, call.name, Output::text(anchor::HELD))?;
+        }
+        if cancel.is_cancelled() && !traces.is_empty() { Err(Stop::Interrupted) } else { Ok(traces) }
+    }
+
+    /// Runs calls side by side, and logs their results in the order of the calls.
+    async fn run_group(
+        &mut self,
+        group: Vec<Prepared>,
+        cancel: &CancellationToken,
+        traces: &mut Vec<Trace>,
+    ) -> Result<(), Error> {
+        let start = |call: Prepared| {
+            let (frontend, announcement) = (self.frontend.clone(), announcement(&call));
+            let (id, name, trace) = (call.id.clone(), call.name.clone(), Trace::new(&call.name, &call.arguments));
+            let running = self.executor.run(call, cancel);
+            async move {
+                frontend.event(announcement);
+                let began = Instant::now();
+                let output = running.await;
+                (id, name, trace.ended(&output.text, began.elapsed()), output)
+            }
+        };
+        let mut results = stream::iter(group.into_iter().map(start).collect::<Vec<_>>()).buffered(AT_ONCE);
+        while let Some((id, name, trace, output)) = results.next().await {
+            traces.push(trace);
+            self.record(id, name, output)?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, id: String, name: String, output: Output) -> Result<(), Error> {
+        let Output { text, is_error, saved, detail, touched, seen, bill } = output;
+        self.append(Entry::ToolResult { id: id.clone(), text: text.clone(), saved, seen })?;
+        if let Some(Detail::Todos { todos }) = &detail {
+            self.append(Entry::Todos { todos: todos.clone() })?;
+        }
+        if let Some(bill) = bill {
+            self.append(Entry::Billed { bill })?;
+        }
+        self.newly_visited |= touched.is_some_and(|file| self.visited.insert(file.with_file_name("")));
+        self.emit(Event::ToolResult { id, name, text, is_error, detail });
+        Ok(())
+    }
+}
+
+pub(super) fn announcement(call: &Prepared) -> Event {
+    Event::ToolCall {
+        id: call.id.clone(),
+        name: call.name.clone(),
+        summary: call.summary.clone(),
+        arguments: call.arguments.clone(),
+    }
+}

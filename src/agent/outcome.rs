@@ -1,0 +1,69 @@
+//! How a turn ends.
+
+use crate::config::ConfigError;
+use crate::deepseek::{ApiError, Bill};
+use crate::session::SessionError;
+
+/// The end of a turn. After any ending, the session can go on.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The model's answer, or why there is none.
+    pub result: Result<String, Stop>,
+    /// How many replies the model gave, its subagents' aside.
+    pub replies: u32,
+    /// All that the turn cost: summaries, billed retries and subagents too.
+    pub bill: Bill,
+}
+
+/// Why a turn ended without an answer, worded for the user.
+#[derive(Debug, thiserror::Error)]
+pub enum Stop {
+    /// The user stopped it.
+    #[error("interrupted")]
+    Interrupted,
+    /// It used up `max_steps`.
+    #[error("stopped at the limit of {0} steps (max_steps)")]
+    MaxSteps(u32),
+    /// It used up `max_cost`.
+    #[error("stopped at the limit of ${0} (max_cost)")]
+    MaxCost(f64),
+    /// The model kept making the same call with the same result.
+    #[error("stopped because the model kept repeating the same call with the same result")]
+    Loop,
+    /// Something failed.
+    #[error(transparent)]
+    Failed(#[from] Error),
+}
+
+impl Stop {
+    /// The `stop_reason` of the JSON result.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Interrupted => "interrupted",
+            Self::MaxSteps(_) => "max_steps",
+            Self::MaxCost(_) => "max_cost",
+            Self::Loop => "loop",
+            Self::Failed(_) => "error",
+        }
+    }
+}
+
+/// A failure that the model cannot do anything about, worded for the user.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A setting is wrong.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// The log cannot be used.
+    #[error(transparent)]
+    Session(#[from] SessionError),
+    /// A request failed for good.
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    /// A summary did not make room.
+    #[error("compaction made no progress: your messages and the context alone nearly fill the window of {0} tokens")]
+    WindowFull(u64),
+    /// Snapshots could not be read or restored.
+    #[error("cannot use the snapshots: {0}")]
+    Snapshots(#[source] std::io::Error),
+}

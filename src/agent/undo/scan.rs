@@ -1,0 +1,142 @@
+//! Takes snapshots: of a whole repository, or elsewhere of the files that the file tools changed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use rustix::fs::{Access, access};
+
+use super::store::{Store, prune};
+use crate::tools::{Project, Toolbox, resolve, write_atomically};
+
+pub(super) const LARGEST_FILE: u64 = 16 << 20;
+/// What one snapshot may add to the store.
+const LARGEST_SNAPSHOT: u64 = 1 << 30;
+/// `update-index` needs no flag to store content, and this one changes nothing.
+const WITH_CONTENT: &str = "--add";
+
+/// A snapshot of a repository's work tree.
+pub(in crate::agent) struct Scan {
+    pub(super) project: Project,
+    pub(super) tree: String,
+    /// Files and folders that exist but are not in the tree: the ignored and the very large.
+    pub(super) left_out: Vec<PathBuf>,
+}
+
+/// The paths that differ from the index, sorted by what to do with them.
+#[derive(Default)]
+struct Sorted {
+    to_store: Vec<PathBuf>,
+    to_drop: Vec<PathBuf>,
+    ignored: Vec<PathBuf>,
+    bytes: u64,
+}
+
+impl Scan {
+    /// What an earlier scan `left_out` stays out. Else a file that the turn stopped ignoring would look newly made, and
+    /// `/undo` would delete it.
+    pub(super) async fn take(toolbox: &Toolbox, project: Project, left_out: &[PathBuf]) -> io::Result<Self> {
+        let store = Store::open(&toolbox.config.paths, &project.root)?;
+        // The last scan's index remembers each file's times, so an unchanged file is not read again.
+        let last_index = store.folder.join("last-index");
+        let _ = fs::hard_link(&last_index, store.index());
+        let excludes = project.git_dir.as_ref().and_then(|git_dir| fs::read(git_dir.join("info/exclude")).ok());
+        write_atomically(&store.folder.join("info/exclude"), &excludes.unwrap_or_default())?;
+
+        let status = ["status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames"];
+        let listed = store.git(&store.root, &status, b"").await?;
+        let (toolbox, root, left_out) = (toolbox.clone(), store.root.clone(), left_out.to_vec());
+        let paths = toolbox.config.paths.clone();
+        let sorted = tokio::task::spawn_blocking(move || sort(&toolbox, &root, &listed, &left_out)).await?;
+        if sorted.bytes > LARGEST_SNAPSHOT {
+            return Err(io::Error::other("the repository has over 1 GiB of files that are not ignored"));
+        }
+        store.reserve(sorted.bytes)?;
+        store.update(&store.root, "--force-remove", &sorted.to_drop).await?;
+        store.update(&store.root, WITH_CONTENT, &sorted.to_store).await?;
+        let tree = store.write_tree().await?;
+        let _ = fs::rename(store.index(), last_index);
+        if sorted.bytes > 0 {
+            tokio::task::spawn_blocking(move || prune(&paths)).await?;
+        }
+        Ok(Self { project, tree, left_out: [sorted.ignored, sorted.to_drop].concat() })
+    }
+}
+
+fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], left_out: &[PathBuf]) -> Sorted {
+    let left_out: HashSet<&Path> = left_out.iter().map(PathBuf::as_path).collect();
+    let own_files = resolve(&toolbox.config.paths.state).unwrap_or_default();
+    let mut sorted = Sorted::default();
+    let mut changed = Vec::new();
+    for line in status.split(|&byte| byte == 0) {
+        let [_, in_work_tree, _, path @ ..] = line else { continue };
+        let (is_folder, path) = (path.ends_with(b"/"), PathBuf::from(OsStr::from_bytes(path)));
+        match in_work_tree {
+            b' ' => {}
+            b'!' => sorted.ignored.push(path),
+            // Git does not look into a nested repository until the index has a file from it.
+            _ if is_folder => changed.extend(files_below(root, &path)),
+            _ => changed.push(path),
+        }
+    }
+    for path in changed {
+        let file = root.join(&path);
+        let size = match file.symlink_metadata() {
+            Ok(found) if found.is_symlink() => Some(0),
+            Ok(found) if found.is_file() => {
+                (found.len() <= LARGEST_FILE && access(&file, Access::READ_OK).is_ok()).then(|| found.len())
+            }
+            Ok(found) if !found.is_dir() => None,
+            _ => Some(0),
+        };
+        let is_private = file.starts_with(&own_files) || !toolbox.policy().may_read(&file);
+        match size.filter(|_| !is_private && !path.ancestors().any(|above| left_out.contains(above))) {
+            Some(size) => {
+                sorted.bytes += size.max(4096);
+                sorted.to_store.push(path);
+            }
+            None => sorted.to_drop.push(path),
+        }
+    }
+    sorted
+}
+
+fn files_below(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    let mut walk = ignore::WalkBuilder::new(root.join(folder));
+    let entries = walk.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git").build().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())).collect()
+}
+
+/// Trees, rooted at `/`, of the files that the file tools changed: as they were, and as they are.
+pub(super) async fn of_originals(
+    toolbox: &Toolbox,
+    originals: BTreeMap<PathBuf, Option<Vec<u8>>>,
+) -> io::Result<(String, String)> {
+    let store = Store::open(&toolbox.config.paths, Path::new("/"))?;
+    let copies = store.temp_folder()?;
+    let (mut paths, mut bytes) = (Vec::new(), 0);
+    for (file, original) in originals {
+        let now = file.symlink_metadata().ok();
+        let size =
+            now.as_ref().map_or(0, fs::Metadata::len).max(original.as_ref().map_or(0, |bytes| bytes.len() as u64));
+        let Some(path) = file.strip_prefix("/").ok().filter(|_| size <= LARGEST_FILE && !file.is_dir()) else {
+            continue;
+        };
+        if let Some(original) = original {
+            write_atomically(&copies.path().join(path), &original)?;
+            now.map_or(Ok(()), |now| fs::set_permissions(copies.path().join(path), now.permissions()))?;
+        }
+        bytes += 2 * size.max(4096);
+        paths.push(path.to_owned());
+    }
+    store.reserve(bytes)?;
+    let trees = (
+        store.tree_of(copies.path(), WITH_CONTENT, &paths).await?,
+        store.tree_of(&store.root, WITH_CONTENT, &paths).await?,
+    );
+    prune(&toolbox.config.paths);
+    Ok(trees)
+}

@@ -1,0 +1,156 @@
+//! A private git object store for one folder, driven through git's plumbing.
+//!
+//! Git never sees the user's repository, settings or hooks here, and no attribute may convert a file's bytes.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use crate::config::{Paths, create_private_dir};
+use crate::tools::{Supervised, find_program, write_atomically};
+
+/// Past this much in all the stores, the least recently used one is deleted.
+const CAP: u64 = 2 << 30;
+/// Holds an upper bound of a store's size, which is far cheaper than measuring it.
+const LEDGER: &str = "size";
+
+const SKELETON: [(&str, &str); 4] = [
+    ("refs/.keep", ""),
+    ("info/attributes", "* -text -filter -ident -working-tree-encoding\n"),
+    ("config", "[core]\n\tcompression = 1\n\tfsync = none\n\tprotectNTFS = false\n[index]\n\tskipHash = true\n"),
+    ("HEAD", "ref: refs/heads/none\n"),
+];
+
+pub(super) struct Store {
+    pub(super) root: PathBuf,
+    pub(super) folder: PathBuf,
+    /// Holds this process's own index, so that sessions in one repository never wait for each other.
+    scratch: TempDir,
+}
+
+/// A file in a tree.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Blob {
+    pub(super) mode: String,
+    pub(super) id: String,
+}
+
+/// A path that differs between two trees. `None` means that it is absent.
+pub(super) struct Change {
+    pub(super) path: PathBuf,
+    pub(super) before: Option<Blob>,
+    pub(super) after: Option<Blob>,
+}
+
+impl Store {
+    pub(super) fn open(paths: &Paths, root: &Path) -> io::Result<Self> {
+        let name = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(root.as_os_str().as_bytes()));
+        let folder = paths.state.join("snapshots").join(name);
+        if !folder.join("HEAD").exists() {
+            create_private_dir(&folder.join("objects"))?;
+            SKELETON.iter().try_for_each(|(file, text)| write_atomically(&folder.join(file), text.as_bytes()))?;
+        }
+        Ok(Self { root: root.into(), scratch: tempfile::tempdir_in(&folder)?, folder })
+    }
+
+    pub(super) fn index(&self) -> PathBuf {
+        self.scratch.path().join("index")
+    }
+
+    pub(super) fn temp_folder(&self) -> io::Result<TempDir> {
+        tempfile::tempdir_in(self.scratch.path())
+    }
+
+    pub(super) async fn git(&self, work_tree: &Path, arguments: &[&str], input: &[u8]) -> io::Result<Vec<u8>> {
+        let mut git = Command::new(find_program("git").ok_or_else(|| io::Error::other("git is not on the PATH"))?);
+        // The home folder is passed on only for the user's global list of ignored files.
+        let kept =
+            ["HOME", "XDG_CONFIG_HOME", "PATH"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        git.args(arguments).current_dir(work_tree).env_clear().envs(kept);
+        git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", "/dev/null");
+        git.env("GIT_DIR", &self.folder).env("GIT_WORK_TREE", work_tree).env("GIT_INDEX_FILE", self.index());
+        let output = Supervised::output(git, input).await?;
+        match output.status.success() {
+            true => Ok(output.stdout),
+            false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
+        }
+    }
+
+    /// Brings `paths` up to date in the index, with their content unless `flag` says otherwise.
+    pub(super) async fn update(&self, work_tree: &Path, flag: &str, paths: &[PathBuf]) -> io::Result<()> {
+        if !paths.is_empty() {
+            let list: Vec<u8> = paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+            self.git(work_tree, &["update-index", "--add", "--remove", "--replace", flag, "-z", "--stdin"], &list)
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// The tree that the index amounts to.
+    pub(super) async fn write_tree(&self) -> io::Result<String> {
+        let id = self.git(&self.folder, &["write-tree", "--missing-ok"], b"").await?;
+        Ok(String::from_utf8_lossy(&id).trim().to_owned())
+    }
+
+    /// A tree of `paths` alone.
+    pub(super) async fn tree_of(&self, work_tree: &Path, flag: &str, paths: &[PathBuf]) -> io::Result<String> {
+        let _ = fs::remove_file(self.index());
+        self.update(work_tree, flag, paths).await?;
+        self.write_tree().await
+    }
+
+    pub(super) async fn changes(&self, before: &str, after: &str) -> io::Result<Vec<Change>> {
+        let listed = self.git(&self.folder, &["diff-tree", "-r", "-z", "--end-of-options", before, after], b"").await?;
+        let mut fields = listed.split(|&byte| byte == 0);
+        let next = || {
+            let about = str::from_utf8(fields.next()?).ok()?.strip_prefix(':')?;
+            let [old_mode, new_mode, old_id, new_id, _] = about.split(' ').collect::<Vec<_>>()[..] else { return None };
+            let blob = |mode: &str, id: &str| (mode != "000000").then(|| Blob { mode: mode.into(), id: id.into() });
+            let path = OsStr::from_bytes(fields.next()?).into();
+            Some(Change { path, before: blob(old_mode, old_id), after: blob(new_mode, new_id) })
+        };
+        Ok(std::iter::from_fn(next).collect())
+    }
+
+    /// A new folder with the earlier version of each changed file.
+    pub(super) async fn extract(&self, changes: &[Change]) -> io::Result<TempDir> {
+        let line = |change: &Change| {
+            let Blob { mode, id } = change.before.as_ref()?;
+            Some([format!("{mode} {id}\t").as_bytes(), change.path.as_os_str().as_bytes(), b"\0"].concat())
+        };
+        let (copies, list) = (self.temp_folder()?, changes.iter().filter_map(line).flatten().collect::<Vec<u8>>());
+        let _ = fs::remove_file(self.index());
+        self.git(copies.path(), &["update-index", "-z", "--index-info"], &list).await?;
+        self.git(copies.path(), &["checkout-index", "--all"], b"").await?;
+        Ok(copies)
+    }
+
+    /// Notes that about `bytes` will be added.
+    pub(super) fn reserve(&self, bytes: u64) -> io::Result<()> {
+        write_atomically(&self.folder.join(LEDGER), (size_of_store(&self.folder) + bytes).to_string().as_bytes())
+    }
+}
+
+fn size_of_store(folder: &Path) -> u64 {
+    fs::read_to_string(folder.join(LEDGER)).ok().and_then(|size| size.parse().ok()).unwrap_or(0)
+}
+
+/// Deletes whole stores, the least recently used first, until the rest are within the cap.
+pub(super) fn prune(paths: &Paths) {
+    let folders = fs::read_dir(paths.state.join("snapshots")).into_iter().flatten().flatten();
+    let mut stores: Vec<_> =
+        folders.map(|store| (store.metadata().and_then(|found| found.modified()).ok(), store.path())).collect();
+    stores.sort();
+    let mut total = 0;
+    for (_, store) in stores.iter().rev() {
+        total += size_of_store(store);
+        if total > CAP {
+            total -= size_of_store(store);
+            let _ = fs::remove_dir_all(store);
+        }
+    }
+}
