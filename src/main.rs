@@ -1,1 +1,5 @@
-fn main() {}
+//! The `dsanchor` program.
+
+fn main() -> std::process::ExitCode {
+    dsanchor::ui::main()
+}

@@ -1,0 +1,133 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use crate::agent::Start;
+use crate::config::{Config, ConfigError};
+
+/// A coding agent for DeepSeek. Without --prompt, it opens a REPL in the current folder.
+#[derive(Parser)]
+#[command(name = "dsanchor", version, disable_help_subcommand = true)]
+pub(super) struct Cli {
+    /// The REPL's first message
+    #[arg(conflicts_with = "prompt")]
+    pub(super) text: Option<String>,
+
+    /// Work on TEXT, print the answer and exit
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Headless")]
+    pub(super) prompt: Option<String>,
+    /// What goes to stdout
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true,
+        requires = "prompt",
+        help_heading = "Headless"
+    )]
+    pub(super) output_format: OutputFormat,
+    /// Do not read piped input
+    #[arg(long, requires = "prompt", help_heading = "Headless")]
+    pub(super) no_stdin: bool,
+    /// Print the first request's body and send nothing
+    #[arg(long, requires = "prompt", help_heading = "Headless")]
+    pub(super) dry_run: bool,
+
+    /// Go on with this folder's newest session
+    #[arg(short, long = "continue", conflicts_with = "resume")]
+    continue_newest: bool,
+    /// Go on with the session whose id begins with ID
+    #[arg(short, long, value_name = "ID")]
+    resume: Option<String>,
+    /// Work in DIR
+    #[arg(short = 'C', long, value_name = "DIR", global = true)]
+    cwd: Option<PathBuf>,
+    /// The model [default: deepseek-v4-pro]
+    #[arg(short, long, value_name = "NAME", global = true)]
+    model: Option<String>,
+    /// off, low, high or max [default: max]
+    #[arg(long, value_name = "LEVEL", global = true)]
+    effort: Option<String>,
+    /// A compatible server [default: DeepSeek's API]
+    #[arg(long, value_name = "URL", global = true)]
+    base_url: Option<String>,
+    /// read-only, workspace or full [default: workspace]
+    #[arg(long, value_name = "LEVEL", global = true)]
+    permissions: Option<String>,
+    /// Start the servers in the project's .mcp.json without asking
+    #[arg(long, global = true)]
+    trust_project: bool,
+    /// Stop a prompt after N model replies [default: 500]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u32>,
+    /// Stop a prompt once it has cost this much [default: 10]
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<f64>,
+    /// Change any setting, such as anchor.promote_on=tool-call
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, global = true)]
+    set: Vec<(String, String)>,
+    /// Append each request's exact body to FILE, one per line
+    #[arg(long, value_name = "FILE", global = true)]
+    dump_requests: Option<PathBuf>,
+
+    #[command(subcommand)]
+    pub(super) subcommand: Option<Subcommand>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum OutputFormat {
+    /// The answer
+    Text,
+    /// One result object
+    Json,
+    /// An event per line, then the result object
+    StreamJson,
+}
+
+#[derive(clap::Subcommand)]
+pub(super) enum Subcommand {
+    /// Compress a command's output, from stdin to stdout
+    Compress {
+        /// The command that printed it
+        #[arg(long, value_name = "CMD", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+        command: String,
+        /// How that command ended
+        #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+        exit_code: i32,
+    },
+    /// List the stored sessions, newest first
+    Sessions,
+}
+
+impl Cli {
+    pub(super) fn config(&self) -> Result<Config, ConfigError> {
+        // Quoted, so that a name such as `70` is still text.
+        let text = |value: &Option<String>| value.as_deref().map(|value| toml::Value::from(value).to_string());
+        let named = [
+            ("model", text(&self.model)),
+            ("effort", text(&self.effort)),
+            ("base_url", text(&self.base_url)),
+            ("permissions", text(&self.permissions)),
+            ("max_steps", self.max_steps.map(|steps| steps.to_string())),
+            ("max_cost", self.max_cost.map(|usd| format!("{usd:?}"))),
+        ];
+        let named = named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        let flags: Vec<(String, String)> = self.set.iter().cloned().chain(named).collect();
+        let config = Config::load(self.cwd.as_deref().unwrap_or(".".as_ref()), &flags)?;
+        Ok(Config { trust_project: self.trust_project, dump_requests: self.dump_requests.clone(), ..config })
+    }
+
+    pub(super) fn start(&self) -> Start {
+        match &self.resume {
+            Some(id) => Start::Resume(id.clone()),
+            None if self.continue_newest => Start::Continue,
+            None => Start::New,
+        }
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write it as KEY=VALUE")
+}

@@ -1,0 +1,191 @@
+//! `--prompt`: one turn with nobody watching. Only the answer or JSON goes to stdout, and progress goes to stderr.
+
+use std::io::{self, IsTerminal};
+use std::os::unix::fs::FileTypeExt;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::cli::{Cli, OutputFormat};
+use super::failure::Failure;
+use super::signals::Signals;
+use super::text::{brief, dollars, print, printable, say};
+use crate::agent::{Agent, Event, Frontend, Outcome, Stop};
+use crate::deepseek::Usage;
+
+/// What `--output-format json` prints.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "result")]
+struct Report {
+    is_error: bool,
+    stop_reason: &'static str,
+    /// The answer, or why there is none.
+    result: String,
+    session_id: Option<String>,
+    num_turns: u32,
+    total_cost_usd: Option<f64>,
+    usage: Usage,
+}
+
+pub(super) async fn run(cli: &Cli, prompt: &str) -> Result<u8, Failure> {
+    let mut report = Report {
+        is_error: true,
+        stop_reason: "error",
+        result: String::new(),
+        session_id: None,
+        num_turns: 0,
+        total_cost_usd: Some(0.0),
+        usage: Usage::default(),
+    };
+    let answer = match work(cli, prompt, &mut report).await {
+        Ok(None) => return Ok(0),
+        Ok(Some(answer)) => Ok(answer),
+        Err(failure) => Err(failure),
+    };
+    match (cli.output_format, &answer) {
+        (OutputFormat::Text, Ok(answer)) if io::stdout().is_terminal() => {
+            print(printable(answer).trim_end().to_owned() + "\n")?
+        }
+        (OutputFormat::Text, Ok(answer)) => print(format!("{}\n", answer.trim_end_matches('\n')))?,
+        (OutputFormat::Text, Err(_)) => {}
+        (OutputFormat::Json | OutputFormat::StreamJson, _) => {
+            let result = answer.as_ref().unwrap_or_else(|failure| &failure.message).clone();
+            print_json(&Report { is_error: answer.is_err(), result, ..report })?;
+        }
+    }
+    answer.map(|_| 0)
+}
+
+/// Runs the turn and fills in `report`. A dry run has no answer.
+async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<String>, Failure> {
+    let mut signals = Signals::listen()?;
+    let config = cli.config()?;
+    if !cli.dry_run {
+        config.require_key()?;
+    }
+    let mut agent = Agent::open(config, cli.start(), Arc::new(Progress { format: cli.output_format }))?;
+    let input = tokio::select! {
+        input = piped_input(&agent), if !cli.no_stdin => input?,
+        () = async {}, if cli.no_stdin => String::new(),
+        code = signals.next() => {
+            report.stop_reason = Stop::Interrupted.reason();
+            return Err(Failure { code, ..Stop::Interrupted.into() });
+        }
+    };
+    let parts: Vec<&str> = [prompt, &input].into_iter().filter(|part| !part.trim().is_empty()).collect();
+    if parts.is_empty() {
+        return Err(Failure::usage("the prompt is empty"));
+    }
+    let prompt = parts.join("\n\n");
+    if cli.dry_run {
+        print([&agent.dry_run(&prompt).await?[..], b"\n"].concat())?;
+        return Ok(None);
+    }
+
+    let (Outcome { result, replies, bill }, signalled) = until_signalled(&mut agent, &prompt, &mut signals).await;
+    report.stop_reason = result.as_ref().map_or_else(Stop::reason, |_| "end_turn");
+    (report.num_turns, report.total_cost_usd, report.usage) = (replies, bill.cost(), bill.usage);
+    let session_id = report.session_id.insert(agent.status().session_id);
+    if let (OutputFormat::Text, Some(hit_rate)) = (cli.output_format, bill.usage.cache_hit_rate()) {
+        let tokens = bill.usage.total_tokens;
+        say(&format!(
+            "{tokens} tokens, {:.0}% of input cached, {}; session {session_id}",
+            hit_rate * 100.0,
+            dollars(&bill)
+        ));
+    }
+    agent.close().await;
+    result.map(Some).map_err(|stop| {
+        let failure = Failure::from(stop);
+        Failure { code: signalled.unwrap_or(failure.code), ..failure }
+    })
+}
+
+/// A signal interrupts the turn, which then ends in good order. Also returns the signal's exit code.
+async fn until_signalled(agent: &mut Agent, prompt: &str, signals: &mut Signals) -> (Outcome, Option<u8>) {
+    let cancel = CancellationToken::new();
+    let mut turn = pin!(agent.turn(prompt, &cancel));
+    let code = tokio::select! {
+        outcome = &mut turn => return (outcome, None),
+        code = signals.next() => code,
+    };
+    cancel.cancel();
+    tokio::select! {
+        outcome = turn => (outcome, Some(code)),
+        // Whoever asks twice will not wait. The log survives this as it does a crash.
+        _ = signals.next() => std::process::exit(code.into()),
+    }
+}
+
+/// Reads a pipe or file on stdin to its end, however slow its producer is.
+async fn piped_input(agent: &Agent) -> Result<String, Failure> {
+    const SILENCE: Duration = Duration::from_secs(2);
+    // A terminal and `/dev/null` are both character devices.
+    if std::fs::metadata("/dev/stdin").is_ok_and(|stdin| stdin.file_type().is_char_device())
+        || io::stdin().is_terminal()
+    {
+        return Ok(String::new());
+    }
+    /// Says once why nothing is happening.
+    struct Patient(bool);
+    impl io::Read for Patient {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let stdin = io::stdin();
+            let mut waiting = [PollFd::new(&stdin, PollFlags::IN)];
+            if !self.0 && poll(&mut waiting, Timespec::try_from(SILENCE).ok().as_ref()) == Ok(0) {
+                say("dsanchor: waiting for piped input to end (--no-stdin skips it)");
+                self.0 = true;
+            }
+            // The parent may have left the pipe non-blocking.
+            poll(&mut waiting, None)?;
+            Ok(rustix::io::read(&stdin, buffer)?)
+        }
+    }
+    let read = agent.input_reader();
+    let input = tokio::task::spawn_blocking(move || read(Patient(false))).await.map_err(Failure::failed)?;
+    input.map_err(|error| Failure::failed(format!("cannot read the piped input: {error}")))
+}
+
+struct Progress {
+    format: OutputFormat,
+}
+
+impl Frontend for Progress {
+    fn event(&self, event: Event) {
+        if self.format == OutputFormat::StreamJson {
+            // A failure to write shows again when the result is printed.
+            let _ = print_json(&event);
+        }
+        let is_shown =
+            self.format == OutputFormat::Text || matches!(event, Event::Warning { .. } | Event::Retry { .. });
+        if let Some(line) = is_shown.then(|| progress_line(&event)).flatten() {
+            say(&line);
+        }
+    }
+}
+
+fn progress_line(event: &Event) -> Option<String> {
+    Some(match event {
+        Event::ToolCall { name, summary, .. } => format!("> {} {}", brief(name, 64), brief(summary, 160)),
+        Event::ToolResult { text, is_error: true, .. } => format!("  {}", brief(text.lines().next_back()?, 160)),
+        Event::Retry { cause, attempt, delay_ms } => {
+            format!("retry {attempt} in {:.1} s: {cause}", *delay_ms as f64 / 1000.0)
+        }
+        Event::Promoted { tools } => format!("promoted: {} tools and the project's context", tools.len()),
+        Event::Compacted { tokens_before, tokens_after } => {
+            format!("compacted from about {tokens_before} to {tokens_after} tokens; the next request misses the cache")
+        }
+        Event::Subagent { event, .. } => format!("  | {}", progress_line(event)?),
+        Event::Notice { text } => text.clone(),
+        Event::Warning { text } => format!("warning: {text}"),
+        _ => return None,
+    })
+}
+
+fn print_json(value: &impl Serialize) -> io::Result<()> {
+    print(serde_json::to_string(value)? + "\n")
+}

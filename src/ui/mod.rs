@@ -1,0 +1,42 @@
+//! The command line, the REPL and headless output: the only code that touches the terminal.
+
+mod cli;
+mod compress;
+mod failure;
+mod headless;
+mod sessions;
+mod signals;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::{Cli, Subcommand};
+use failure::Failure;
+
+/// Runs the program with the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // One thread is enough for work that mostly waits, and it starts fastest.
+    let ran =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::from).and_then(|runtime| {
+            let ran = runtime.block_on(dispatch(cli));
+            // A thread may still be blocked on stdin, or on a search that was interrupted.
+            runtime.shutdown_background();
+            ran
+        });
+    ExitCode::from(ran.unwrap_or_else(|failure| failure.report()))
+}
+
+/// Returns the exit code.
+async fn dispatch(cli: Cli) -> Result<u8, Failure> {
+    match &cli.subcommand {
+        Some(Subcommand::Compress { command, exit_code }) => compress::run(&cli.config()?, command, *exit_code),
+        Some(Subcommand::Sessions) => sessions::run(&cli.config()?),
+        None => match &cli.prompt {
+            Some(prompt) => headless::run(&cli, prompt).await,
+            None => Err(Failure::usage("give a prompt with --prompt")),
+        },
+    }
+}

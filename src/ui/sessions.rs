@@ -1,0 +1,43 @@
+//! `dsanchor sessions`: the stored sessions, newest first.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use super::failure::Failure;
+use super::text::{brief, dollars, print, say};
+use crate::config::Config;
+use crate::session::{self, Listing};
+
+pub(super) fn run(config: &Config) -> Result<u8, Failure> {
+    let listings = session::list(&config.paths, None);
+    if listings.is_empty() {
+        say("There are no sessions yet.");
+    }
+    let row = |listing: &Listing| {
+        let is_elsewhere = Path::new(&listing.folder) != config.workspace;
+        let folder = if is_elsewhere { format!("  ({})", brief(&listing.folder, 200)) } else { String::new() };
+        format!("{}{folder}\n", describe(listing))
+    };
+    print(listings.iter().map(row).collect::<String>())?;
+    Ok(0)
+}
+
+/// A session's id, age, cost and first prompt, in columns.
+pub(super) fn describe(listing: &Listing) -> String {
+    format!(
+        "{}  {:>8}  {:>8}  {}",
+        listing.id,
+        age(listing.modified),
+        dollars(&listing.bill),
+        brief(&listing.title, 60)
+    )
+}
+
+fn age(since: SystemTime) -> String {
+    match since.elapsed().unwrap_or_default().as_secs() {
+        ..60 => "just now".into(),
+        seconds @ ..3600 => format!("{}m ago", seconds / 60),
+        seconds @ ..86_400 => format!("{}h ago", seconds / 3600),
+        seconds => format!("{}d ago", seconds / 86_400),
+    }
+}

@@ -1,0 +1,204 @@
+//! A throwaway home, workspace and API for one test, and the means to drive the real binary in them.
+
+mod requests;
+pub mod server;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use requests::assert_append_only;
+use serde_json::{Value, json};
+pub use server::{Call, Fault, Reply, Request, Server};
+use tempfile::TempDir;
+
+pub const KEY: &str = "sk-test-5b1e0c7a9d3f4e62a8c1";
+pub const PAIR: [&str; 2] = ["bash", "str_replace_editor"];
+
+pub fn bash(command: &str) -> Call {
+    ("bash", json!({ "command": command }))
+}
+
+pub fn editor(command: &str, path: &Path, mut arguments: Value) -> Call {
+    arguments["command"] = command.into();
+    arguments["path"] = json!(path);
+    ("str_replace_editor", arguments)
+}
+
+/// A reply that makes one call.
+pub fn step(call: Call) -> Reply {
+    Reply::calls([call])
+}
+
+/// Waits for something that another process does.
+#[track_caller]
+pub fn until(mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !condition() {
+        assert!(Instant::now() < deadline, "timed out waiting");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Whether the process whose id is in `pid_file` is alive.
+pub fn is_running(pid_file: &Path) -> bool {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", fs::read_to_string(pid_file).unwrap().trim()]).output();
+    state.unwrap().stdout.trim_ascii().first().is_some_and(|&state| state != b'Z')
+}
+
+/// Whether a command has finished writing a line to `file`.
+pub fn is_written(file: &Path) -> bool {
+    fs::read(file).is_ok_and(|bytes| bytes.ends_with(b"\n"))
+}
+
+pub struct World {
+    pub api: Server,
+    pub home: PathBuf,
+    pub workspace: PathBuf,
+    /// `$DSANCHOR_HOME`.
+    pub state: PathBuf,
+    /// The binary's whole environment.
+    pub env: BTreeMap<&'static str, String>,
+    root: TempDir,
+}
+
+/// A finished run.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl World {
+    pub fn new() -> Self {
+        // Not in /tmp, which the sandbox leaves writable, and not inside this project's own repository.
+        let root = tempfile::Builder::new().prefix("dsanchor-test-").tempdir_in("/var/tmp").unwrap();
+        let home = root.path().canonicalize().unwrap().join("home");
+        let (workspace, state, api) = (home.join("project"), home.join("dsanchor"), Server::start());
+        [&workspace, &state].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+        let env = BTreeMap::from([
+            ("PATH", format!("{}/bin:/usr/local/bin:/usr/bin:/bin", root.path().display())),
+            ("HOME", home.display().to_string()),
+            ("LANG", "C.UTF-8".into()),
+            ("TERM", "xterm-256color".into()),
+            ("DSANCHOR_HOME", state.display().to_string()),
+            ("DEEPSEEK_API_KEY", KEY.into()),
+            ("DEEPSEEK_BASE_URL", api.url.clone()),
+            // A request that is wrongly meant for the real API stays on this machine.
+            ("HTTPS_PROXY", api.url.clone()),
+        ]);
+        Self { api, home, workspace, state, env, root }
+    }
+
+    /// Writes a file. A relative path starts from the workspace.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.workspace.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.workspace.join(path)).unwrap()
+    }
+
+    /// Puts a bash script on the PATH.
+    pub fn program(&self, name: &str, script: &str) {
+        let file = self.write(self.root.path().join("bin").join(name), format!("#!/bin/bash\n{script}\n"));
+        fs::set_permissions(file, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments);
+        let output = git.current_dir(&self.workspace).env_clear().envs(&self.env).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The binary, ready to start, with short pauses between retries.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dsanchor"));
+        command.args(["--set", "api.retry_delay_ms=1"]).args(arguments);
+        command.current_dir(&self.workspace).env_clear().envs(&self.env);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        Ran::wait_for(self.command(arguments).spawn().unwrap())
+    }
+
+    pub fn run_with_input(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+        let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
+        Ran::wait_for(child)
+    }
+
+    /// A headless run of the prompt `go` against a script.
+    pub fn attempt(&self, script: impl IntoIterator<Item = Reply>, arguments: &[&str]) -> Ran {
+        self.api.script(script);
+        self.run(&[&["-p", "go"], arguments].concat())
+    }
+
+    /// Like [`Self::attempt`], but it must succeed.
+    #[track_caller]
+    pub fn prompt(&self, script: impl IntoIterator<Item = Reply>, arguments: &[&str]) -> Ran {
+        self.attempt(script, arguments).exited(0)
+    }
+
+    /// What the model is told for each call, made one per step after promotion.
+    #[track_caller]
+    pub fn results<const N: usize>(&self, calls: [Call; N], arguments: &[&str]) -> [String; N] {
+        self.prompt([bash("true")].into_iter().chain(calls).map(step), arguments);
+        self.last_request().results().split_off(1).try_into().unwrap()
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.api.state().requests.clone()
+    }
+
+    pub fn last_request(&self) -> Request {
+        self.requests().pop().unwrap()
+    }
+
+    /// Every file that dsanchor has stored below `folder` of its home.
+    pub fn stored(&self, folder: &str) -> Vec<PathBuf> {
+        let entries = ignore::WalkBuilder::new(self.state.join(folder)).standard_filters(false).build().flatten();
+        entries.map(ignore::DirEntry::into_path).filter(|path| path.is_file()).collect()
+    }
+}
+
+/// Every request of every test must be one that DeepSeek's own validator accepts.
+impl Drop for World {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.requests().iter().for_each(|request| drop(request.prompt()));
+        }
+    }
+}
+
+impl Ran {
+    pub fn wait_for(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(!stderr.contains("panicked"), "{stderr}");
+        Self { code: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn exited(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{self:?}");
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
