@@ -1,13 +1,11 @@
 //! Makes room in the window by having the model summarise the older steps.
 
-use std::borrow::Cow;
-
 use tokio_util::sync::CancellationToken;
 
 use super::model::Purpose;
 use super::{Agent, Error, Event, Stop};
 use crate::anchor::{self, clip_result, history};
-use crate::deepseek::{Message, Request};
+use crate::deepseek::Message;
 use crate::session::{Entry, TodoStatus};
 
 const ASK: &str = "<compaction>\nThe conversation is about to be shortened. Call no tool. Reply with a summary from which \
@@ -68,54 +66,33 @@ impl Agent {
     /// many whole steps as can, with long results cut, and the steps after them are kept for the next round.
     fn plan(&self, size: usize) -> Option<Plan> {
         let (entries, gauge) = (self.entries(), &self.gauge);
-        let (places, mut messages): (Vec<usize>, Vec<Message<'_>>) = history(entries).into_iter().unzip();
-        let is_reply = |message: &Message<'_>| matches!(message, Message::Assistant { .. });
-        let first_reply = messages.iter().position(is_reply)?;
-        let mut sizes: Vec<usize> = messages.iter().map(Message::encoded_len).collect();
-        let fixed = size.saturating_sub(sizes.iter().sum()) + ASK.len();
-        let room = gauge.window - (gauge.window / 16).min(8000);
-        let fits = gauge.tokens(size + ASK.len()) <= room;
-
+        let (places, whole): (Vec<usize>, Vec<Message<'_>>) = history(entries).into_iter().unzip();
         let longest_result = gauge.bytes_for(gauge.window / 8);
-        let mut clipped = messages.clone();
-        for (message, size) in clipped.iter_mut().zip(&mut sizes) {
-            if let Message::Tool { content, .. } = message
-                && let Cow::Owned(shorter) = clip_result(content, longest_result)
-            {
-                *content = shorter.into();
-                *size = message.encoded_len();
-            }
-        }
-        // The conversation may be cut before any message but a result, and after the last.
-        let is_cut = |&at: &usize| !matches!(messages.get(at), Some(Message::Tool { .. }));
-        let cuts: Vec<usize> = (first_reply + 1..=messages.len()).filter(is_cut).collect();
-        let mut before = vec![0];
-        before.extend(sizes.iter().scan(0, |sum, size| Some(*sum += size).map(|()| *sum)));
-        let total = before[messages.len()];
+        let clipped: Vec<Message<'_>> =
+            whole.iter().map(|message| with_result_clipped(message, longest_result)).collect();
+        let steps = Steps::of(&clipped)?;
+        let clip = (clipped != whole).then_some(longest_result);
 
-        let mut asked = messages.len();
-        if !fits {
-            let fitting = cuts.iter().rfind(|&&cut| fixed + before[cut] <= gauge.bytes_for(room));
-            asked = fitting.copied().unwrap_or(first_reply);
-            messages = clipped;
-        }
-        // The newest steps stay: those within 16% of the window, and the last one unless it alone is huge.
-        let keep = gauge.bytes_for(gauge.window * 16 / 100).min(total / 4);
-        let last_step = messages.iter().rposition(is_reply).filter(|&at| at > first_reply);
-        let last_step = last_step.filter(|&at| total - before[at] <= gauge.bytes_for(gauge.window * 2 / 5));
-        let newest = cuts.iter().copied().find(|&cut| total - before[cut] <= keep);
-        let kept_from = [newest, last_step, Some(asked)].into_iter().flatten().min()?.max(cuts[0]);
+        let room = gauge.window - (gauge.window / 16).min(8000);
+        let fixed = size.saturating_sub(whole.iter().map(Message::encoded_len).sum()) + ASK.len();
+        let (asked, body_size) = if gauge.tokens(size + ASK.len()) <= room {
+            (&whole[..], size + ASK.len())
+        } else {
+            let cut = steps.last_cut_within(gauge.bytes_for(room).saturating_sub(fixed));
+            (&clipped[..cut], fixed + steps.bytes_before[cut])
+        };
+        let newest = steps.newest(gauge.bytes_for(gauge.window * 16 / 100), gauge.bytes_for(gauge.window * 2 / 5));
+        // At least the oldest step goes, even if it was too large to be shown.
+        let kept_from = newest.min(asked.len()).max(steps.cuts[0]);
 
-        messages.truncate(asked);
-        messages.push(Message::User { content: ASK });
-        let next = anchor::request(self.settings(), entries);
-        messages.splice(..0, next.messages.first().cloned());
-        let body_size = if fits { size + ASK.len() } else { fixed + before[asked] };
-        let max_tokens = gauge.room_for_output(body_size).min(anchor::MAX_TOKENS);
+        let mut request = anchor::request(self.settings(), entries);
+        request.messages.truncate(1);
+        request.messages.extend(asked.iter().cloned().chain([Message::User { content: ASK }]));
+        request.max_tokens = gauge.room_for_output(body_size).min(anchor::MAX_TOKENS);
         Some(Plan {
-            body: Request { messages, max_tokens, ..next }.to_body(),
+            body: request.to_body(),
             kept: entries.len() - places.get(kept_from).unwrap_or(&entries.len()),
-            clip: (longest_result < self.settings().compress.max_output_chars * 4).then_some(longest_result),
+            clip,
         })
     }
 
@@ -132,5 +109,54 @@ impl Agent {
             text += &format!("{}- [{status}] {}\n", if index == 0 { "\nYour todo list:\n" } else { "" }, todo.content);
         }
         text + "</summary>"
+    }
+}
+
+fn with_result_clipped<'a>(message: &'a Message<'_>, limit: usize) -> Message<'a> {
+    match message {
+        Message::Tool { tool_call_id, content } => Message::Tool { tool_call_id, content: clip_result(content, limit) },
+        other => other.clone(),
+    }
+}
+
+/// Where a conversation can be cut without parting a call from its results.
+struct Steps {
+    /// Indexes of messages, from the end of the first step to the end of the conversation. Never empty.
+    cuts: Vec<usize>,
+    /// The size of all the messages before each index.
+    bytes_before: Vec<usize>,
+    first_reply: usize,
+    last_reply: usize,
+}
+
+impl Steps {
+    /// `None` if the model has not replied yet.
+    fn of(messages: &[Message<'_>]) -> Option<Self> {
+        let is_reply = |message: &Message<'_>| matches!(message, Message::Assistant { .. });
+        let (first_reply, last_reply) = (messages.iter().position(is_reply)?, messages.iter().rposition(is_reply)?);
+        let is_cut = |&at: &usize| !matches!(messages.get(at), Some(Message::Tool { .. }));
+        let mut bytes_before = vec![0];
+        for (at, message) in messages.iter().enumerate() {
+            bytes_before.push(bytes_before[at] + message.encoded_len());
+        }
+        Some(Self {
+            cuts: (first_reply + 1..=messages.len()).filter(is_cut).collect(),
+            bytes_before,
+            first_reply,
+            last_reply,
+        })
+    }
+
+    fn last_cut_within(&self, bytes: usize) -> usize {
+        self.cuts.iter().copied().rfind(|&cut| self.bytes_before[cut] <= bytes).unwrap_or(self.first_reply)
+    }
+
+    /// Where the steps that stay begin: those within `usual` bytes and a quarter of the whole, and in any case the last
+    /// one if it is within `most`.
+    fn newest(&self, usual: usize, most: usize) -> usize {
+        let end = self.bytes_before.len() - 1;
+        let bytes_from = |at: usize| self.bytes_before[end] - self.bytes_before[at];
+        let cut = self.cuts.iter().copied().find(|&cut| bytes_from(cut) <= usual.min(bytes_from(0) / 4)).unwrap_or(end);
+        if bytes_from(self.last_reply) <= most { cut.min(self.last_reply) } else { cut }
     }
 }

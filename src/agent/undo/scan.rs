@@ -86,7 +86,7 @@ fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], left_out: &[PathBuf]) -> 
         let size = match file.symlink_metadata() {
             Ok(found) if found.is_symlink() => Some(0),
             Ok(found) if found.is_file() => {
-                (found.len() <= LARGEST_FILE && access(&file, Access::READ_OK).is_ok()).then(|| found.len())
+                (found.len() <= LARGEST_FILE && access(&file, Access::READ_OK).is_ok()).then_some(found.len())
             }
             Ok(found) if !found.is_dir() => None,
             _ => Some(0),

@@ -33,7 +33,10 @@ pub(super) struct Sandbox {
 
 /// The files as they were when the rules were made. A rule binds to a file, not to its name, so it can go stale.
 #[derive(Default)]
-pub(super) struct Basis(Vec<(PathBuf, Watch, Option<(i64, i64)>)>);
+pub(super) struct Basis(Vec<(PathBuf, Watch, Observation)>);
+
+/// `None` for a path that does not exist.
+type Observation = Option<(i64, i64)>;
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "a Seatbelt profile names paths, so it stays true"))]
@@ -45,7 +48,7 @@ enum Watch {
 }
 
 impl Watch {
-    fn observe(self, path: &Path) -> Option<(i64, i64)> {
+    fn observe(self, path: &Path) -> Observation {
         let found = path.metadata().ok()?;
         Some(match self {
             Self::Identity => (found.dev() as i64, found.ino() as i64),
