@@ -33,7 +33,8 @@ fn the_job_survives_a_useless_summary_and_the_cache_serves_the_summary_request()
     for settings in [&["--set", "api.context_window=30000"][..], &[]] {
         let world = World::new();
         world.write("AGENTS.md", "Never touch gen/.");
-        let todo = step(("todo_write", json!({ "todos": [{ "content": "port the parser", "status": "in_progress" }] })));
+        let todo =
+            step(("todo_write", json!({ "todos": [{ "content": "port the parser", "status": "in_progress" }] })));
         long_job(&world, 30_000, [step(bash("ls")), todo].into_iter().chain((0..25).map(|n| noisy(n, 2000))), vec![]);
         let report = world.prompt([], &[settings, &["--output-format", "json"]].concat()).json();
 
@@ -43,7 +44,10 @@ fn the_job_survives_a_useless_summary_and_the_cache_serves_the_summary_request()
         }
         assert!(!text.contains("step-0."));
         assert_append_only(&requests[1..=requests.iter().position(asks_for_a_summary).unwrap()]);
-        assert_eq!((&report["num_turns"], &report["usage"]["completion_tokens"]), (&json!(28), &json!(20 * requests.len())));
+        assert_eq!(
+            (&report["num_turns"], &report["usage"]["completion_tokens"]),
+            (&json!(28), &json!(20 * requests.len()))
+        );
 
         world.prompt([], &[settings, &["--continue"]].concat());
         assert_append_only(&world.requests()[requests.len() - 1..][..2]);
@@ -53,7 +57,11 @@ fn the_job_survives_a_useless_summary_and_the_cache_serves_the_summary_request()
 #[test]
 fn a_reply_that_is_no_summary_is_dropped_and_asked_for_again() {
     let world = World::new();
-    let wrong = vec![Reply { text: "carrying on".into(), ..step(bash("touch ran")) }, Reply::says(""), Reply::says("the real one")];
+    let wrong = vec![
+        Reply { text: "carrying on".into(), ..step(bash("touch ran")) },
+        Reply::says(""),
+        Reply::says("the real one"),
+    ];
     long_job(&world, 20_000, (0..9).map(|n| noisy(n, 2000)), wrong);
     world.prompt([], &["--set", "api.context_window=20000"]);
     let asked: Vec<Request> = world.requests().into_iter().filter(asks_for_a_summary).collect();
@@ -86,7 +94,12 @@ fn a_history_many_times_the_window_is_summarised_piece_by_piece() {
 #[test]
 fn it_stops_when_a_summary_makes_no_room() {
     let world = World::new();
-    long_job(&world, 20_000, (0..40).map(|n| noisy(n, 2000)), vec![Reply { delta: 0, ..Reply::says(&"long ".repeat(12_000)) }; 9]);
+    long_job(
+        &world,
+        20_000,
+        (0..40).map(|n| noisy(n, 2000)),
+        vec![Reply { delta: 0, ..Reply::says(&"long ".repeat(12_000)) }; 9],
+    );
     assert!(world.attempt([], &[]).exited(1).stderr.contains("no progress"));
     assert!(world.requests().iter().filter(|request| asks_for_a_summary(request)).count() <= 2);
 }

@@ -18,7 +18,10 @@ fn a_version_1_log_with_every_kind_of_entry_opens_whole() {
     let world = World::new();
     world.write(world.state.join("sessions/folder/0123456789ab.jsonl"), include_str!("../fixtures/session-v1.jsonl"));
     let listed = world.run(&["sessions"]).stdout;
-    assert!(listed.starts_with("0123456789ab") && listed.contains("$1.50  修复 the build  (/home/user/app)"), "{listed}");
+    assert!(
+        listed.starts_with("0123456789ab") && listed.contains("$1.50  修复 the build  (/home/user/app)"),
+        "{listed}"
+    );
 
     let ran = world.prompt([], &["--resume", "0123"]);
     assert!(!ran.stderr.contains("damaged"), "{}", ran.stderr);
@@ -52,7 +55,15 @@ fn what_changed_between_runs_is_appended_and_the_prefix_holds() {
     world.env.insert("TZ", "<+14>-14".into());
     world.write("AGENTS.md", "Use spaces.");
     fs::remove_file(world.workspace.join("CLAUDE.md")).unwrap();
-    let changed = ["--continue", "--permissions", "read-only", "--set", "anchor.promoted_tools=bash", "--set", "anchor.persona_text=Hi."];
+    let changed = [
+        "--continue",
+        "--permissions",
+        "read-only",
+        "--set",
+        "anchor.promoted_tools=bash",
+        "--set",
+        "anchor.persona_text=Hi.",
+    ];
     world.prompt([], &changed);
     let mut messages = world.last_request().messages();
     assert_eq!(messages.pop().unwrap().1, "go");
@@ -70,7 +81,12 @@ fn only_a_flag_changes_the_model_of_a_resumed_session() {
     world.write(world.state.join("config.toml"), "effort = 'off'");
     world.prompt([], &["--continue"]);
     let ran = world.prompt([], &["--continue", "--effort", "low"]);
-    let used = world.requests().iter().map(|request| request.body()).map(|body| json!([body["model"], body["reasoning_effort"]])).collect::<Vec<_>>();
+    let used = world
+        .requests()
+        .iter()
+        .map(|request| request.body())
+        .map(|body| json!([body["model"], body["reasoning_effort"]]))
+        .collect::<Vec<_>>();
     assert_eq!(json!(used), json!([["deepseek-flash", "high"], ["deepseek-flash", "high"], ["deepseek-flash", "low"]]));
     assert!(ran.stderr.contains("cache"), "{}", ran.stderr);
 }
@@ -165,7 +181,8 @@ fn during_a_call(world: &World, meanwhile: impl FnOnce()) -> Ran {
 #[test]
 fn a_second_writer_is_refused() {
     let world = World::new();
-    during_a_call(&world, || assert!(world.run(&["-p", "x", "--continue"]).exited(1).stderr.contains("in use"))).exited(0);
+    during_a_call(&world, || assert!(world.run(&["-p", "x", "--continue"]).exited(1).stderr.contains("in use")))
+        .exited(0);
 }
 
 #[test]
@@ -173,7 +190,10 @@ fn a_log_deleted_during_a_run_is_written_again_whole() {
     let world = World::new();
     during_a_call(&world, || fs::remove_dir_all(world.state.join("sessions")).unwrap()).exited(0);
     world.prompt([], &["--continue"]);
-    assert_eq!((&world.last_request().messages()[1].1[..], world.last_request().results()), ("the first prompt", vec!["waited".into()]));
+    assert_eq!(
+        (&world.last_request().messages()[1].1[..], world.last_request().results()),
+        ("the first prompt", vec!["waited".into()])
+    );
 }
 
 #[test]
@@ -228,7 +248,10 @@ fn killed_at_random_points_it_loses_no_result_and_runs_no_command_twice() {
     assert_eq!(ran.len(), ran.iter().collect::<std::collections::HashSet<_>>().len(), "a command ran twice");
     let results = world.last_request().results();
     assert!(results.iter().all(|result| ran.contains(result) || result.contains("unfinished")), "{results:?}");
-    assert!(ran.iter().filter(|number| !results.contains(number)).count() <= 15, "only a call in flight may lack its result");
+    assert!(
+        ran.iter().filter(|number| !results.contains(number)).count() <= 15,
+        "only a call in flight may lack its result"
+    );
     let promoted: Vec<_> = world.requests().into_iter().filter(|request| request.tools() != PAIR).collect();
     assert_append_only(&promoted);
 }

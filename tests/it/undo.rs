@@ -62,7 +62,10 @@ async fn turns_are_undone_one_by_one_also_after_a_resume() {
     assert!(agent.undo().await.unwrap().is_none() && git_files() == untouched);
 
     agent.turn("third", &CancellationToken::new()).await.result.unwrap();
-    assert_eq!((world.last_request().messages().len(), world.last_request().tools()), (2, PAIR.map(String::from).into()));
+    assert_eq!(
+        (world.last_request().messages().len(), world.last_request().tools()),
+        (2, PAIR.map(String::from).into())
+    );
 }
 
 #[tokio::test]
@@ -78,17 +81,31 @@ async fn what_the_user_changed_afterwards_is_spared() {
 #[tokio::test]
 async fn files_come_back_byte_for_byte_with_their_modes_and_links() {
     let attributes = "* text=auto eol=lf ident filter=none\n";
-    let world = repository(&[(".gitattributes", attributes), ("中 文.txt", "$Id: x $\r\n"), ("folder/file", "in"), ("inner/file", "0")]);
+    let world = repository(&[
+        (".gitattributes", attributes),
+        ("中 文.txt", "$Id: x $\r\n"),
+        ("folder/file", "in"),
+        ("inner/file", "0"),
+    ]);
     world.git(&["init", "-q", "inner"]);
     for (name, mode) in [("run.sh", 0o755), ("private", 0o600)] {
         fs::set_permissions(world.write(name, "0"), PermissionsExt::from_mode(mode)).unwrap();
     }
     symlink("run.sh", world.workspace.join("link")).unwrap();
     let mut agent = open(&world, Start::New);
-    turn(&world, &mut agent, "go", [bash("rm -r run.sh link folder; echo 1 | tee 中*.txt private link folder inner/file")]).await;
+    turn(
+        &world,
+        &mut agent,
+        "go",
+        [bash("rm -r run.sh link folder; echo 1 | tee 中*.txt private link folder inner/file")],
+    )
+    .await;
 
     assert_eq!(undo(&world, &mut agent).await, ["folder/file inner/file link private run.sh 中 文.txt", "folder", ""]);
-    assert_eq!([world.read("中 文.txt"), world.read("folder/file"), world.read("inner/file")], ["$Id: x $\r\n", "in", "0"]);
+    assert_eq!(
+        [world.read("中 文.txt"), world.read("folder/file"), world.read("inner/file")],
+        ["$Id: x $\r\n", "in", "0"]
+    );
     let mode = |name: &str| world.workspace.join(name).metadata().unwrap().permissions().mode();
     assert_eq!((mode("run.sh") & 0o100, mode("private") & 0o777), (0o100, 0o600));
     assert_eq!(fs::read_link(world.workspace.join("link")).unwrap(), PathBuf::from("run.sh"));
@@ -100,7 +117,13 @@ async fn a_file_that_no_snapshot_holds_is_never_deleted() {
     fs::File::create(world.workspace.join("huge")).unwrap().set_len(2 << 30).unwrap();
     let mut agent = open(&world, Start::New);
     std::thread::sleep(std::time::Duration::from_millis(20));
-    turn(&world, &mut agent, "go", [bash(": > .gitignore; cp .env t; mv t .env; mv data moved; rm huge; echo small > huge")]).await;
+    turn(
+        &world,
+        &mut agent,
+        "go",
+        [bash(": > .gitignore; cp .env t; mv t .env; mv data moved; rm huge; echo small > huge")],
+    )
+    .await;
     assert_eq!(undo(&world, &mut agent).await, [".gitignore", "", "moved"]);
     assert_eq!([world.read(".env"), world.read("moved"), world.read("huge")], ["precious", "precious too", "small\n"]);
     assert!(world.stored("snapshots").iter().map(|file| file.metadata().unwrap().len()).sum::<u64>() < 100_000);
@@ -115,7 +138,12 @@ async fn outside_a_repository_the_file_tools_changes_are_covered() {
     let create = ("write", json!({ "file_path": "b.txt", "content": "new\n" }));
     turn(&world, &mut agent, "go", [edit("one", "two"), edit("two", "three"), create, bash("touch by-shell")]).await;
 
-    let change = |path: &str, before: &str, after: &str| Detail::Edit { path: path.into(), first_line: 1, before: before.into(), after: after.into() };
+    let change = |path: &str, before: &str, after: &str| Detail::Edit {
+        path: path.into(),
+        first_line: 1,
+        before: before.into(),
+        after: after.into(),
+    };
     assert_eq!(agent.diff().await.unwrap(), [change("a.txt", "one\n", "three\n"), change("b.txt", "", "new\n")]);
     assert_eq!(undo(&world, &mut agent).await, ["a.txt", "b.txt", ""]);
     assert!(world.read("a.txt") == "one\n" && world.workspace.join("by-shell").exists());
