@@ -2,6 +2,7 @@
 
 mod requests;
 pub mod server;
+mod tls;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -75,7 +76,7 @@ pub struct Ran {
 }
 
 impl World {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         // Not in /tmp, which the sandbox leaves writable, and not inside this project's own repository.
         let root = tempfile::Builder::new().prefix("dsanchor-test-").tempdir_in("/var/tmp").unwrap();
         let home = root.path().canonicalize().unwrap().join("home");
