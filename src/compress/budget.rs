@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Original;
 use super::doc::{Doc, Line, Omitted, Role};
-use super::shape::{Templater, is_alarming, outline};
+use super::shape::{Templater, is_alarming, outline, words};
 
 pub const OVER_BUDGET: Omitted = "text over the size limit";
 /// Room for the marker of one gap.
@@ -15,14 +15,16 @@ const LONG_LINE: usize = 1000;
 const RARE: u64 = 3;
 
 pub fn enforce(doc: &mut Doc, limit: usize, original: Original<'_>) {
-    let similar: Vec<usize> = (0..doc.lines.len()).filter(|at| doc.lines[*at].similar > 0).collect();
+    let weights: Vec<u64> = doc.lines.iter().map(|line| 1 + line.similar).collect();
     doc.lines.iter_mut().for_each(Line::spell_out);
     let note = doc.note(original);
     if doc.chars() + note.chars().count() + usize::from(!note.is_empty()) <= limit + usize::from(!doc.final_newline) {
         return;
     }
     doc.mention(OVER_BUDGET, 0);
-    let room = limit.saturating_sub(doc.note(original).chars().count() + 1);
+    // The note and the markers are dense in tokens, so a text just over the limit gives up more than they take.
+    let (size, note) = (doc.chars(), doc.note(original).chars().count() + 1);
+    let room = limit.min((size - size / 20).saturating_sub(2 * note)).saturating_sub(note);
     let widest = widest_that_fits(doc, room).max(LONG_LINE.min(room / 5));
     for line in &mut doc.lines {
         if let Some(clipped) = clip(&line.text, widest) {
@@ -30,7 +32,7 @@ pub fn enforce(doc: &mut Doc, limit: usize, original: Original<'_>) {
         }
     }
     if doc.chars() > room {
-        let keep = choose(doc, room.saturating_sub(MARKER), &similar);
+        let keep = choose(doc, room.saturating_sub(MARKER), &weights);
         cut(doc, &keep);
     }
 }
@@ -61,67 +63,77 @@ pub fn clip(text: &str, width: usize) -> Option<String> {
     Some([&text[..head], GAP, &text[tail..]].concat())
 }
 
-/// Which lines stay: the telling ones in up to half of the room, then the head and the tail in equal parts.
-fn choose(doc: &Doc, room: usize, similar: &[usize]) -> Vec<bool> {
-    let cost = |at: usize| doc.text(at).chars().count() + 1;
-    let mut keep = vec![false; doc.lines.len()];
-    let mut spent = 0;
-    let mut take = |lines: &mut dyn Iterator<Item = usize>, up_to: fn(usize, usize) -> usize, alone: bool| {
-        let allowance = up_to(spent, room);
-        for at in lines {
-            if keep[at] {
-                continue;
-            }
-            let price = cost(at) + if alone && !(at > 0 && keep[at - 1]) { MARKER } else { 0 };
-            if spent + price <= allowance {
-                (keep[at], spent) = (true, spent + price);
-            } else if !alone {
-                break;
-            }
+/// The lines chosen so far, and what they cost.
+struct Selection<'d, 'a> {
+    doc: &'d Doc<'a>,
+    keep: Vec<bool>,
+    spent: usize,
+}
+
+impl Selection<'_, '_> {
+    fn take(&mut self, at: usize, extra: usize, allowance: usize) -> bool {
+        let price = self.doc.text(at).chars().count() + 1 + extra;
+        if !self.keep[at] && self.spent + price <= allowance {
+            (self.keep[at], self.spent) = (true, self.spent + price);
         }
-    };
-    let all = || 0..doc.lines.len();
-    take(&mut all(), |_, room| room / 4, false);
-    take(&mut all().rev(), |_, room| room / 2, false);
-    take(&mut telling(doc, similar).into_iter(), |_, room| room, true);
-    take(&mut all(), |spent, room| spent + (room - spent) / 2, false);
-    take(&mut all().rev(), |_, room| room, false);
-    keep
+        self.keep[at]
+    }
+
+    /// Takes consecutive lines until one does not fit.
+    fn extend(&mut self, mut lines: impl Iterator<Item = usize>, allowance: usize) {
+        lines.all(|at| self.take(at, 0, allowance));
+    }
+
+    /// Takes whichever of these scattered lines fit, each with the marker of the gap it makes.
+    fn pick(&mut self, lines: Vec<usize>, allowance: usize) {
+        for at in lines {
+            self.take(at, if at > 0 && self.keep[at - 1] { 0 } else { MARKER }, allowance);
+        }
+    }
 }
 
-/// The lines worth having from the middle, best first.
-fn telling(doc: &Doc, similar: &[usize]) -> Vec<usize> {
-    let mut templater = Templater::default();
+/// Which lines stay: a quarter of the room for each end, then the telling lines, then more of each end.
+fn choose(doc: &Doc, room: usize, weights: &[u64]) -> Vec<bool> {
+    let all = || 0..doc.lines.len();
     let bytes = |at: usize| doc.text(at).as_bytes();
-    let all = || 0..doc.lines.len();
-    let templates: Vec<u64> = all().map(|at| templater.read(bytes(at))).collect();
-    let outlines: Vec<u64> = all().map(|at| outline(bytes(at))).collect();
+    let mut templater = Templater::default();
+    // A line that stands for others has had its count written after it.
+    let own_text =
+        |at: usize| doc.text(at).rsplit_once(" [+").filter(|_| weights[at] > 1).map_or(doc.text(at), |(text, _)| text);
+    let templates: Vec<u64> = all().map(|at| templater.read(own_text(at).as_bytes())).collect();
 
-    let mut lines = rare(&templates, similar);
-    lines.extend(rare(&outlines, similar));
-    lines.extend(all().filter(|at| doc.lines[*at].role == Role::Heading));
-    let mut seen = HashSet::new();
-    let alarms = all().filter(|at| doc.lines[*at].role != Role::Settled && is_alarming(bytes(*at)));
-    let (first, again): (Vec<usize>, Vec<usize>) = alarms.partition(|at| seen.insert(templates[*at]));
-    // Alarms stand out only where they are few. The line after one often has its place or its value.
-    let with_next = first.iter().flat_map(|at| *at..doc.lines.len().min(at + 2));
-    lines.extend(first.iter().copied().chain(with_next).chain(again.into_iter().take(50)));
-    lines
+    let mut chosen = Selection { doc, keep: vec![false; doc.lines.len()], spent: 0 };
+    chosen.extend(all(), room / 4);
+    chosen.extend(all().rev(), room / 2);
+    chosen.pick(rare(weights, 2, |at| words(bytes(at))), room * 3 / 4);
+    chosen.pick(rare(weights, 1, |at| [outline(bytes(at))]), room * 3 / 4);
+    chosen.pick(rare(weights, 1, |at| [templates[at]]), room * 7 / 8);
+    chosen.pick(all().filter(|at| doc.lines[*at].role == Role::Heading).collect(), room);
+    chosen.pick(alarms(doc, &templates), room.min(chosen.spent + room / 4));
+    chosen.extend(all(), chosen.spent + (room - chosen.spent) / 2);
+    chosen.extend(all().rev(), room);
+    chosen.keep
 }
 
-/// The lines with a rare key, rarest first, unless so many have one that rarity means nothing.
-fn rare(keys: &[u64], similar: &[usize]) -> Vec<usize> {
+/// The lines that have at least `least` rare keys, unless so many do that rarity means nothing.
+fn rare<K: IntoIterator<Item = u64>>(weights: &[u64], least: usize, keys: impl Fn(usize) -> K) -> Vec<usize> {
     let mut counts = HashMap::<u64, u64>::new();
-    for key in keys {
-        *counts.entry(*key).or_default() += 1;
+    for (at, weight) in weights.iter().enumerate() {
+        keys(at).into_iter().for_each(|key| *counts.entry(key).or_default() += weight);
     }
-    let stands_alone = |at: &usize| counts[&keys[*at]] <= RARE && similar.binary_search(at).is_err();
-    let mut lines: Vec<usize> = (0..keys.len()).filter(stands_alone).collect();
-    if lines.len() > keys.len() / 16 {
-        lines.clear();
-    }
-    lines.sort_by_key(|at| counts[&keys[*at]]);
-    lines
+    let is_rare = |at: &usize| keys(*at).into_iter().filter(|key| counts[key] <= RARE).count() >= least;
+    let lines: Vec<usize> = (0..weights.len()).filter(is_rare).collect();
+    if lines.len() as u64 > weights.iter().sum::<u64>() / 16 { Vec::new() } else { lines }
+}
+
+/// The first alarming line of each template; then the line after each, which often has its place or its
+/// value; then some of the others.
+fn alarms(doc: &Doc, templates: &[u64]) -> Vec<usize> {
+    let mut seen = HashSet::new();
+    let alarms = (0..doc.lines.len()).filter(|at| is_alarming(doc.text(*at).as_bytes()));
+    let (first, again): (Vec<usize>, Vec<usize>) = alarms.partition(|at| seen.insert(templates[*at]));
+    let next = first.iter().map(|at| at + 1).filter(|at| *at < doc.lines.len());
+    first.iter().copied().chain(next).chain(again.into_iter().take(50)).collect()
 }
 
 /// Replaces each gap with a marker that gives its lines in the original.

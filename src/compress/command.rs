@@ -1,6 +1,7 @@
 //! Decides from a command line what the stages may do to its output. It never decides what the output is.
 
 use super::Source;
+use super::script::pipelines;
 
 /// Programs that print what they were asked for, or the part of their input that was asked for.
 const VIEWERS: &[&str] = &[
@@ -9,7 +10,7 @@ const VIEWERS: &[&str] = &[
     "man", "sqlite3", "psql", "mysql",
 ];
 /// Later parts of a pipeline that leave the kind of output as it is.
-const CONDUITS: &[&str] = &["cat", "head", "tail", "tee", "less", "more", "sort", "uniq"];
+const CONDUITS: &[&str] = &["cat", "head", "tail", "tee", "less", "more", "sort"];
 const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack"];
 const LISTERS: &[&str] = &["find", "fd", "fdfind", "ls", "tree", "locate"];
 /// Commands that print little or nothing, and so have no say.
@@ -23,6 +24,8 @@ const WRAPPERS: &[&str] = &[
     "sudo", "env", "time", "timeout", "nice", "nohup", "stdbuf", "command", "exec", "xargs", "do", "then", "else",
     "if", "while", "!", "{",
 ];
+/// Programs that run a command, given among their arguments, somewhere else.
+const REMOTES: &[&str] = &["ssh", "docker", "podman", "kubectl", "adb"];
 /// Options that ask for a listing or a machine's format, which must come through whole.
 const EXACT: &[&str] =
     &["--help", "--json", "--porcelain", "--dry-run", "--collect-only", "--co", "--list", "--listTests"];
@@ -57,6 +60,8 @@ impl Allowed {
             Source::Command(line) => {
                 allowed.command = true;
                 allowed.add_script(line);
+                // With no other command to speak for it, the script itself is the program.
+                allowed.programs |= allowed == Self { command: true, ..Self::default() };
             }
             Source::Grep => allowed.matches = true,
             Source::Read => allowed.read = true,
@@ -68,24 +73,20 @@ impl Allowed {
     fn add_script(&mut self, script: &str) {
         for pipeline in pipelines(script) {
             let commands: Vec<&[String]> = pipeline.iter().map(|command| unwrap(&command.words)).collect();
+            let Some(first) = commands.first() else { continue };
             if pipeline.last().is_some_and(|last| last.redirected) && commands.iter().all(|c| is_any(c, VIEWERS)) {
                 continue;
             }
-            // The last command that shapes the output decides. A search among results leaves them results.
-            let found =
-                commands.iter().any(|words| is_any(words, SEARCHERS) && !is_exclusion(words) && words == &commands[0])
-                    || commands.first().is_some_and(|words| is_any(words, LISTERS));
-            let passes_on = |words: &[String]| is_any(words, CONDUITS) || is_exclusion(words);
-            let decider = (1..commands.len()).rfind(|at| !passes_on(commands[*at]) || has_file_source(&pipeline[*at]));
-            match decider {
-                Some(at) if is_any(commands[at], SEARCHERS) && !has_file_source(&pipeline[at]) => {
-                    if found {
-                        self.add(commands[0])
-                    } else {
-                        self.contents = true
-                    }
-                }
-                at => self.add(commands.get(at.unwrap_or(0)).unwrap_or(&&[][..])),
+            // The last command that shapes the output decides.
+            let reads_files = |at: usize| program(&pipeline[at].words) == "xargs";
+            let shapes =
+                |at: &usize| reads_files(*at) || !(is_any(commands[*at], CONDUITS) || is_exclusion(commands[*at]));
+            let is_search = is_any(first, SEARCHERS) || is_any(first, LISTERS);
+            match (1..commands.len()).rfind(shapes) {
+                Some(at) if reads_files(at) || !is_any(commands[at], SEARCHERS) => self.add(commands[at]),
+                // Lines picked out by a search were asked for, though results are still results.
+                Some(_) if !is_search => self.contents = true,
+                _ => self.add(first),
             }
         }
     }
@@ -95,7 +96,13 @@ impl Allowed {
         let has = |options: &[&str]| args.iter().any(|arg| options.contains(&arg.split('=').next().unwrap_or(arg)));
         match program(words) {
             _ if is_any(words, QUIET) => {}
+            "curl" if has_letter(args, 'o') || has_letter(args, 'O') || has(&["--output"]) => self.programs = true,
             _ if is_any(words, VIEWERS) || has(EXACT) => self.contents = true,
+            _ if is_any(words, REMOTES)
+                && args.iter().any(|arg| arg.split(' ').any(|word| VIEWERS.contains(&word))) =>
+            {
+                self.contents = true;
+            }
             "make" if has(&["-n", "-p"]) => self.contents = true,
             "sh" | "bash" | "zsh" if args.len() > 1 && has_letter(&args[..1], 'c') => self.add_script(&args[1]),
             "git" => self.add_git(args),
@@ -160,13 +167,11 @@ fn is_exclusion(words: &[String]) -> bool {
     is_any(words, SEARCHERS) && has_letter(words, 'v')
 }
 
-/// Whether a later part of a pipeline reads files and not its input.
-fn has_file_source(command: &Simple) -> bool {
-    program(&command.words) == "xargs"
-}
-
 /// The command itself, without assignments, wrappers and the wrappers' options.
 fn unwrap(mut words: &[String]) -> &[String] {
+    if matches!(words, [sudo, option, _, ..] if sudo == "sudo" && option == "-u") {
+        words = &words[3..];
+    }
     let is_prefix =
         |word: &str| word.contains('=') || word == "{}" || word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
     while let Some((first, rest)) = words.split_first() {
@@ -178,61 +183,55 @@ fn unwrap(mut words: &[String]) -> &[String] {
     words
 }
 
-#[derive(Default)]
-struct Simple {
-    words: Vec<String>,
-    /// Its standard output goes to a file.
-    redirected: bool,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Splits a script into pipelines of simple commands, skipping here-documents. A rough reading is enough:
-/// a mistake changes only which stages may look at the output.
-fn pipelines(script: &str) -> Vec<Vec<Simple>> {
-    let mut pipelines = vec![Vec::new()];
-    let mut rest = script;
-    let mut here_document = None;
-    while !rest.is_empty() {
-        let (text, after) = rest.split_at(command_end(rest));
-        let words = shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(String::from).collect());
-        if let Some((_, marker)) = text.split_once("<<").filter(|(_, marker)| !marker.starts_with('<')) {
-            here_document = marker.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty());
-        }
-        let redirected = words.iter().any(|word| word.starts_with('>') && !word.starts_with(">&"));
-        if let Some(pipeline) = pipelines.last_mut().filter(|_| !words.is_empty()) {
-            pipeline.push(Simple { words, redirected });
-        }
-        let operator = if ["||", "&&", "|&"].iter().any(|operator| after.starts_with(operator)) { 2 } else { 1 };
-        if !after.starts_with('|') || after.starts_with("||") {
-            pipelines.push(Vec::new());
-        }
-        rest = after.get(operator..).unwrap_or("");
-        if let Some(marker) = here_document.take_if(|_| after.starts_with('\n')) {
-            let body: usize = rest.split_inclusive('\n').take_while(|line| line.trim() != marker).map(str::len).sum();
-            rest = rest[body..].split_once('\n').map_or("", |(_, rest)| rest);
+    fn allowed(line: &str) -> String {
+        let Allowed { contents, git, programs, matches, listings, .. } = Allowed::for_source(Source::Command(line));
+        let flags = [
+            (contents, "contents"),
+            (git, "git"),
+            (programs, "programs"),
+            (matches, "matches"),
+            (listings, "listings"),
+        ];
+        flags.iter().filter(|(on, _)| *on).map(|(_, name)| *name).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn wrappers_and_compounds_are_seen_through() {
+        for (line, expected) in [
+            ("cd x && FOO=1 timeout 60 uv run pytest 2>&1 | tail -50", "programs"),
+            ("cargo build 2>&1 | grep -v warning", "programs"),
+            ("cat > t.py <<'EOF'\ncat = 1\nEOF\npython t.py", "programs"),
+            ("cat input.txt | ./solve", "programs"),
+            ("for n in $(seq 9); do echo $n; done", "programs"),
+            ("bash -lc 'git -C x status; ls -l'", "git listings"),
+            ("grep -rn 'a|b' . | grep src | head", "matches"),
+            ("find . -name '*.rs' | xargs grep -n todo", "matches"),
+            ("rg -l todo", "listings"),
+        ] {
+            assert_eq!(allowed(line), expected, "{line}");
         }
     }
-    pipelines
-}
 
-/// Where the first unquoted operator is. Command substitutions count as quoted.
-fn command_end(script: &str) -> usize {
-    let (mut closer, mut escaped, mut previous) = (None, false, b' ');
-    for (at, byte) in script.bytes().enumerate() {
-        match (closer, byte) {
-            _ if escaped => escaped = false,
-            (Some(end), _) if byte == end => closer = None,
-            (None | Some(b'"'), b'\\') => escaped = true,
-            (Some(_), _) => {}
-            (None, b'\'' | b'"' | b'`') => closer = Some(byte),
-            (None, b'(') if previous == b'$' => closer = Some(b')'),
-            (None, b'#') if previous.is_ascii_whitespace() => {
-                return script[at..].find('\n').map_or(script.len(), |end| at + end);
-            }
-            (None, b'&') if previous == b'>' => {}
-            (None, b'|' | b'&' | b';' | b'\n' | b'(' | b')') => return at,
-            (None, _) => {}
+    #[test]
+    fn what_was_asked_for_is_contents() {
+        for line in [
+            "/bin/cat a.log 2>/dev/null",
+            "sudo -u web sed -n 1,80p a.py",
+            "for f in *.py; do echo $f; head $f; done",
+            "find . -name '*.txt' -exec cat {} +",
+            "ls | xargs cat",
+            "git show HEAD:src/a.rs",
+            "git log --format=%H",
+            "pytest -v | grep PASSED",
+            "pytest --collect-only",
+            "make -n",
+            "docker exec web cat /var/log/app.log",
+        ] {
+            assert_eq!(allowed(line), "contents", "{line}");
         }
-        previous = byte;
     }
-    script.len()
 }

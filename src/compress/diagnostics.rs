@@ -1,13 +1,16 @@
 //! Errors and warnings of compilers and linters. Each keeps its place and message; repeats are grouped.
 //!
-//! Two shapes cover the tools: `place: message` (gcc, go, tsc, mypy, javac, linkers), and a message with
-//! `--> place` beneath it (rustc, ruff).
+//! Three shapes cover the tools: `place: message` (gcc, go, tsc, mypy, javac, linkers), a message with
+//! `--> place` beneath it (rustc, ruff), and a file's name with a list beneath it (eslint).
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::doc::{Doc, Role};
+use super::doc::{Doc, Line, Role};
 use super::excerpt::{self, SOURCE, gutter, is_gutter, is_underline};
+use super::listing::split_folder;
+use super::pattern::Subject;
+use super::tools::REPEATS;
 
 /// After this many errors, one of a kind already shown loses its source line.
 const ERRORS_WITH_SOURCE: usize = 10;
@@ -20,7 +23,7 @@ struct Diagnostic {
 }
 
 pub fn group(doc: &mut Doc) {
-    let mut kinds = HashSet::new();
+    let (mut kinds, mut placed) = (HashSet::new(), HashSet::new());
     // For a message and its details: the last line of its first report, and the other places.
     let mut reports = HashMap::<String, (usize, Vec<String>)>::new();
     let (mut at, mut errors) = (0, 0);
@@ -40,6 +43,13 @@ pub fn group(doc: &mut Doc) {
         for at in details.clone() {
             if doc.lines[at].is_blank() || is_underline(doc.text(at)) || doc.text(at) == "..." {
                 doc.erase(at);
+            } else if let Some(note) = doc
+                .text(at)
+                .strip_prefix(&place)
+                .and_then(|rest| rest.strip_prefix(':'))
+                .filter(|note| note.starts_with(' '))
+            {
+                doc.lines[at].text = note.to_owned().into();
             }
         }
         // A warning's advice follows from its message. An error's labels are facts of their own.
@@ -49,10 +59,15 @@ pub fn group(doc: &mut Doc) {
         };
         let facts: String = details.clone().filter(is_fact).map(|at| doc.text(at).trim()).collect();
         let key = format!("{message}\n{facts}");
+        let is_new_place = placed.insert(format!("{place}{key}"));
         if let Some((_, places)) = reports.get_mut(&key) {
-            places.push(place);
-            doc.erase(heading);
-            details.for_each(|at| doc.omit(at, SOURCE));
+            if is_new_place {
+                places.push(place);
+                doc.erase(heading);
+            } else {
+                doc.omit(heading, REPEATS);
+            }
+            details.for_each(|at| doc.omit(at, if source.is_empty() { REPEATS } else { SOURCE }));
             continue;
         }
         if is_repeat && (!is_error || errors > ERRORS_WITH_SOURCE) {
@@ -65,12 +80,49 @@ pub fn group(doc: &mut Doc) {
         }
         reports.insert(key, (last, Vec::new()));
     }
-    for (last, mut places) in reports.into_values() {
-        places.dedup();
-        for places in places.chunks(16) {
-            doc.append(last, format!(" also at {}", places.join(" ")));
+    reports.into_values().for_each(|(last, places)| add_places(doc, last, places));
+}
+
+fn add_places(doc: &mut Doc, after: usize, places: Vec<String>) {
+    for places in places.chunks(16) {
+        doc.append(after, format!(" also at {}", places.join(" ")));
+    }
+}
+
+/// Groups problems that are listed under their file's name. A repeat's place is given from the folder of the
+/// file that shows the message.
+pub fn group_listed(doc: &mut Doc) {
+    let entry = |line: &Line| {
+        let shapes = ["#:#  ~error  *", "#:#  ~warning  *"];
+        let subject = Subject::new(&line.text);
+        let position = shapes.iter().find_map(|shape| subject.captures(shape)).filter(|_| line.role == Role::Open)?;
+        let columns = line.text.split("  ").map(str::trim).filter(|column| !column.is_empty());
+        Some((position.expand("$1:$2"), columns.skip(1).collect::<Vec<_>>().join(" ")))
+    };
+    let mut reports = HashMap::<String, (usize, String, Vec<String>)>::new();
+    for heading in 0..doc.lines.len() {
+        if doc.lines[heading].indent() > 0
+            || !doc.text(heading + 1).starts_with(' ')
+            || !doc.text(heading).contains('.')
+        {
+            continue;
+        }
+        let entries: Vec<(String, String)> = doc.lines[heading + 1..].iter().map_while(entry).collect();
+        let (path, end) = (doc.text(heading).trim_end().to_owned(), heading + 1 + entries.len());
+        for (at, (position, message)) in (heading + 1..).zip(entries) {
+            if let Some((_, folder, places)) = reports.get_mut(&message) {
+                places.push(format!("{}:{position}", path.strip_prefix(&**folder).unwrap_or(&path)));
+                doc.erase(at);
+            } else {
+                doc.lines[at].settle(format!("{position} {message}"), Role::Settled);
+                reports.insert(message, (at, split_folder(&path).0.to_owned(), Vec::new()));
+            }
+        }
+        if end > heading + 1 && doc.lines[heading + 1..end].iter().all(|line| line.role == Role::Gone) {
+            doc.erase(heading);
         }
     }
+    reports.into_values().for_each(|(at, _, places)| add_places(doc, at, places));
 }
 
 /// Reads the diagnostic that starts at a line, and erases its arrow line, if it has one.

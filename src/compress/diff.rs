@@ -61,6 +61,10 @@ fn hunks_end(doc: &Doc, mut at: usize) -> usize {
                 Some(b' ') if old > 0 && new > 0 => (old, new) = (old - 1, new - 1),
                 Some(b'-') if old > 0 => old -= 1,
                 Some(b'+') if new > 0 => new -= 1,
+                // Some tools trim the space from an empty line of context.
+                None if lengths.is_some() && at < doc.lines.len() && old > 0 && new > 0 => {
+                    (old, new) = (old - 1, new - 1)
+                }
                 Some(b'\\') => {}
                 _ => break,
             }

@@ -234,7 +234,7 @@ impl<'a> Doc<'a> {
         if !self.final_newline {
             text.pop();
         }
-        // What no step accounts for is the note, and the middle of a flood, which never became lines.
+        // What no step accounts for is the note.
         let credited: i64 = self.saved.iter().map(|(_, bytes)| bytes).sum();
         self.credit(self.noted_by.unwrap_or(Stage::Budget), self.input_bytes as i64 - text.len() as i64 - credited);
         self.saved.retain(|(_, bytes)| *bytes != 0);

@@ -1,15 +1,19 @@
 //! The reports of failed tests. Each keeps its name, place and message, and like failures share one body.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::doc::{Doc, Role};
 use super::excerpt::{self, SOURCE};
+use super::listing::group_by;
 use super::rules::{Match, Rule, expand, rewrite};
 use super::tools::REPEATS;
 
-/// Of failures that share a message but differ in their other output, this many are shown in full.
-const SHOWN_IN_FULL: usize = 5;
+/// When more failures than this share a message, only the first few show their other output too.
+const CROWD: usize = 12;
+const SHOWN_OF_A_CROWD: usize = 3;
+/// Two failures share a body of this many bytes. Any more share any body.
+const WORTH_SHARING: usize = 120;
 
 pub struct Report {
     name: String,
@@ -26,7 +30,9 @@ pub fn find(doc: &mut Doc, matches: &[Match]) -> Vec<Report> {
     let mut reports = Vec::new();
     for (heading, found) in matches.iter().enumerate() {
         if let Some((pattern, Rule::Failure(name, _))) = found {
-            let inside = |found: &&Match| !matches!(rule(found), Some(Rule::Failure(..) | Rule::End(_) | Rule::Pass));
+            let inside = |found: &&Match| {
+                !matches!(rule(found), Some(Rule::Failure(..) | Rule::End(_) | Rule::Fence | Rule::Pass))
+            };
             let body = heading + 1..heading + 1 + matches[heading + 1..].iter().take_while(inside).count();
             reports.push(Report { name: expand(doc.text(heading), pattern, name), heading, body });
         }
@@ -66,48 +72,55 @@ pub fn condense(doc: &mut Doc, matches: &[Match], reports: &[Report]) {
     for report in reports {
         trim(doc, matches, report);
     }
-    // The first report with a given body, and the reports shown in full for a given message.
-    let mut by_body = HashMap::<String, &Report>::new();
-    let mut by_message = HashMap::<String, Vec<&Report>>::new();
-    let mut named = HashSet::new();
-    let mut sharers = HashMap::<usize, Vec<String>>::new();
-    for report in reports {
-        let select = |test: &dyn Fn(Option<Rule>, &str) -> bool| -> String {
-            let lines = kept(doc, report).filter(|at| test(rule(&matches[*at]), doc.text(*at)));
-            lines.flat_map(|at| [doc.text(at).trim_end(), "\n"]).collect()
-        };
-        let body = select(&|rule, text| !matches!(rule, Some(Rule::Place(_))) && !excerpt::is_gutter(text));
-        let message = select(&|rule, _| rule == Some(Rule::Message));
-        let named_before = !named.insert(doc.text(report.heading).to_owned());
-        if body.is_empty() {
-            if named_before && kept(doc, report).next().is_none() {
-                doc.omit(report.heading, REPEATS);
-            }
-            continue;
-        }
-        let alike = by_message.entry(message.clone()).or_default();
-        let crowded = alike.first().filter(|_| !message.is_empty() && alike.len() >= SHOWN_IN_FULL);
-        let Some(model) = by_body.get(&body).or(crowded).copied() else {
-            alike.push(report);
-            by_body.insert(body, report);
-            continue;
-        };
-        let places = |report| kept(doc, report).filter(|at| matches!(rule(&matches[*at]), Some(Rule::Place(_))));
-        let shown: HashSet<&str> = places(model).map(|at| doc.text(at)).collect();
-        let own = places(report).map(|at| doc.text(at)).filter(|place| !shown.contains(place));
-        let entry: Vec<&str> = std::iter::once(doc.text(report.heading)).chain(own).map(str::trim).collect();
-        if entry.len() > 1 || !named_before {
-            sharers.entry(model.heading).or_default().push(entry.join(" "));
-        }
-        for at in report.heading..report.body.end {
-            doc.omit(at, "the bodies of like failures");
+    let is_place = |at: &usize| matches!(rule(&matches[*at]), Some(Rule::Place(_)));
+    let text_of = |report: &Report, test: &dyn Fn(&usize) -> bool| -> String {
+        let indent = kept(doc, report).next().map_or(0, |at| doc.lines[at].indent());
+        let dedented = |at: usize| &doc.text(at)[indent.min(doc.lines[at].indent())..];
+        kept(doc, report).filter(test).flat_map(|at| [dedented(at), "\n"]).collect()
+    };
+    let bodies =
+        reports.iter().map(|report| text_of(report, &|at| !is_place(at) && !excerpt::is_gutter(doc.text(*at))));
+    let messages = reports.iter().map(|report| text_of(report, &|at| rule(&matches[*at]) == Some(Rule::Message)));
+
+    // For each report, the earlier one whose body stands for its own.
+    let mut models = vec![None; reports.len()];
+    for (_, alike) in group_by(messages.zip(0..reports.len().saturating_sub(1)))
+        .iter()
+        .filter(|(text, alike)| !text.is_empty() && alike.len() > CROWD)
+    {
+        // The last report is never among them: whatever the runner printed after it may be in its body.
+        alike[SHOWN_OF_A_CROWD..].iter().for_each(|index| models[*index] = Some(alike[0]));
+    }
+    for (body, same) in group_by(bodies.zip(0..)).iter().filter(|(body, _)| !body.is_empty()) {
+        let is_rerun = |index: usize| reports[index].name == reports[same[0]].name;
+        for index in same[1..].iter().filter(|index| same.len() > 2 || body.len() >= WORTH_SHARING || is_rerun(**index))
+        {
+            models[*index] = models[same[0]].or(Some(same[0]));
         }
     }
-    for report in reports {
-        if let (Some(entries), Some(last)) = (sharers.get(&report.heading), kept(doc, report).last()) {
-            doc.append(last, format!("[{} more failed the same way:]", entries.len()));
-            entries.iter().for_each(|entry| doc.append(last, entry.clone()));
+
+    let mut named = HashSet::new();
+    let mut sharers = Vec::new();
+    for (report, model) in reports.iter().zip(models) {
+        let heading = doc.text(report.heading).trim();
+        let is_new = named.insert(heading.to_owned());
+        if let Some(model) = model {
+            let places = |report| kept(doc, report).filter(is_place).map(|at| doc.text(at).trim());
+            let shown: HashSet<&str> = places(&reports[model]).collect();
+            let entry: Vec<&str> =
+                std::iter::once(heading).chain(places(report).filter(|place| !shown.contains(place))).collect();
+            if is_new || entry.len() > 1 {
+                sharers.push((model, entry.join(" ")));
+            }
+            (report.heading..report.body.end).for_each(|at| doc.omit(at, "the bodies of like failures"));
+        } else if !is_new && kept(doc, report).next().is_none() {
+            doc.omit(report.heading, REPEATS);
         }
+    }
+    for (model, entries) in group_by(sharers.into_iter()) {
+        let last = kept(doc, &reports[model]).last().unwrap_or(reports[model].heading);
+        doc.append(last, format!("[{} more with the same message:]", entries.len()));
+        entries.into_iter().for_each(|entry| doc.append(last, entry));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::doc::{Doc, Line, Role};
+use super::doc::{Doc, Line, Omitted, Role};
 use super::listing::{by_folder, group_by};
 use super::pattern::Subject;
 use super::tools::BOILERPLATE;
@@ -15,6 +15,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("Untracked files:", "untracked"),
     ("Ignored files:", "ignored"),
 ];
+const HASHES: Omitted = "full hashes";
 /// Fewer short-status lines than this read better as they are.
 const SHORT_STATUS: usize = 8;
 
@@ -77,11 +78,8 @@ fn log(doc: &mut Doc) {
             continue;
         }
         let text = doc.text(at);
-        if let Some((hash, decoration)) = text.strip_prefix("commit ").and_then(|rest| rest.split_at_checked(40))
-            && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
-        {
-            let mut header =
-                format!("{}{}", &hash[..7], decoration.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
+        if let Some((hash, decoration)) = text.strip_prefix("commit ").and_then(split_hash) {
+            let mut header = format!("{hash}{decoration}");
             let end = doc
                 .run_end(at + 1, |line| ["Merge: ", "Author: ", "Date: "].iter().any(|key| line.text.starts_with(key)));
             for field in (at + 1..end).map(|at| doc.text(at)) {
@@ -95,9 +93,16 @@ fn log(doc: &mut Doc) {
             }
             doc.replace(at..end, vec![header]);
             doc.lines[at].role = Role::Heading;
-            doc.mention("full hashes", 0);
+            doc.mention(HASHES, 0);
             in_commit = true;
-        } else if let Some(stat) = Subject::new(text).captures(" @ ~| ~# *") {
+        } else if let Some((graph, rest)) = text.split_once("commit ")
+            && graph.contains('*')
+            && graph.chars().all(|c| "*|/\\ ".contains(c))
+            && let Some((hash, decoration)) = split_hash(rest)
+        {
+            doc.lines[at].text = format!("{graph}commit {hash}{decoration}").into();
+            doc.mention(HASHES, 0);
+        } else if let Some(stat) = Subject::new(text).captures(" @ ~| ~# @").filter(|_| text.ends_with(['+', '-'])) {
             doc.lines[at].text = stat.expand(" $1 | $2 $3").into();
         } else if in_commit && text.starts_with("    ") {
             let message = text[3..].trim_end().to_owned();
@@ -106,6 +111,12 @@ fn log(doc: &mut Doc) {
             doc.omit(at, BOILERPLATE);
         }
     }
+}
+
+/// The short form of the full hash that starts the text, and what follows the hash.
+fn split_hash(text: &str) -> Option<(&str, &str)> {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+    (text.len() - rest.len() >= 40).then(|| (&text[..7], rest))
 }
 
 fn without_weekday(date: &str) -> &str {

@@ -17,6 +17,7 @@ mod listing;
 mod logs;
 mod pattern;
 mod rules;
+mod script;
 mod search;
 mod shape;
 mod sieve;
@@ -146,7 +147,9 @@ impl Compressor {
         let mut doc = Doc::new(&text, total);
         doc.credit(Stage::Ansi, bytes.len() as i64 - text.len() as i64);
         if let Some(flood) = &flood {
-            flood.annotate(&mut doc);
+            let stage = if settings.enabled && settings.logs && allowed.programs { Stage::Logs } else { Stage::Budget };
+            doc.credit(stage, total as i64 - bytes.len() as i64);
+            doc.run(stage, |doc| flood.annotate(doc));
         }
         if settings.enabled {
             run_stages(&mut doc, &settings, &allowed, exit_code, fits);
@@ -180,6 +183,7 @@ fn run_stages(doc: &mut Doc, settings: &CompressSettings, allowed: &Allowed, exi
     if settings.build && allowed.programs {
         doc.run(Stage::Build, |doc| rules::apply(doc, tools::BUILD_TOOLS, exit_code));
         doc.run(Stage::Build, diagnostics::group);
+        doc.run(Stage::Build, diagnostics::group_listed);
     }
     if settings.search && allowed.matches {
         doc.run(Stage::Search, |doc| search::group(doc, limit));
@@ -195,6 +199,9 @@ fn run_stages(doc: &mut Doc, settings: &CompressSettings, allowed: &Allowed, exi
         let over = !fits && doc.chars() > limit;
         if over || (allowed.programs && !allowed.prints) {
             doc.run(Stage::Logs, |doc| logs::fold(doc, over && allowed.programs && !allowed.contents));
+            if !fits && doc.chars() > limit / 3 {
+                doc.run(Stage::Logs, logs::fold_names);
+            }
         }
     }
 }

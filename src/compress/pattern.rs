@@ -13,7 +13,7 @@
 /// Longer lines match nothing, which bounds the cost of a match.
 const LONGEST: usize = 4096;
 
-/// What each `*`, `@` and `#` matched.
+/// What each `*`, `@` and `#` matched. A pattern with more than eight of them matches nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Captures<'t>([&'t str; 8]);
 
@@ -87,7 +87,7 @@ fn scan<'t>(pattern: &[u8], text: &'t str) -> Option<Captures<'t>> {
         };
         if let Some((len, captured)) = step {
             if captured {
-                spans[taken] = (at, at + len);
+                *spans.get_mut(taken)? = (at, at + len);
                 taken += 1;
             }
             (sign, at) = (sign + 1, at + len);

@@ -24,7 +24,7 @@ pub enum Rule {
     GoodNews,
     /// The first such line stays as an example.
     Sample(Omitted),
-    /// Introduces the next line, and goes if that one does.
+    /// Introduces the next line, and stays only if that one stays and is neither a lead nor an end.
     Lead,
     /// Continues the line before, and goes if that one does.
     Sequel,
@@ -42,6 +42,8 @@ pub enum Rule {
     Culprit,
     /// Ends the last report, and is shown as the template.
     End(&'static str),
+    /// Ends the last report, and goes.
+    Fence,
 }
 
 /// The rule that a line matched, and the pattern to take its captures from.
@@ -66,6 +68,7 @@ pub fn apply(doc: &mut Doc, tools: &'static [Tool], exit_code: i32) {
         let Some((pattern, rule)) = found else { continue };
         match *rule {
             Rule::Noise(what) => doc.omit(at, what),
+            Rule::Fence => doc.omit(at, BOILERPLATE),
             Rule::Pass => doc.omit(at, PASSES),
             Rule::GoodNews if exit_code != 0 => doc.omit(at, PROGRESS),
             Rule::Sample(what) if sampled.contains(&what) => doc.omit(at, what),
@@ -113,6 +116,6 @@ fn drop_leads(doc: &mut Doc, matches: &[Match]) {
             doc.omit(at, BOILERPLATE);
         }
         passes_at = (is_title || rule == Some(Rule::Pass)).then_some(indent);
-        next_is_gone = doc.lines[at].role == Role::Gone || matches!(rule, Some(Rule::End(_)));
+        next_is_gone = doc.lines[at].role == Role::Gone || matches!(rule, Some(Rule::End(_) | Rule::Lead));
     }
 }

@@ -5,8 +5,17 @@ use super::doc::{Doc, Role};
 use super::listing::split_folder;
 
 /// Ever tighter limits on the lines shown for a file and on their width.
-const LIMITS: [(usize, usize); 7] =
-    [(usize::MAX, usize::MAX), (usize::MAX, 300), (30, 300), (10, 200), (3, 200), (1, 120), (0, 0)];
+const LIMITS: [(usize, usize); 9] = [
+    (usize::MAX, usize::MAX),
+    (usize::MAX, 300),
+    (300, 300),
+    (100, 300),
+    (30, 300),
+    (10, 200),
+    (3, 200),
+    (1, 120),
+    (0, 0),
+];
 /// Room for the note.
 const NOTE: usize = 300;
 

@@ -1,5 +1,5 @@
 //! What makes two lines alike: their template (the text less its numbers, times and ids) and, more
-//! loosely, their outline. Also the words that make a line alarming.
+//! loosely, their outline and their words. Also the words that make a line alarming.
 
 use std::ops::Range;
 
@@ -43,13 +43,18 @@ impl Templater {
 
 /// The word that holds the digit at `digit`, with the parts that make it one time, address, decimal or UUID.
 fn field_around(line: &[u8], floor: usize, digit: usize) -> Range<usize> {
-    let start = digit - line[floor..digit].iter().rev().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let word_start =
+        |to: usize| to - line[floor..to].iter().rev().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let is_hex = |part: &[u8]| part.len() >= 4 && part.iter().all(u8::is_ascii_hexdigit);
+    let mut start = word_start(digit);
+    while start > floor && line[start - 1] == b'-' && is_hex(&line[word_start(start - 1)..start - 1]) {
+        start = word_start(start - 1);
+    }
     let word_end = |from: usize| from + line[from..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
     let mut end = word_end(digit);
     while let Some(joint @ (b'.' | b':' | b'-')) = line.get(end) {
         let part = &line[end + 1..word_end(end + 1)];
-        let hex = *joint == b'-' && part.len() >= 4 && part.iter().all(u8::is_ascii_hexdigit);
-        if !hex && !part.first().is_some_and(u8::is_ascii_digit) {
+        if !(part.first().is_some_and(u8::is_ascii_digit) || (*joint == b'-' && is_hex(part))) {
             break;
         }
         end += 1 + part.len();
@@ -73,26 +78,39 @@ pub fn outline(line: &[u8]) -> u64 {
     words.fold(1, |outline, word| outline << 1 | u64::from(word.len() < 20 && word.iter().all(u8::is_ascii_alphabetic)))
 }
 
+/// The hashes of the line's plain words. Encoded data has none.
+pub fn words(line: &[u8]) -> impl Iterator<Item = u64> {
+    let is_plain = |word: &&[u8]| (3..20).contains(&word.len()) && !word.iter().any(u8::is_ascii_digit);
+    let prose = if is_encoded(line) { &[] } else { line };
+    prose.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).filter(is_plain).map(xxh3_64)
+}
+
+/// Base64 and the like spell short words by chance.
+fn is_encoded(line: &[u8]) -> bool {
+    line.len() > 40 && memchr::memchr2(b' ', b':', line).is_none()
+}
+
 /// Whether the line speaks of something going wrong.
 pub fn is_alarming(line: &[u8]) -> bool {
     let has = |at: usize, word: &str| {
         line.get(at..at + word.len()).is_some_and(|text| text.eq_ignore_ascii_case(word.as_bytes()))
     };
     // Three letters pick the one word worth comparing, which keeps this fast enough for floods.
-    line.windows(3).enumerate().any(|(at, start)| match &[start[0] | 0x20, start[1] | 0x20, start[2] | 0x20] {
-        b"err" => has(at, "error"),
-        b"fai" => has(at, "fail"),
-        b"fat" => has(at, "fatal"),
-        b"pan" => has(at, "panic"),
-        b"war" => has(at, "warn"),
-        b"exc" => has(at, "exception"),
-        b"cri" => has(at, "critical"),
-        b"den" => has(at, "denied"),
-        b"ref" => has(at, "refused"),
-        b"abo" => has(at, "abort"),
-        b"kil" => has(at, "killed"),
-        _ => false,
-    })
+    !is_encoded(line)
+        && line.windows(3).enumerate().any(|(at, start)| match &[start[0] | 0x20, start[1] | 0x20, start[2] | 0x20] {
+            b"err" => has(at, "error"),
+            b"fai" => has(at, "fail"),
+            b"fat" => has(at, "fatal"),
+            b"pan" => has(at, "panic"),
+            b"war" => has(at, "warn"),
+            b"exc" => has(at, "exception"),
+            b"cri" => has(at, "critical"),
+            b"den" => has(at, "denied"),
+            b"ref" => has(at, "refused"),
+            b"abo" => has(at, "abort"),
+            b"kil" => has(at, "killed"),
+            _ => false,
+        })
 }
 
 #[cfg(test)]
@@ -107,7 +125,7 @@ mod tests {
     #[test]
     fn numbers_times_and_ids_are_not_part_of_a_template() {
         assert!(alike("10:15:01 job 7 took 0.5ms", "23:59:59 job 1234 took 12ms"));
-        assert!(alike("id=6f1c2a9e-abcd-4f00-8a11-0c5e77d1b2aa ok", "id=a0000001-12cd-4abc-beef-ffffffffffff ok"));
+        assert!(alike("id=6f1c2a9e-abcd-4f00-8a11-0c5e77d1b2aa ok", "id=abcdefab-12cd-4abc-beef-ffffffffffff ok"));
     }
 
     #[test]

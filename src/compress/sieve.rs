@@ -1,18 +1,19 @@
 //! Reads the middle of a flood in bounded memory. It keeps each line that brings something new (a template,
 //! a value in a field that has had few, a longer number) and counts the rest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use memchr::{memchr, memrchr};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::capture::cut_line;
-use super::shape::{Templater, is_alarming, outline};
+use super::shape::{Templater, is_alarming, outline, words};
 
 /// Only this much of a line is read.
 const LINE_BYTES: usize = 4096;
-/// The table starts afresh when it has this many templates.
+/// The tables start afresh when they have this many templates, or words.
 const TEMPLATES: usize = 2048;
+const WORDS: usize = 1 << 14;
 /// Fields of a line after this many are taken to vary freely.
 const FIELDS: usize = 16;
 /// A field with more values than this varies freely.
@@ -36,6 +37,7 @@ enum Reason {
     NewValue,
     NewTemplate,
     NewOutline,
+    NewWords,
     Alarming,
 }
 
@@ -103,7 +105,7 @@ impl Stencil {
 pub struct Sieve {
     text: Vec<u8>,
     kept: Vec<Kept>,
-    used: [usize; 4],
+    used: [usize; 5],
     /// The start of a line whose end has not come.
     partial: Vec<u8>,
     lines_before: u64,
@@ -112,6 +114,7 @@ pub struct Sieve {
     templater: Templater,
     templates: HashMap<u64, Template>,
     outlines: HashMap<u64, u8>,
+    vocabulary: HashSet<u64>,
     /// The last line's template and length, and how many lines in a row had them and were no news.
     streak: (u64, usize, u32),
 }
@@ -187,7 +190,12 @@ impl Sieve {
         if !new_template {
             return claim(Reason::NewValue, &mut || true);
         }
-        claim(Reason::NewOutline, &mut || is_sample(self.outlines.entry(outline(line)).or_default()))
+        if self.vocabulary.len() > WORDS {
+            self.vocabulary.clear();
+        }
+        // One new word may be a name. Two are a new message.
+        claim(Reason::NewWords, &mut || words(line).filter(|word| self.vocabulary.insert(*word)).count() >= 2)
+            || claim(Reason::NewOutline, &mut || is_sample(self.outlines.entry(outline(line)).or_default()))
             || claim(Reason::NewTemplate, &mut || true)
             || claim(Reason::Alarming, &mut || is_alarming(line))
     }

@@ -16,7 +16,14 @@ pub fn clean(text: Cow<'_, str>, redraws: bool) -> Cow<'_, str> {
     let mut clean = String::with_capacity(text.len());
     for line in text.split_inclusive('\n') {
         let body = line.trim_end_matches(['\n', '\r']);
-        let stripped: Cow<str> = if body.contains('\x1b') { strip_str(body).collect() } else { body.into() };
+        let stripped: Cow<str> = match body.contains('\x1b') {
+            // Moving to the first column is a carriage return by another name.
+            true if redraws && body.contains('G') => {
+                strip_str(&body.replace("\x1b[1G", "\r").replace("\x1b[G", "\r")).collect()
+            }
+            true => strip_str(body).collect(),
+            false => body.into(),
+        };
         let mut states = stripped.split('\r').peekable();
         while let Some(state) = states.next() {
             match states.peek() {

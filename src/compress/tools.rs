@@ -3,7 +3,7 @@
 
 use super::doc::Omitted;
 use super::rules::Rule::{
-    Culprit, Echo, End, Failure, GoodNews, Keep, Lead, Message, Noise, Pass, Place, Sample, Sequel, Short,
+    Culprit, Echo, End, Failure, Fence, GoodNews, Keep, Lead, Message, Noise, Pass, Place, Sample, Sequel, Short,
 };
 use super::rules::{Rule, Tool};
 
@@ -13,11 +13,11 @@ pub const BOILERPLATE: Omitted = "boilerplate";
 pub const REPEATS: Omitted = "repeats";
 const STEP: Rule = Noise(PROGRESS);
 const FILLER: Rule = Noise(BOILERPLATE);
-const SYSTEM: Rule = Noise("notes on system headers");
+const SYSTEM: Rule = Noise("notes from the C++ library");
 const COMMAND: Rule = Sample("compiler commands");
 
 pub const TEST_RUNNERS: &[Tool] = &[NEXTEST, LIBTEST, PYTEST, UNITTEST, JEST, VITEST, MOCHA, NODE_SPEC, TAP, GO_TEST];
-pub const BUILD_TOOLS: &[Tool] = &[CARGO, GCC, MAKE, TSC, ESLINT, GO, MAVEN, NPM, PIP, APT];
+pub const BUILD_TOOLS: &[Tool] = &[CARGO, GCC, MAKE, TSC, GO, MAVEN, NPM, PIP, APT];
 
 const NEXTEST: Tool = Tool {
     signs: &["Starting # test* across # binar*", "Summary [*] * run: *"],
@@ -27,6 +27,7 @@ const NEXTEST: Tool = Tool {
         ("FAIL [*] @ *", Failure("$3", "FAIL $2 $3")),
         ("Summary [*] *", End("Summary: $2")),
         ("@ [ *s] *", End("")),
+        ("error: test run failed", End("")),
         ("Nextest run ID *", FILLER),
         ("────*", FILLER),
         ("stdout ───", FILLER),
@@ -48,11 +49,13 @@ const LIBTEST: Tool = Tool {
         ("thread '*' (#) panicked at *", Place("panicked at $3")),
         ("thread '*' panicked at *", Place("panicked at $2")),
         ("note: run with `RUST_BACKTRACE=*", FILLER),
+        ("note: Some details are omitted, run with *", FILLER),
         ("failures:", FILLER),
         ("test result: *; 0 ignored; 0 measured; 0 filtered out; *", End("test result: $1")),
+        ("test result: *; 0 measured; 0 filtered out; *", End("test result: $1")),
         ("test result: *; 0 measured; *; finished in *", End("test result: $1; $2")),
         ("test result: *", End("")),
-        ("Running * (@/deps/@)", Short("Running $1")),
+        ("Running * (*/deps/*)", Short("Running $1")),
     ],
 };
 
@@ -63,7 +66,7 @@ const PYTEST: Tool = Tool {
         "=~ FAILURES =~",
         "# passed* in #s*",
         "# failed* in #s*",
-        "@.py::* PASSED*",
+        "@::* PASSED*",
     ],
     rules: &[
         ("E  *", Message),
@@ -72,9 +75,17 @@ const PYTEST: Tool = Tool {
         ("^~", FILLER),
         ("_ _ _ _ _ *", FILLER),
         ("=~ test session starts =~", FILLER),
-        ("=~ FAILURES =~", FILLER),
-        ("=~ short test summary info =~", End("== summary ==")),
-        ("===~ * ===~", End("== $1 ==")),
+        ("=~ FAILURES =~", Fence),
+        ("=~ ERRORS =~", Fence),
+        ("=~ short test summary info =~", Fence),
+        ("=~ * in #s =~", End("== $1 in $2s ==")),
+        ("=~ =*", Keep),
+        ("=~  *", Keep),
+        ("==================~ * ==================~", End("== $1 ==")),
+        ("# @* in #s*", End("")),
+        ("self = <@ object at @>", FILLER),
+        ("PASSED @::*", Pass),
+        ("FAILED @::*] - *", Echo("$1::$2]")),
         ("!!!~ * !!!~", End("!! $1 !!")),
         ("__~ ERROR at @ of * __~", Failure("$2", "ERROR at $1 of $2")),
         ("__~ ERROR collecting * __~", Failure("$1", "ERROR collecting $1")),
@@ -94,8 +105,10 @@ const PYTEST: Tool = Tool {
         ("-- Docs: https://docs.pytest.org*", FILLER),
         ("..~ ~[*%]", Pass),
         ("@ .~ ~[*%]", Pass),
-        ("@::* PASSED ~[*%]", Pass),
-        ("@::* PASSED", Pass),
+        ("@::@ PASSED ~[*%]", Pass),
+        ("@::*] PASSED ~[*%]", Pass),
+        ("@::@ PASSED", Pass),
+        ("@::*] PASSED", Pass),
         ("@::* FAILED ~[*%]", Echo("$1::$2")),
         ("@::* ERROR ~[*%]", Echo("$1::$2")),
         ("@:#:*", Place("")),
@@ -126,6 +139,7 @@ const JEST: Tool = Tool {
         ("✕ * (# ms)", Echo("$1")),
         ("✕ *", Echo("$1")),
         ("● Console", End("")),
+        ("● Test suite failed to run", End("")),
         ("● *", Failure("$1", "● $1")),
         ("FAIL @", End("")),
         ("FAIL @ (# s)", End("FAIL $1")),
@@ -148,7 +162,7 @@ const VITEST: Tool = Tool {
         ("FAIL ~*", Failure("$1", "FAIL $1")),
         ("❯ *:#:#", Place("")),
         ("⎯*[#/#]⎯", FILLER),
-        ("⎯* Failed Tests # ⎯*", FILLER),
+        ("⎯* Failed Tests # ⎯*", Fence),
         ("⎯* * ⎯*", End("== $2 ==")),
         ("Test Files ~*", End("")),
         ("RUN ~v# *", FILLER),
@@ -164,7 +178,8 @@ const NODE_SPEC: Tool = Tool {
     rules: &[
         ("✔ *", Pass),
         ("▶ *", Lead),
-        ("✖ failing tests:", End("")),
+        ("✖ failing tests:", Fence),
+        ("at *", Place("")),
         ("✖ * (#ms)", Failure("$1", "✖ $1")),
         ("test at @:#:#", End("")),
         ("ℹ tests #", End("")),
@@ -232,6 +247,9 @@ const CARGO: Tool = Tool {
         ("Finished * target(s) in *", GoodNews),
         ("= help: for further information visit *\\#@", Short(" = help: see clippy::$2")),
         ("= note: `\\#[@(@)]` *on by default", Short(" = note: `#[$1($2)]`")),
+        ("= note: `-D @` implied by `-D warnings`", FILLER),
+        ("= help: to override `-D warnings` add *", Short(" = help: or add $1")),
+        ("Updating @ index", STEP),
         ("--> /rustc/*", FILLER),
         ("Some errors have detailed explanations: *", FILLER),
         ("For more information about * error, try `rustc --explain *", FILLER),
@@ -241,13 +259,13 @@ const CARGO: Tool = Tool {
 const GCC: Tool = Tool {
     signs: &["@:#:#: error: *", "@:#:#: warning: *", "@:#:#: fatal error: *"],
     rules: &[
-        ("/usr/*: error: *", Keep),
-        ("/usr/*: warning: *", Keep),
-        ("/usr/include/*: *", SYSTEM),
-        ("/usr/lib/gcc/*: note: *", SYSTEM),
-        ("In file included from /usr/*", SYSTEM),
+        ("/*: error: *", Keep),
+        ("/*: fatal error: *", Keep),
+        ("/*: warning: *", Keep),
+        ("/*/include/c++/*: *", SYSTEM),
+        ("In file included from /*/include/c++/*", SYSTEM),
         ("from @:#@", Sequel),
-        ("@: note:   *", Sequel),
+        ("@:#:#: note:   *", Sequel),
         ("# |*", Sequel),
         ("|*", Sequel),
         ("@: In function *:", FILLER),
@@ -282,8 +300,6 @@ const MAKE: Tool = Tool {
 
 const TSC: Tool =
     Tool { signs: &["Found # errors in # files."], rules: &[("Errors  Files", Noise(REPEATS)), ("#  @:#", Sequel)] };
-
-const ESLINT: Tool = Tool { signs: &["✖ # problem* (*)"], rules: &[("#:# ~@ ~*  ~@", Short("$1:$2 $3 $4 $5"))] };
 
 const GO: Tool = Tool { signs: &["go: downloading @ v*"], rules: &[("go: downloading @ v*", STEP)] };
 
@@ -324,10 +340,13 @@ const PIP: Tool = Tool {
         ("Using cached @ (# @B)", STEP),
         ("Downloading @ (# bytes)", STEP),
         ("Using cached @ (# bytes)", STEP),
-        ("━*", STEP),
+        ("━* #/# @B *", STEP),
         ("Looking in @: *", FILLER),
         ("Installing collected packages: *", STEP),
-        ("*: started", STEP),
+        ("Installing * dependencies: started", STEP),
+        ("Getting requirements to build *: started", STEP),
+        ("Preparing *metadata (*): started", STEP),
+        ("Building @ for *: started", STEP),
         ("*: finished with status 'done'", STEP),
         ("Created wheel for *", STEP),
         ("Stored in directory: *", STEP),
@@ -354,7 +373,5 @@ const APT: Tool = Tool {
         ("Processing triggers for * ...", STEP),
         ("update-alternatives: using *", STEP),
         ("debconf: delaying package configuration*", FILLER),
-        ("Suggested packages:", FILLER),
-        ("  *", Sequel),
     ],
 };

@@ -3,67 +3,90 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::doc::{Doc, Role};
+use super::doc::{Doc, Line, Role};
 use super::excerpt::is_underline;
 use super::pattern::Subject;
 use super::tools::REPEATS;
 
-/// One language's frames.
+/// One language's frames, as patterns.
 struct Style {
-    /// The line of a frame that has its place.
-    places: &'static [&'static str],
+    /// A frame's first line.
+    starts: &'static [&'static str],
     layout: Layout,
+    /// A frame of the runtime or the test harness, which says nothing about the fault.
+    runtime: &'static [&'static str],
+    /// A frame of a library. It stays if the error was raised in it.
+    library: &'static [&'static str],
 }
 
 #[derive(PartialEq)]
 enum Layout {
-    /// One line a frame, innermost first.
+    /// One indented line a frame, innermost first.
     Single,
-    /// The function, then its place on the next line; innermost first.
-    PlaceSecond,
+    /// The function, then its place in this pattern on the next line; innermost first.
+    PlaceBeneath(&'static str),
     /// The place, then the source indented beneath it; innermost last.
     SourceBeneath,
 }
 
-const STYLES: &[Style] = &[
-    Style { places: &["File \"*\", line #*", "@.py:#: in @", "<frozen @>:#: in @"], layout: Layout::SourceBeneath },
-    Style { places: &["             at @:#*", "/*.go:#", "/*.go:# +0x@"], layout: Layout::PlaceSecond },
-    Style {
-        places: &["at *)", "at *:#", "at *) {", "at *:# {", "@ (node:*)", "async @ (node:*)"],
-        layout: Layout::Single,
-    },
-];
-/// Marks of a frame in a runtime or a test harness, which says nothing about the fault.
-const RUNTIME: &[&str] = &[
-    "node:",
-    "(<anonymous>)",
-    "<frozen ",
-    "/importlib/",
-    "/_pytest/",
-    "/pluggy/",
-    "/unittest/case.py",
-    "/rustc/",
-    "/src/runtime/",
-    "/src/testing/",
-    "at java.base/",
-    "at jdk.",
-    "at org.junit.",
-];
-/// Marks of a frame in a library. It stays if the error was raised in it.
-const LIBRARY: &[&str] = &[
-    "node_modules/",
-    "/site-packages/",
-    "/dist-packages/",
-    "/lib/python3",
-    "/.cargo/registry/",
-    "/pkg/mod/",
-    "at java.",
-    "at javax.",
-    "at jakarta.",
-    "at sun.",
-    "at org.springframework.",
-    "at org.apache.",
-];
+const PYTHON: Style = Style {
+    starts: &["File \"*\", line #*", "@:#: in @", "<frozen @>:#: in @"],
+    layout: Layout::SourceBeneath,
+    runtime: &[
+        "*<frozen *",
+        "*/lib/python*/importlib/*",
+        "*/lib/python*/unittest/*",
+        "*-packages/_pytest/*",
+        "*-packages/pluggy/*",
+    ],
+    library: &["*/lib/python*", "*/site-packages/*"],
+};
+const RUST: Style = Style {
+    starts: &["#: *"],
+    layout: Layout::PlaceBeneath("at *:#*"),
+    runtime: &["at /rustc/*", "at */lib/rustlib/src/*"],
+    library: &["at */.cargo/registry/*"],
+};
+const GO: Style = Style {
+    starts: &["@(*)", "created by *"],
+    layout: Layout::PlaceBeneath("*.go:#*"),
+    runtime: &["runtime.*", "runtime/debug.*", "testing.*", "panic(*", "created by testing.*"],
+    library: &["*/pkg/mod/*"],
+};
+const JAVA_AND_NODE: Style = Style {
+    starts: &[
+        "at *)",
+        "at *:#",
+        "at *) {",
+        "at *:# {",
+        "at *) \\~[*]",
+        "@ (*:#:#)",
+        "async @ (*)",
+        "new @ (*)",
+        "node:*:#",
+    ],
+    layout: Layout::Single,
+    runtime: &[
+        "*(node:*",
+        "at node:*",
+        "node:*",
+        "*(<anonymous>)",
+        "*(index #)",
+        "at java.base/*",
+        "at jdk.*",
+        "at org.junit.*",
+    ],
+    library: &[
+        "*node_modules/*",
+        "at java.*",
+        "at javax.*",
+        "at jakarta.*",
+        "at sun.*",
+        "at org.springframework.*",
+        "at org.apache.*",
+    ],
+};
+const STYLES: &[Style] = &[PYTHON, RUST, GO, JAVA_AND_NODE];
 /// The most lines in a block that is looked for again right after itself.
 const LONGEST_CYCLE: usize = 16;
 
@@ -71,28 +94,19 @@ pub fn trim(doc: &mut Doc) {
     let mut seen = HashSet::new();
     let mut at = 0;
     while at < doc.lines.len() {
-        let mut frames = Vec::new();
-        let mut innermost = 0;
-        while let Some((lines, layout)) = frame(doc, at) {
-            innermost = if *layout == Layout::SourceBeneath { frames.len() } else { 0 };
-            at = lines.end;
-            frames.push(lines);
-        }
-        let (Some(first), Some(last)) = (frames.first(), frames.last()) else {
+        let Some(style) = STYLES.iter().find(|style| style.frame(doc, at).is_some()) else {
             at += 1;
             continue;
         };
-        let whole = first.start..last.end;
-        // A failed test keeps its place even if another failed there too.
-        let in_log = frames.len() > 1 && doc.lines[whole.start].role == Role::Open;
-        if in_log && !seen.insert(whole.clone().map(|at| doc.text(at)).collect::<String>()) {
-            whole.for_each(|at| doc.omit(at, "repeated stack traces"));
-            continue;
-        }
+        let start = at;
+        let frames: Vec<Range<usize>> =
+            std::iter::successors(style.frame(doc, at), |last| style.frame(doc, last.end)).collect();
+        let innermost = if style.layout == Layout::SourceBeneath { frames.len() - 1 } else { 0 };
         for (index, lines) in frames.into_iter().enumerate() {
-            let has =
-                |marks: &[&str]| lines.clone().take(2).any(|at| marks.iter().any(|mark| doc.text(at).contains(mark)));
-            let is_foreign = has(RUNTIME) || (index != innermost && has(LIBRARY));
+            at = lines.end;
+            let named_by = lines.clone().take(if style.layout == Layout::SourceBeneath { 1 } else { 2 });
+            let is = |patterns| named_by.clone().any(|at| Subject::new(doc.text(at)).is_any(patterns));
+            let is_foreign = is(style.runtime) || (index != innermost && is(style.library));
             for at in lines {
                 if is_foreign {
                     doc.omit(at, "library frames");
@@ -101,25 +115,31 @@ pub fn trim(doc: &mut Doc) {
                 }
             }
         }
+        // A failed test keeps its place even if another failed there too.
+        let own: Vec<usize> = (start..at).filter(|at| doc.lines[*at].role == Role::Open).collect();
+        if own.len() > 2 && !seen.insert(own.iter().map(|at| doc.text(*at)).collect::<String>()) {
+            doc.replace(start..at, vec!["  [the same frames as an earlier trace]".to_owned()]);
+            doc.mention(REPEATS, 0);
+        }
     }
 }
 
-/// The lines of the frame that starts at a line.
-fn frame(doc: &Doc, at: usize) -> Option<(Range<usize>, &'static Layout)> {
-    let line = doc.lines.get(at).filter(|line| line.is_free())?;
-    let (this, next) = (Subject::new(&line.text), Subject::new(doc.text(at + 1)));
-    let is_function = || this.is_any(&["#: *", "*)", "created by *"]) && doc.lines[at + 1].indent() > line.indent();
-    STYLES.iter().find_map(|Style { places, layout }| {
-        let end = match layout {
-            Layout::Single => (line.indent() > 0 && this.is_any(places)).then_some(at + 1),
-            Layout::PlaceSecond => {
-                (doc.text(at + 1).starts_with([' ', '\t']) && next.is_any(places) && is_function()).then_some(at + 2)
+impl Style {
+    /// The lines of the frame that starts at a line.
+    fn frame(&self, doc: &Doc, at: usize) -> Option<Range<usize>> {
+        let line = doc.lines.get(at).filter(|line| line.is_free())?;
+        let is_beneath = |next: &Line| next.is_free() && next.indent() > line.indent();
+        let starts = || Subject::new(&line.text).is_any(self.starts);
+        let end = match self.layout {
+            Layout::Single => (line.indent() > 0 && starts()).then_some(at + 1),
+            Layout::PlaceBeneath(place) => {
+                let next = doc.lines.get(at + 1).filter(|next| is_beneath(next))?;
+                (starts() && Subject::new(&next.text).is_any(&[place])).then_some(at + 2)
             }
-            Layout::SourceBeneath => (line.text.contains(' ') && this.is_any(places))
-                .then(|| doc.run_end(at + 1, |source| source.is_free() && source.indent() > line.indent())),
+            Layout::SourceBeneath => (line.text.contains(' ') && starts()).then(|| doc.run_end(at + 1, is_beneath)),
         };
-        end.map(|end| (at..end, layout))
-    })
+        Some(at..end?)
+    }
 }
 
 /// Replaces the immediate repeats of a block of lines with their number, as in a runaway recursion.
