@@ -191,7 +191,9 @@ impl<'a> Doc<'a> {
     }
 
     fn bytes(&self) -> usize {
-        self.lines.iter().map(|line| line.text.len() + 1).sum()
+        let count =
+            |line: &Line| line.similar.checked_ilog10().map_or(0, |digits| digits as usize + " [+1 similar]".len());
+        self.lines.iter().map(|line| line.text.len() + count(line) + 1).sum()
     }
 
     pub fn chars(&self) -> usize {

@@ -197,7 +197,7 @@ impl Sieve {
         claim(Reason::NewWords, &mut || words(line).filter(|word| self.vocabulary.insert(*word)).count() >= 2)
             || claim(Reason::NewOutline, &mut || is_sample(self.outlines.entry(outline(line)).or_default()))
             || claim(Reason::NewTemplate, &mut || true)
-            || claim(Reason::Alarming, &mut || is_alarming(line))
+            || claim(Reason::Alarming, &mut || self.templater.bad_status || is_alarming(line))
     }
 
     fn keep(&mut self, line: &[u8]) {
