@@ -1,12 +1,13 @@
 //! The reports of failed tests. Each keeps its name, place and message, and like failures share one body.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::doc::{Doc, Role};
 use super::excerpt::{self, SOURCE};
 use super::listing::group_by;
 use super::rules::{Match, Rule, expand, rewrite};
+use super::shape::words;
 use super::tools::REPEATS;
 
 /// When more failures than this share a message, only the first few show their other output too.
@@ -72,56 +73,74 @@ pub fn condense(doc: &mut Doc, matches: &[Match], reports: &[Report]) {
     for report in reports {
         trim(doc, matches, report);
     }
-    let is_place = |at: &usize| matches!(rule(&matches[*at]), Some(Rule::Place(_)));
+    let models = find_models(doc, matches, reports);
+    let is_ordinary = |at: &usize| matches[*at].is_none() && !excerpt::is_gutter(doc.text(*at));
+    let mut reports_with = HashMap::<u64, usize>::new();
+    for report in reports {
+        let own: HashSet<u64> = kept(doc, report).flat_map(|at| words(doc.text(at).as_bytes())).collect();
+        own.into_iter().for_each(|word| *reports_with.entry(word).or_default() += 1);
+    }
+    // A line that says something no other report does is a fact, however alike the failures are.
+    let is_news = |line: &&str| words(line.as_bytes()).filter(|word| reports_with[word] == 1).count() >= 2;
+
+    let (mut named, mut sharers, mut dropped) = (HashSet::new(), Vec::new(), Vec::new());
+    for (report, model) in reports.iter().zip(&models) {
+        let heading = doc.text(report.heading).trim();
+        let is_new = named.insert(heading);
+        if let Some(model) = *model {
+            let places = |report| kept(doc, report).filter(|at| is_place(&matches[*at])).map(|at| doc.text(at).trim());
+            let shown: HashSet<&str> = places(&reports[model]).collect();
+            let mut entry = heading.to_owned();
+            places(report).filter(|place| !shown.contains(place)).for_each(|place| entry.extend([" ", place]));
+            if is_new || entry != heading {
+                let news = kept(doc, report).filter(is_ordinary).map(|at| doc.text(at)).filter(is_news);
+                sharers.push((model, [entry].into_iter().chain(news.map(String::from)).collect::<Vec<_>>()));
+            }
+            dropped.push((report.heading..report.body.end, "the bodies of like failures"));
+        } else if !is_new && kept(doc, report).next().is_none() {
+            dropped.push((report.heading..report.body.start, REPEATS));
+        }
+    }
+    for (lines, what) in dropped {
+        lines.for_each(|at| doc.omit(at, what));
+    }
+    for (model, entries) in group_by(sharers.into_iter()) {
+        let last = kept(doc, &reports[model]).last().unwrap_or(reports[model].heading);
+        doc.append(last, format!("[{} more with the same message:]", entries.len()));
+        entries.into_iter().flatten().for_each(|line| doc.append(last, line));
+    }
+}
+
+/// For each report, the earlier one whose body can stand for its own.
+fn find_models(doc: &Doc, matches: &[Match], reports: &[Report]) -> Vec<Option<usize>> {
     let text_of = |report: &Report, test: &dyn Fn(&usize) -> bool| -> String {
         let indent = kept(doc, report).next().map_or(0, |at| doc.lines[at].indent());
         let dedented = |at: usize| &doc.text(at)[indent.min(doc.lines[at].indent())..];
         kept(doc, report).filter(test).flat_map(|at| [dedented(at), "\n"]).collect()
     };
-    let bodies =
-        reports.iter().map(|report| text_of(report, &|at| !is_place(at) && !excerpt::is_gutter(doc.text(*at))));
+    let is_body = |at: &usize| !is_place(&matches[*at]) && !excerpt::is_gutter(doc.text(*at));
+    let bodies = reports.iter().map(|report| text_of(report, &is_body));
     let messages = reports.iter().map(|report| text_of(report, &|at| rule(&matches[*at]) == Some(Rule::Message)));
 
-    // For each report, the earlier one whose body stands for its own.
     let mut models = vec![None; reports.len()];
-    for (_, alike) in group_by(messages.zip(0..reports.len().saturating_sub(1)))
-        .iter()
-        .filter(|(text, alike)| !text.is_empty() && alike.len() > CROWD)
-    {
-        // The last report is never among them: whatever the runner printed after it may be in its body.
-        alike[SHOWN_OF_A_CROWD..].iter().for_each(|index| models[*index] = Some(alike[0]));
+    // The last report is never in a crowd: whatever the runner printed after it may be in its body.
+    for (message, alike) in group_by(messages.zip(0..reports.len().saturating_sub(1))) {
+        if !message.is_empty() && alike.len() > CROWD {
+            alike[SHOWN_OF_A_CROWD..].iter().for_each(|index| models[*index] = Some(alike[0]));
+        }
     }
     for (body, same) in group_by(bodies.zip(0..)).iter().filter(|(body, _)| !body.is_empty()) {
         let is_rerun = |index: usize| reports[index].name == reports[same[0]].name;
-        for index in same[1..].iter().filter(|index| same.len() > 2 || body.len() >= WORTH_SHARING || is_rerun(**index))
-        {
-            models[*index] = models[same[0]].or(Some(same[0]));
+        if same.len() > 2 || body.len() >= WORTH_SHARING || same[1..].iter().all(|index| is_rerun(*index)) {
+            let model = models[same[0]].unwrap_or(same[0]);
+            same[1..].iter().for_each(|index| models[*index] = Some(model));
         }
     }
+    models
+}
 
-    let mut named = HashSet::new();
-    let mut sharers = Vec::new();
-    for (report, model) in reports.iter().zip(models) {
-        let heading = doc.text(report.heading).trim();
-        let is_new = named.insert(heading.to_owned());
-        if let Some(model) = model {
-            let places = |report| kept(doc, report).filter(is_place).map(|at| doc.text(at).trim());
-            let shown: HashSet<&str> = places(&reports[model]).collect();
-            let entry: Vec<&str> =
-                std::iter::once(heading).chain(places(report).filter(|place| !shown.contains(place))).collect();
-            if is_new || entry.len() > 1 {
-                sharers.push((model, entry.join(" ")));
-            }
-            (report.heading..report.body.end).for_each(|at| doc.omit(at, "the bodies of like failures"));
-        } else if !is_new && kept(doc, report).next().is_none() {
-            doc.omit(report.heading, REPEATS);
-        }
-    }
-    for (model, entries) in group_by(sharers.into_iter()) {
-        let last = kept(doc, &reports[model]).last().unwrap_or(reports[model].heading);
-        doc.append(last, format!("[{} more with the same message:]", entries.len()));
-        entries.into_iter().for_each(|entry| doc.append(last, entry));
-    }
+fn is_place(found: &Match) -> bool {
+    matches!(rule(found), Some(Rule::Place(_)))
 }
 
 fn kept<'d>(doc: &'d Doc, report: &Report) -> impl Iterator<Item = usize> + 'd {

@@ -52,6 +52,11 @@ fn field_around(line: &[u8], floor: usize, digit: usize) -> Range<usize> {
     }
     let word_end = |from: usize| from + line[from..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
     let mut end = word_end(digit);
+    // `libssl3` and `worker12` are a word and a number, not an id.
+    let letters = &line[word_start(digit)..digit];
+    if letters.len() >= 4 && !is_hex(letters) && line[digit..end].iter().all(u8::is_ascii_digit) {
+        start = digit;
+    }
     while let Some(joint @ (b'.' | b':' | b'-')) = line.get(end) {
         let part = &line[end + 1..word_end(end + 1)];
         if !(part.first().is_some_and(u8::is_ascii_digit) || (*joint == b'-' && is_hex(part))) {
@@ -131,6 +136,7 @@ mod tests {
     #[test]
     fn words_and_statuses_are() {
         assert!(!alike("job 7 done", "job 7 lost"));
+        assert!(!alike("unpacked libssl3", "unpacked libxml2"));
         assert!(!alike(r#""GET /a" 200 3ms"#, r#""GET /a" 500 3ms"#));
         assert!(!alike(r#"{"status":200}"#, r#"{"status":503}"#));
     }

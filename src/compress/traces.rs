@@ -39,7 +39,7 @@ const PYTHON: Style = Style {
         "*-packages/_pytest/*",
         "*-packages/pluggy/*",
     ],
-    library: &["*/lib/python*", "*/site-packages/*"],
+    library: &["*/lib/python#/*", "*/site-packages/*"],
 };
 const RUST: Style = Style {
     starts: &["#: *"],

@@ -102,10 +102,11 @@ fn a_crowd_of_failures_shares_a_body_and_keeps_every_name_and_place() {
              tests/test_db.py:{n}0: OSError\n------ Captured stdout call ------\nattempt {n}"
         )
     };
-    let text = run("pytest", lines(40, failure) + "====== 40 failed in 1.00s ======\n");
+    let output = lines(40, failure).replace("attempt 20", "pool was exhausted");
+    let text = run("pytest", output + "====== 40 failed in 1.00s ======\n");
     assert!((0..40).all(|n| text.contains(&format!("test_n{n}")) && text.contains(&format!("test_db.py:{n}0"))));
     assert_eq!(text.matches("OSError: refused").count(), 4);
-    assert!(text.contains("40 failed"));
+    assert!(text.contains("pool was exhausted") && text.contains("40 failed"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The real binary against a scripted server. One test program, because each would link DeepSeek's crates again.
 
 mod compaction;
+mod compress;
 mod https;
 mod main_job;
 mod sessions;
