@@ -4,6 +4,7 @@ mod cli;
 mod compress;
 mod failure;
 mod headless;
+mod repl;
 mod sessions;
 mod signals;
 mod text;
@@ -14,6 +15,9 @@ use clap::Parser;
 
 use cli::{Cli, Subcommand};
 use failure::Failure;
+/// For the rendering benchmark.
+#[doc(hidden)]
+pub use repl::Markdown;
 
 /// Runs the program with the process's arguments.
 pub fn main() -> ExitCode {
@@ -36,7 +40,7 @@ async fn dispatch(cli: Cli) -> Result<u8, Failure> {
         Some(Subcommand::Sessions) => sessions::run(&cli.config()?),
         None => match &cli.prompt {
             Some(prompt) => headless::run(&cli, prompt).await,
-            None => Err(Failure::usage("give a prompt with --prompt")),
+            None => repl::run(cli.config()?, cli.start(), cli.text.as_deref()).await,
         },
     }
 }

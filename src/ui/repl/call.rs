@@ -1,0 +1,109 @@
+//! A tool call on the screen, while it runs and once it has a result.
+
+use std::time::Instant;
+
+use super::render::{ACCENT, BAD, BOLD, DIM, GOOD, Lexer, Line, PLAIN, abridge, count, diff, text_lines};
+use super::view::clock;
+use crate::agent::Detail;
+use crate::session::{Todo, TodoStatus};
+
+const COMMAND_ROWS: usize = 6;
+const OUTPUT_ROWS: usize = 5;
+const DIFF_ROWS: usize = 60;
+const LIVE_OUTPUT_BYTES: usize = 4096;
+/// The id of a `!command`, whose output the user wants to see whole.
+const TYPED_BY_THE_USER: &str = "user";
+
+pub struct Call {
+    pub id: String,
+    name: String,
+    summary: String,
+    started: Instant,
+    /// The end of the output so far.
+    output: String,
+}
+
+impl Call {
+    pub fn new(id: String, name: String, summary: &str, folder: &str) -> Self {
+        let mut call = Self { id, name, summary: summary.into(), started: Instant::now(), output: String::new() };
+        if !call.is_command() {
+            call.summary = summary.replace(&format!(" {folder}"), " ").trim_start_matches(folder).into();
+        }
+        call
+    }
+
+    pub fn add_output(&mut self, text: &str) {
+        self.output.push_str(text);
+        self.output.drain(..self.output.floor_char_boundary(self.output.len().saturating_sub(LIVE_OUTPUT_BYTES)));
+    }
+
+    pub fn running(&self, spinner: &str, width: usize) -> Vec<Line> {
+        let mut output: Vec<_> = text_lines(DIM, &self.output).rev().take(OUTPUT_ROWS).collect();
+        output.reverse();
+        [self.heading(Line::of(ACCENT, spinner), width), indented(output, width)].concat()
+    }
+
+    pub fn finished(&self, text: &str, is_error: bool, detail: Option<&Detail>, width: usize) -> Vec<Line> {
+        let failed = is_error || text.lines().next_back().is_some_and(|last| last.starts_with("[exit code: "));
+        let inner = width.saturating_sub(4);
+        let body = match detail {
+            Some(Detail::Edit { first_line, before, after, .. }) => {
+                let mut rows = diff::render(before, after, *first_line, inner);
+                abridge(&mut rows, DIFF_ROWS);
+                rows
+            }
+            Some(Detail::Todos { todos }) => todos.iter().flat_map(|todo| checklist_item(todo, inner)).collect(),
+            None if self.id == TYPED_BY_THE_USER => text_lines(PLAIN, text).flat_map(|line| line.wrap(inner)).collect(),
+            None if is_error => {
+                let mut rows = text_lines(BAD, text).take(100).flat_map(|line| line.wrap(inner)).collect();
+                abridge(&mut rows, OUTPUT_ROWS);
+                rows
+            }
+            None if self.is_command() || text.lines().count() <= 1 => excerpt(text),
+            None => vec![Line::of(DIM, count(text.lines().count(), "line"))],
+        };
+        let mark = if failed { Line::of(BAD, "✗") } else { Line::of(GOOD, "●") };
+        [self.heading(mark, width), indented(body, width)].concat()
+    }
+
+    fn is_command(&self) -> bool {
+        matches!(self.name.as_str(), "bash" | "escalate")
+    }
+
+    fn heading(&self, mark: Line, width: usize) -> Vec<Line> {
+        let mut lexer = Lexer::new(if self.is_command() { "bash" } else { "" });
+        let mut lines: Vec<_> =
+            self.summary.trim().lines().map(|line| lexer.line(line).clip(COMMAND_ROWS * width)).collect();
+        let title = Line::of(BOLD, &self.name).with(PLAIN, " ");
+        let mut first = if lines.is_empty() { title } else { title.join(&lines.remove(0)) };
+        if self.started.elapsed().as_secs() > 0 {
+            first.push(DIM, &format!(" · {}", clock(self.started.elapsed())));
+        }
+        let mut rows = first.hang(&mark.with(PLAIN, " "), width);
+        rows.extend(lines.iter().flat_map(|line| line.hang(&Line::blank(2), width)));
+        abridge(&mut rows, COMMAND_ROWS);
+        rows
+    }
+}
+
+/// The first line and the last few, where a command's verdict usually is.
+fn excerpt(text: &str) -> Vec<Line> {
+    let mut rows: Vec<_> = text_lines(DIM, text.trim_end()).collect();
+    if let Some(skipped @ 2..) = rows.len().checked_sub(OUTPUT_ROWS) {
+        rows.splice(1..=skipped, [Line::of(DIM, format!("… {skipped} more lines"))]);
+    }
+    rows
+}
+
+fn indented(rows: Vec<Line>, width: usize) -> Vec<Line> {
+    rows.iter().map(|row| Line::of(DIM, "  │ ").join(row).clip(width)).collect()
+}
+
+fn checklist_item(todo: &Todo, width: usize) -> Vec<Line> {
+    let (mark, style) = match todo.status {
+        TodoStatus::Completed => (Line::of(GOOD, "[x] "), DIM),
+        TodoStatus::InProgress => (Line::of(ACCENT, "[~] "), BOLD),
+        TodoStatus::Pending => (Line::of(DIM, "[ ] "), PLAIN),
+    };
+    Line::of(style, todo.content.replace('\n', " ")).hang(&mark, width)
+}

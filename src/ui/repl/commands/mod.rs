@@ -1,0 +1,131 @@
+//! The slash commands. One table drives help, completion and dispatch.
+
+mod rtk;
+mod session;
+mod settings;
+
+use futures_util::future::LocalBoxFuture;
+
+use super::Repl;
+use super::dialog::{Choice, Picker};
+use super::input::Usage;
+use super::render::{ACCENT, Line, PLAIN};
+use super::view::width;
+use crate::ui::failure::Failure;
+
+type Done = Result<(), Failure>;
+type Handler = for<'a> fn(&'a mut Repl, &'a str) -> LocalBoxFuture<'a, Done>;
+
+struct Command {
+    name: &'static str,
+    arguments: &'static str,
+    about: &'static str,
+    run: Handler,
+}
+
+/// A row of [`COMMANDS`], whose handler is an `async fn(&mut Repl, &str) -> Done`.
+macro_rules! command {
+    ($name:literal, $arguments:literal, $about:literal, $run:path) => {
+        Command {
+            name: $name,
+            arguments: $arguments,
+            about: $about,
+            run: |repl, arguments| Box::pin($run(repl, arguments)),
+        }
+    };
+}
+
+#[rustfmt::skip]
+const COMMANDS: &[Command] = &[
+    command!("/help", "", "List the commands and keys", help),
+    command!("/model", "[NAME]", "Change the model", settings::model),
+    command!("/effort", "[off|low|high|max]", "Change how hard it thinks", settings::effort),
+    command!("/permissions", "[read-only|workspace|full]", "Change what it may write", settings::permissions),
+    command!("/allow", "DIR", "Let it write to one more folder", settings::allow),
+    command!("/new", "", "Start a new session", session::new),
+    command!("/resume", "[ID]", "Go on with an earlier session", session::resume),
+    command!("/compact", "", "Replace the older steps by a summary", session::compact),
+    command!("/undo", "", "Take back the last turn and its edits", session::undo),
+    command!("/diff", "", "Show what this session changed", session::diff),
+    command!("/cost", "", "Show tokens and dollars", session::cost),
+    command!("/anchor", "[promote|on|off]", "Show or change the anchor's phase", settings::anchor),
+    command!("/dsh-anchor", "[promote|on|off]", "The same as /anchor", settings::anchor),
+    command!("/rtk", "[show|verify|stats|clear-stats|reset|set KEY VALUE|help]", "Compression and rtk", rtk::run),
+    command!("/exit", "", "Leave", exit),
+];
+
+/// The commands that change nothing.
+const REPORTS: &[&str] = &["/help", "/diff", "/cost"];
+
+const KEYS: &[(&str, &str)] = &[
+    ("Enter", "Send; during work, after the current step"),
+    ("Alt+Enter, Ctrl+J", "New line; so does \\ then Enter"),
+    ("Esc, Ctrl+C", "Interrupt; Ctrl+C also clears the draft"),
+    ("Tab", "Complete a /command or an @path"),
+    ("Up, Ctrl+R", "Recall or search earlier lines"),
+    ("Ctrl+G", "Edit the draft in $EDITOR"),
+    ("Ctrl+O", "Fold or unfold the reasoning"),
+    ("Ctrl+D", "Leave"),
+    ("!COMMAND", "Run it in the agent's shell"),
+];
+
+pub fn usages() -> Vec<Usage> {
+    let usage = |&Command { name, arguments, about, .. }| Usage {
+        name: name.into(),
+        arguments,
+        about: about.into(),
+        is_report: REPORTS.contains(&name),
+    };
+    COMMANDS.iter().map(usage).collect()
+}
+
+pub async fn run(repl: &mut Repl, name: &str, arguments: &str) -> Done {
+    let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(()) };
+    let is_missing = arguments.is_empty() && command.arguments.starts_with(char::is_uppercase);
+    if is_missing || command.arguments.is_empty() && !arguments.is_empty() {
+        return Err(misuse(name));
+    }
+    (command.run)(repl, arguments).await
+}
+
+fn misuse(name: &str) -> Failure {
+    let arguments = COMMANDS.iter().find(|command| command.name == name).map_or("", |command| command.arguments);
+    Failure::usage(format!("Usage: {name} {arguments}"))
+}
+
+async fn help(repl: &mut Repl, _: &str) -> Done {
+    let known = repl.console.state().commands.clone();
+    // Long lists of choices are left to completion.
+    let form =
+        |usage: &Usage| format!("{} {}", usage.name, if usage.arguments.len() > 18 { "…" } else { usage.arguments });
+    repl.list(known.iter().map(|usage| (form(usage), &usage.about)));
+    repl.list(KEYS.iter().copied());
+    Ok(())
+}
+
+async fn exit(repl: &mut Repl, _: &str) -> Done {
+    repl.console.update(|state| state.exit(0));
+    Ok(())
+}
+
+impl Repl {
+    /// Shows names and what goes with each: side by side, or one under the other in a narrow window.
+    fn list(&self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) {
+        let pair = |(name, text): (_, _)| (Line::of(ACCENT, name), Line::of(PLAIN, text));
+        let pairs: Vec<_> = pairs.into_iter().map(pair).collect();
+        let (column, width) = (pairs.iter().map(|(name, _)| name.width() + 2).max().unwrap_or(0), width());
+        let rows = pairs.iter().flat_map(|(name, text)| match column + 20 <= width {
+            true => text.hang(&name.clone().join(&Line::blank(column - name.width())), width),
+            false => [name.wrap(width), text.hang(&Line::blank(2), width)].concat(),
+        });
+        self.show(|view| view.block(rows.collect()));
+    }
+
+    /// Lets the user pick an argument for `command`, from pairs of a label and the argument.
+    fn offer(&self, command: &str, choices: impl IntoIterator<Item = (String, String)>, selected: usize) {
+        let choice =
+            |(label, argument)| Choice { label: Line::of(PLAIN, label), command: format!("{command} {argument}") };
+        let picker = Picker::new(choices.into_iter().map(choice).collect(), selected);
+        self.console.update(|state| state.picker = Some(picker));
+    }
+}

@@ -1,0 +1,86 @@
+//! `/rtk`: the settings and savings of compression, and the state of the rtk program.
+
+use serde_json::json;
+
+use super::{Done, Repl, misuse};
+use crate::config::{RtkMode, Settings};
+use crate::ui::failure::Failure;
+use crate::ui::repl::status::saved;
+
+const HELP: &[(&str, &str)] = &[
+    ("/rtk show", "The settings, rtk's status and the savings"),
+    ("/rtk verify", "rtk's path and version"),
+    ("/rtk stats", "What compression saved, in all and by stage"),
+    ("/rtk clear-stats", "Zero the savings"),
+    ("/rtk set KEY VALUE", "For this session: compress.*, rtk.*, mode, enabled, guardWhenRtkMissing or readCompaction"),
+    ("/rtk reset", "Take back what set changed"),
+];
+
+pub async fn run(repl: &mut Repl, arguments: &str) -> Done {
+    match arguments.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
+        [] | ["show"] => {
+            show_settings(repl, |_| true);
+            verify(repl).await;
+            stats(repl);
+        }
+        ["verify"] => verify(repl).await,
+        ["stats"] => stats(repl),
+        ["clear-stats"] => {
+            repl.agent.clear_savings()?;
+            repl.say("The savings are cleared.");
+        }
+        ["reset"] => {
+            let Settings { compress, rtk, .. } = repl.config.settings.clone();
+            repl.agent.reconfigure(Settings { compress, rtk, ..repl.agent.settings().clone() });
+            repl.say("Compression and rtk are reset to the settings at the start.");
+        }
+        ["set", key, value] => set(repl, key, value)?,
+        ["help"] => repl.list(HELP.iter().copied()),
+        _ => return Err(misuse("/rtk")),
+    }
+    Ok(())
+}
+
+/// Takes our own keys, and dsh-rtk-optimizer's four in lower case.
+fn set(repl: &mut Repl, key: &str, value: &str) -> Done {
+    let own_key = match key {
+        "mode" => "rtk.mode",
+        "enabled" => "compress.enabled",
+        "guardwhenrtkmissing" => "rtk.guard_when_missing",
+        "readcompaction" => "compress.read",
+        _ if key.starts_with("compress.") || key.starts_with("rtk.") => key,
+        _ => return Err(Failure::usage(format!("Unknown key {key}: see /rtk help"))),
+    };
+    let mut settings = repl.agent.settings().clone();
+    settings.set(own_key, value)?;
+    if key == "enabled" {
+        let modes = [settings.rtk.mode, repl.config.settings.rtk.mode, RtkMode::Suggest];
+        let wanted = modes.into_iter().find(|&mode| settings.compress.enabled && mode != RtkMode::Off);
+        settings.rtk.mode = wanted.unwrap_or(RtkMode::Off);
+    }
+    repl.agent.reconfigure(settings);
+    show_settings(repl, |name| name == own_key || key == "enabled" && name == "rtk.mode");
+    Ok(())
+}
+
+fn show_settings(repl: &Repl, is_wanted: impl Fn(&str) -> bool) {
+    let settings = json!(repl.agent.settings());
+    let entries = ["compress", "rtk"].into_iter().flat_map(|table| {
+        let values = settings[table].as_object().into_iter().flatten();
+        values.map(move |(key, value)| (format!("{table}.{key}"), value.to_string().replace('"', "")))
+    });
+    repl.list(entries.filter(|(name, _)| is_wanted(name)));
+}
+
+async fn verify(repl: &Repl) {
+    repl.say(&match repl.agent.rtk_status().await {
+        Some(rtk) => format!("{}\n{}", rtk.version.as_deref().unwrap_or("rtk gave no version"), rtk.path.display()),
+        None => "rtk: not found on the PATH. Compression works without it.".to_owned(),
+    });
+}
+
+fn stats(repl: &Repl) {
+    let status = repl.agent.status();
+    let stages = status.savings.iter().map(|(stage, bytes)| (format!("  {stage}"), format!("{bytes} bytes")));
+    repl.list([("saved".to_owned(), format!("{} bytes", saved(&status)))].into_iter().chain(stages));
+}

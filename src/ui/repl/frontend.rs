@@ -1,0 +1,155 @@
+//! The console as the agent sees it: events become the view, and questions wait for an answer.
+
+use std::io::{IsTerminal, stdin};
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use tokio::sync::oneshot;
+
+use super::call::Call;
+use super::console::Console;
+use super::dialog;
+use super::render::{DIM, Line, PLAIN, WARN, count, visible};
+use super::status::amount;
+use super::view::{Activity, View, marked, width};
+use crate::agent::{Answer, Event, Frontend, Question, Status};
+use crate::deepseek::Bill;
+use crate::session::Phase;
+use crate::ui::text::brief;
+
+impl Frontend for Console {
+    fn event(&self, event: Event) {
+        self.update(|state| show(&mut state.view, event));
+    }
+
+    fn is_interactive(&self) -> bool {
+        true
+    }
+
+    fn ask(&self, question: Question) -> Option<BoxFuture<'_, Answer>> {
+        // The next line of a script was written before the question, so it cannot be the answer.
+        (stdin().is_terminal() && self.state().can_ask()).then(|| Box::pin(ask(self, question)) as BoxFuture<_>)
+    }
+
+    fn take_typed(&self) -> Vec<String> {
+        self.state().take_messages()
+    }
+}
+
+fn show(view: &mut View, event: Event) {
+    count_cost(view, &event);
+    match event {
+        Event::Request if view.activity() == Activity::Compacting => {}
+        Event::Request => view.begin(Activity::Working),
+        Event::Reasoning { text } => view.stream(Activity::Thinking, &text),
+        Event::Text { text } => view.stream(Activity::Answering, &text),
+        Event::Reply { usage, .. } => {
+            view.begin(Activity::Working);
+            view.status.iter_mut().for_each(|status| status.context_tokens = usage.total_tokens);
+        }
+        Event::Retry { cause, attempt, delay_ms } => {
+            let void = if view.discard() { " The unfinished reply is discarded." } else { "" };
+            view.begin(Activity::RetryingAt(Instant::now() + Duration::from_millis(delay_ms)));
+            let (seconds, cause) = (delay_ms as f64 / 1000.0, cause.trim_end_matches('.'));
+            view.warn(&format!("Retry {attempt} in {seconds:.1}s: {cause}.{void}"));
+        }
+        Event::ToolCall { id, name, summary, .. } => {
+            let call = Call::new(id, name, &summary, &view.folder);
+            view.calls.push(call);
+        }
+        Event::ToolOutput { id, text } => add_output(view, &id, &text),
+        Event::ToolResult { id, text, is_error, detail, .. } => {
+            if let Some(index) = view.calls.iter().position(|call| call.id == id) {
+                let call = view.calls.remove(index);
+                view.block(call.finished(&text, is_error, detail.as_ref(), width()));
+            }
+        }
+        Event::Promoted { tools } => {
+            if let Some(status) = view.status.clone() {
+                view.set_status(Status { phase: Phase::Promoted, tools, ..status });
+            }
+        }
+        Event::Steered { text } => view.user(&text),
+        Event::Compacting => view.begin(Activity::Compacting),
+        Event::Compacted { tokens_before, tokens_after } => {
+            view.begin(Activity::Working);
+            let (before, after) = (amount(tokens_before), amount(tokens_after));
+            view.note(&format!("Compacted from about {before} to {after} tokens. The next request misses the cache."));
+        }
+        Event::Subagent { id, event } => match *event {
+            Event::ToolCall { name, summary, .. } => {
+                add_output(view, &id, &format!("{name} {}\n", brief(&summary, 200)))
+            }
+            Event::Retry { cause, .. } => add_output(view, &id, &format!("retrying: {}\n", brief(&cause, 200))),
+            Event::Warning { text } => view.warn(&text),
+            _ => {}
+        },
+        Event::Notice { text } => view.note(&text),
+        Event::Warning { text } => view.warn(&text),
+    }
+}
+
+/// Keeps the status moving during a turn. The agent's own figures replace these at its end.
+fn count_cost(view: &mut View, event: &Event) {
+    match (event, &mut view.status) {
+        (&Event::Reply { usage, cost_usd, .. }, Some(status)) => {
+            status.bill += Bill { usage, usd: cost_usd.unwrap_or(0.0), unpriced: cost_usd.is_none() };
+        }
+        (Event::Subagent { event, .. }, _) => count_cost(view, event),
+        _ => {}
+    }
+}
+
+fn add_output(view: &mut View, id: &str, text: &str) {
+    view.calls.iter_mut().filter(|call| call.id == id).for_each(|call| call.add_output(text));
+}
+
+/// Takes the question off the screen, also when an interrupt drops the future that waits for it.
+struct Asking<'a>(&'a Console);
+
+impl Drop for Asking<'_> {
+    fn drop(&mut self) {
+        self.0.update(|state| state.question = None);
+    }
+}
+
+async fn ask(console: &Console, question: Question) -> Answer {
+    let (context, subject, text) = match &question {
+        Question::Escalate { command, reason } => (
+            format!("The model asks to leave the sandbox: {}", brief(reason, 400)),
+            command.clone(),
+            "Run it once outside the sandbox?",
+        ),
+        Question::Unsandboxed { command } => (
+            "No sandbox works here, so nothing confines this command. Answer a to allow all in this session.".into(),
+            command.clone(),
+            "Run it?",
+        ),
+        Question::TrustProject { path, servers } => {
+            (format!("{} would start these MCP servers:", path.display()), servers.join("\n"), "Trust them?")
+        }
+    };
+    let mut rows = marked(Line::of(WARN.bold(), "? "), WARN, &context);
+    let gutter = Line::of(DIM, "  │ ");
+    rows.extend(subject.split('\n').flat_map(|line| Line::of(PLAIN, visible(line)).hang(&gutter, width())));
+    if rows.len() > super::terminal::tty::size().height / 2 {
+        rows.push(Line::of(WARN, format!("  ({} in all: scroll up to read them)", count(rows.len(), "row"))));
+    }
+    let (reply, typed) = oneshot::channel();
+    let _asking = Asking(console);
+    console.update(|state| {
+        state.view.block(rows);
+        state.question = Some(dialog::Question::new(text, reply));
+    });
+    let typed = typed.await.unwrap_or_default();
+    match (typed.trim().to_lowercase().as_str(), question) {
+        ("y" | "yes", _) => Answer::Once,
+        ("a" | "all" | "always", Question::Unsandboxed { .. }) => Answer::Always,
+        ("" | "n" | "no", _) => Answer::No,
+        // Anything else is a refusal with a word for the model.
+        _ => {
+            console.update(|state| state.enter(&typed));
+            Answer::No
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Markdown within one line: emphasis, code and links.
+
+use std::borrow::Cow;
+
+use anstyle::Style;
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use super::{ACCENT, DIM, Line};
+
+pub fn parser(source: &str) -> Parser<'_> {
+    Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+}
+
+/// CommonMark takes `**注意：**这里` literally, because a mark stands on one side of `**` and no space on the other.
+/// Chinese has no spaces, so such runs are padded with a character that counts as a letter and is never shown.
+pub fn pad_emphasis(source: &str) -> Cow<'_, str> {
+    if source.is_ascii() {
+        return source.into();
+    }
+    let mut padded = String::new();
+    let mut rest = source;
+    while let Some(start) = rest.find("**") {
+        let (before, run) = rest.split_at(start);
+        rest = run.trim_start_matches('*');
+        let sides = [before.chars().next_back(), rest.chars().next()].map(|side| side.unwrap_or(' '));
+        let tight = !sides.iter().any(|side| side.is_whitespace()) && !sides.iter().all(char::is_ascii);
+        let pad = if tight { "\u{1}" } else { "" };
+        padded.extend([before, pad, &run[..run.len() - rest.len()], pad]);
+    }
+    (padded + rest).into()
+}
+
+/// Collects inline events into a line.
+#[derive(Default)]
+pub struct Inline {
+    line: Line,
+    styles: Vec<Style>,
+    /// The address of the open link, until its text turns out to be the same.
+    address: Option<String>,
+}
+
+impl Inline {
+    pub fn style(&self) -> Style {
+        self.styles.last().copied().unwrap_or_default()
+    }
+
+    /// Styles what follows.
+    pub fn open(&mut self, style: Style) {
+        self.styles.push(style);
+    }
+
+    pub fn take(&mut self) -> Line {
+        std::mem::take(&mut self.line)
+    }
+
+    pub fn add(&mut self, event: Event) {
+        let style = self.style();
+        match event {
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                self.address.take_if(|address| **address == *text);
+                self.line.push(style, &text);
+            }
+            Event::Code(text) => self.line.push(style.fg_color(ACCENT.get_fg_color()), &text),
+            Event::Start(Tag::Emphasis) => self.open(style.italic()),
+            Event::Start(Tag::Strong) => self.open(style.bold()),
+            Event::Start(Tag::Strikethrough) => self.open(style.strikethrough()),
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                self.address = Some(dest_url.into_string());
+                self.open(style.underline());
+            }
+            Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough) => drop(self.styles.pop()),
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                self.styles.pop();
+                if let Some(address) = self.address.take() {
+                    self.line.push(DIM, &format!(" ({address})"));
+                }
+            }
+            _ => {}
+        }
+    }
+}

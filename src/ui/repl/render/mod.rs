@@ -1,0 +1,66 @@
+//! Turns text into styled lines. Pure: nothing here knows of the terminal or the agent.
+
+pub(super) mod diff;
+mod highlight;
+mod inline;
+mod line;
+pub(super) mod markdown;
+mod table;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::ui::text::printable;
+pub(super) use highlight::Lexer;
+pub(super) use line::{Line, columns};
+
+// Only the terminal's own palette is used, so light and dark themes both work.
+pub(super) const PLAIN: Style = Style::new();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+pub(super) const ACCENT: Style = AnsiColor::Cyan.on_default();
+pub(super) const GOOD: Style = AnsiColor::Green.on_default();
+pub(super) const WARN: Style = AnsiColor::Yellow.on_default();
+pub(super) const BAD: Style = AnsiColor::Red.on_default();
+
+/// The lines of a program's output as a terminal would leave them: no escape codes, and only the last redraw of each.
+pub(super) fn text_lines(style: Style, text: &str) -> impl DoubleEndedIterator<Item = Line> {
+    text.lines()
+        .map(move |line| Line::of(style, printable(line.rsplit('\r').find(|part| !part.is_empty()).unwrap_or(""))))
+}
+
+/// `text` with every character that would not show spelled out, for a command that the user must judge.
+pub(super) fn visible(text: &str) -> String {
+    let spell = |c: char| if columns(c) == 0 && c != '\t' { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(spell).collect()
+}
+
+/// Sets items side by side, going to a new row between them where the window is narrow.
+pub(super) fn flow(items: &[Line], width: usize) -> Vec<Line> {
+    let mut rows: Vec<Line> = Vec::new();
+    for item in items {
+        match rows.pop_if(|row| row.width() + 3 + item.width() <= width) {
+            Some(row) => rows.push(row.with(DIM, " · ").join(item)),
+            None => rows.extend(item.wrap(width)),
+        }
+    }
+    rows
+}
+
+/// "1 line", "2 lines".
+pub(super) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Keeps the first `keep` lines and says how many followed.
+pub(super) fn abridge(lines: &mut Vec<Line>, keep: usize) {
+    if lines.len() > keep + 1 {
+        let more = lines.len() - keep;
+        lines.truncate(keep);
+        lines.push(Line::of(DIM, format!("… {more} more lines")));
+    }
+}
+
+#[cfg(test)]
+pub(super) fn texts(lines: &[Line]) -> Vec<String> {
+    lines.iter().map(|line| line.paint(false).trim_end().to_owned()).collect()
+}

@@ -1,0 +1,58 @@
+//! The header at the start of a session, and the status above the prompt.
+
+use super::render::{ACCENT, BOLD, DIM, Line, PLAIN, WARN, flow};
+use super::view::width;
+use crate::agent::Status;
+use crate::config::{Config, Permissions};
+use crate::session::Phase;
+use crate::ui::text::dollars;
+
+pub fn header(config: &Config) -> Vec<Line> {
+    let settings = &config.settings;
+    let folder = match config.workspace.strip_prefix(&config.paths.home) {
+        Ok(below) => format!("~/{}", below.display()),
+        Err(_) => config.workspace.display().to_string(),
+    };
+    let permissions = if settings.permissions == Permissions::Full { WARN } else { PLAIN };
+    let rows: [&[Line]; 3] = [
+        &[
+            Line::of(ACCENT.bold(), "dsanchor ").with(DIM, env!("CARGO_PKG_VERSION")),
+            Line::of(BOLD, &settings.model),
+            Line::of(DIM, "effort ").with(PLAIN, settings.effort.to_string()),
+        ],
+        &[Line::of(PLAIN, folder), Line::of(DIM, "permissions ").with(permissions, settings.permissions.to_string())],
+        &["/help for commands and keys", "@ for files", "! for the shell"].map(|tip| Line::of(DIM, tip)),
+    ];
+    rows.into_iter().flat_map(|items| flow(items, width())).collect()
+}
+
+pub fn items(status: &Status) -> Vec<Line> {
+    if status.phase == Phase::Bootstrap {
+        let tools = if status.tools.is_empty() { "no tools".to_owned() } else { status.tools.join("/") };
+        return vec![Line::of(DIM, format!("bootstrap: {tools}"))];
+    }
+    let used = status.context_tokens * 100 / status.window.max(1);
+    let context = format!("context {} ({used}%)", amount(status.context_tokens));
+    let others = [
+        status.bill.usage.cache_hit_rate().map(|rate| format!("cache {:.0}%", rate * 100.0)),
+        Some(dollars(&status.bill)),
+        Some(saved(status)).filter(|&bytes| bytes > 0).map(|bytes| format!("saved {}B", amount(bytes))),
+    ];
+    let mut items = vec![Line::of(if used >= 70 { WARN } else { DIM }, context)];
+    items.extend(others.iter().flatten().map(|item| Line::of(DIM, item)));
+    items
+}
+
+/// The bytes that compression has saved.
+pub fn saved(status: &Status) -> u64 {
+    status.savings.values().sum::<i64>().try_into().unwrap_or(0)
+}
+
+/// "950", "12.3k", "1.0M".
+pub fn amount(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}

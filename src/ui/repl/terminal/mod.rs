@@ -1,0 +1,75 @@
+//! The threads that read and draw the terminal. They meet the rest of the REPL only in the [`Console`].
+
+mod complete;
+mod editor;
+mod keys;
+mod paste;
+mod plain;
+mod screen;
+pub(super) mod tty;
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::console::Console;
+use crate::ui::signals::Signals;
+
+const INTERRUPTED: u8 = 128 + libc::SIGINT as u8;
+/// How long the work has to end in good order after a signal.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// The terminal, in use. Dropping it shows what is still due and hands the terminal back.
+pub struct Terminal {
+    console: Arc<Console>,
+    editor: Option<editor::Handle>,
+    plain: Option<std::thread::JoinHandle<()>>,
+}
+
+impl Terminal {
+    /// Starts the line editor, or plain lines where there can be none.
+    pub fn open(console: &Arc<Console>, signals: Signals, folder: PathBuf, history: PathBuf) -> io::Result<Self> {
+        let mut terminal = Self { console: console.clone(), editor: None, plain: None };
+        tokio::spawn(heed(signals, console.clone()));
+        if tty::can_edit() {
+            tty::restore_on_panic();
+            tty::capture()?;
+            terminal.editor = Some(editor::start(console, folder, history).map_err(io::Error::other)?);
+        } else {
+            terminal.plain = Some(plain::start(console));
+        }
+        Ok(terminal)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.console.update(|state| state.closed = true);
+        if let Some(editor) = self.editor.take() {
+            editor.stop();
+        }
+        if let Some(writer) = self.plain.take() {
+            let _ = writer.join();
+        }
+        tty::restore();
+    }
+}
+
+async fn heed(mut signals: Signals, console: Arc<Console>) {
+    let code = loop {
+        match signals.next().await {
+            // While it reads, the editor takes SIGINT itself. This one was for `$EDITOR`, or to stop its thread.
+            INTERRUPTED if tty::can_edit() => {}
+            INTERRUPTED if io::stdin().is_terminal() => console.update(|state| {
+                state.entered += 1;
+                state.cancel(true);
+            }),
+            code => break code,
+        }
+    };
+    console.update(|state| state.exit(code));
+    tokio::time::sleep(GRACE).await;
+    tty::restore();
+    std::process::exit(code.into());
+}
