@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::render::{ACCENT, BAD, BOLD, DIM, GOOD, Lexer, Line, PLAIN, abridge, count, diff, text_lines};
 use super::view::clock;
 use crate::agent::Detail;
+use crate::anchor::HELD;
 use crate::session::{Todo, TodoStatus};
 
 const COMMAND_ROWS: usize = 6;
@@ -44,7 +45,6 @@ impl Call {
     }
 
     pub fn finished(&self, text: &str, is_error: bool, detail: Option<&Detail>, width: usize) -> Vec<Line> {
-        let failed = is_error || text.lines().next_back().is_some_and(|last| last.starts_with("[exit code: "));
         let inner = width.saturating_sub(4);
         let body = match detail {
             Some(Detail::Edit { first_line, before, after, .. }) => {
@@ -54,15 +54,20 @@ impl Call {
             }
             Some(Detail::Todos { todos }) => todos.iter().flat_map(|todo| checklist_item(todo, inner)).collect(),
             None if self.id == TYPED_BY_THE_USER => text_lines(PLAIN, text).flat_map(|line| line.wrap(inner)).collect(),
-            None if is_error => {
+            None if is_error && text.starts_with("Error: ") => {
                 let mut rows = text_lines(BAD, text).take(100).flat_map(|line| line.wrap(inner)).collect();
                 abridge(&mut rows, OUTPUT_ROWS);
                 rows
             }
+            None if text == HELD => Line::of(DIM, "Held until the model has read the project's rules.").wrap(inner),
             None if self.is_command() || text.lines().count() <= 1 => excerpt(text),
             None => vec![Line::of(DIM, count(text.lines().count(), "line"))],
         };
-        let mark = if failed { Line::of(BAD, "✗") } else { Line::of(GOOD, "●") };
+        let mark = match is_error {
+            true => Line::of(BAD, "✗"),
+            false if text == HELD => Line::of(DIM, "○"),
+            false => Line::of(GOOD, "●"),
+        };
         [self.heading(mark, width), indented(body, width)].concat()
     }
 
@@ -75,20 +80,21 @@ impl Call {
         let mut lines: Vec<_> =
             self.summary.trim().lines().map(|line| lexer.line(line).clip(COMMAND_ROWS * width)).collect();
         let title = Line::of(BOLD, &self.name).with(PLAIN, " ");
-        let mut first = if lines.is_empty() { title } else { title.join(&lines.remove(0)) };
-        if self.started.elapsed().as_secs() > 0 {
-            first.push(DIM, &format!(" · {}", clock(self.started.elapsed())));
-        }
+        let first = if lines.is_empty() { title } else { title.join(&lines.remove(0)) };
         let mut rows = first.hang(&mark.with(PLAIN, " "), width);
         rows.extend(lines.iter().flat_map(|line| line.hang(&Line::blank(2), width)));
         abridge(&mut rows, COMMAND_ROWS);
+        if let Some(last) = rows.pop_if(|_| self.started.elapsed().as_secs() > 0) {
+            let timed = last.with(DIM, format!(" · {}", clock(self.started.elapsed())));
+            rows.extend(timed.wrap_behind(&Line::default(), &Line::blank(2), width));
+        }
         rows
     }
 }
 
 /// The first line and the last few, where a command's verdict usually is.
 fn excerpt(text: &str) -> Vec<Line> {
-    let mut rows: Vec<_> = text_lines(DIM, text.trim_end()).collect();
+    let mut rows: Vec<_> = text_lines(DIM, text).filter(|row| !row.is_empty()).collect();
     if let Some(skipped @ 2..) = rows.len().checked_sub(OUTPUT_ROWS) {
         rows.splice(1..=skipped, [Line::of(DIM, format!("… {skipped} more lines"))]);
     }

@@ -54,25 +54,20 @@ impl Console {
         locked(&self.state)
     }
 
-    /// Changes the state, and has it drawn.
+    /// Changes the state, and wakes whoever waits on it.
     pub fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let mut state = self.state();
-        let result = change(&mut state);
-        state.needs_frame = true;
-        self.changed.notify_all();
+        let result = self.redraw_after(change);
         self.entered.notify_one();
         result
     }
 
     /// Goes idle until there is a line to act on, with the token that interrupts that work, or an exit code.
     pub async fn next(&self) -> Result<(String, CancellationToken), u8> {
-        let mut next = self.update(State::next);
         loop {
-            match next {
+            match self.redraw_after(State::next) {
                 Some(next) => return next,
                 None => self.entered.notified().await,
             }
-            next = self.state().next();
         }
     }
 
@@ -95,6 +90,13 @@ impl Console {
     pub fn exit_and_wait(&self, signal: i32) {
         self.update(|state| state.exit(128 + signal as u8));
         drop(self.wait_until(|_| false));
+    }
+
+    fn redraw_after<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state();
+        state.needs_frame = true;
+        self.changed.notify_all();
+        change(&mut state)
     }
 
     fn wait_until(&self, ready: impl Fn(&State) -> bool) -> MutexGuard<'_, State> {

@@ -27,6 +27,7 @@ use crate::session::Entry;
 use console::Console;
 use input::Input;
 pub use render::markdown::Markdown;
+use render::{ACCENT, DIM, Line};
 use terminal::Terminal;
 use view::{Activity, View};
 
@@ -151,7 +152,8 @@ impl Repl {
     fn say_how_to_resume(&self) {
         let status = self.agent.status();
         if status.is_stored {
-            self.say(&format!("To go on with this session: dsanchor --resume {}", status.session_id));
+            let command = Line::of(ACCENT, format!("dsanchor --resume {}", status.session_id));
+            self.show(|view| view.block(vec![Line::of(DIM, "To go on with this session:"), command]));
         }
     }
 

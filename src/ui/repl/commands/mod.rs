@@ -114,7 +114,8 @@ impl Repl {
         let pair = |(name, text): (_, _)| (Line::of(ACCENT, name), Line::of(PLAIN, text));
         let pairs: Vec<_> = pairs.into_iter().map(pair).collect();
         let (column, width) = (pairs.iter().map(|(name, _)| name.width() + 2).max().unwrap_or(0), width());
-        let rows = pairs.iter().flat_map(|(name, text)| match column + 20 <= width {
+        let fits = pairs.iter().all(|(_, text)| column + text.width().min(20) <= width);
+        let rows = pairs.iter().flat_map(|(name, text)| match fits {
             true => text.hang(&name.clone().join(&Line::blank(column - name.width())), width),
             false => [name.wrap(width), text.hang(&Line::blank(2), width)].concat(),
         });

@@ -58,7 +58,7 @@ pub async fn undo(repl: &mut Repl, _: &str) -> Done {
     }
     files.extend(undone.spared.iter().map(|(path, why)| ("spared", format!("{}: {why}", relative(repl, path)))));
     repl.list(files);
-    repl.show(|view| view.note(&format!("{} The next request may miss the cache.", undone.limits)));
+    repl.show(|view| view.note(&undone.limits));
     Ok(())
 }
 

@@ -1,7 +1,5 @@
 //! Markdown within one line: emphasis, code and links.
 
-use std::borrow::Cow;
-
 use anstyle::Style;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
@@ -11,14 +9,14 @@ pub fn parser(source: &str) -> Parser<'_> {
     Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
 }
 
-/// CommonMark takes `**注意：**这里` literally, because a mark stands on one side of `**` and no space on the other.
-/// Chinese has no spaces, so such runs are padded with a character that counts as a letter and is never shown.
-pub fn pad_emphasis(source: &str) -> Cow<'_, str> {
-    if source.is_ascii() {
-        return source.into();
-    }
+/// Corrects two readings of CommonMark, by padding marks with a character that counts as a letter and is never shown.
+///
+/// `__init__.py` would lose its underscores. `**注意：**这里` would keep its stars, because a punctuation mark stands on
+/// one side of them and, as always in Chinese, no space on the other.
+pub fn pad_emphasis(source: &str) -> String {
+    let source = source.replace("__", "\u{1}__\u{1}");
     let mut padded = String::new();
-    let mut rest = source;
+    let mut rest = source.as_str();
     while let Some(start) = rest.find("**") {
         let (before, run) = rest.split_at(start);
         rest = run.trim_start_matches('*');
@@ -27,7 +25,7 @@ pub fn pad_emphasis(source: &str) -> Cow<'_, str> {
         let pad = if tight { "\u{1}" } else { "" };
         padded.extend([before, pad, &run[..run.len() - rest.len()], pad]);
     }
-    (padded + rest).into()
+    padded + rest
 }
 
 /// Collects inline events into a line.

@@ -3,12 +3,12 @@
 //! A source line is rendered once, when it is whole, and never revisited: the work is linear in the reply, and rows
 //! can go straight to the scrollback. Only a code fence, a list and a table carry state from line to line.
 
-use pulldown_cmark::{Event, HeadingLevel, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag};
 
 use super::inline::{Inline, pad_emphasis, parser};
 use super::{ACCENT, BOLD, DIM, GOOD, Lexer, Line, PLAIN, printable, table};
 
-const RULE_WIDTH: usize = 40;
+const RULE_WIDTH: usize = 80;
 
 /// Renders one reply.
 #[derive(Default)]
@@ -110,23 +110,23 @@ impl Blocks {
             return Vec::new();
         }
         self.in_list &= !indent.is_empty();
-        let rows = if let Some(marker) = fence_marker(text) {
-            let language = text[marker.len()..].trim_start().split([' ', ',']).next().unwrap_or_default();
-            self.fence = Some(Fence { marker: marker.to_owned(), lexer: Lexer::new(language) });
-            vec![rule(indent, language, width)]
-        } else if indent.width() >= 4 && !self.in_list {
-            vec![Line::of(PLAIN, source)]
-        } else {
-            self.prose(indent, text, width)
-        };
+        let is_code = indent.width() >= 4 && !self.in_list && fence_marker(text).is_none();
+        let rows = if is_code { vec![Line::of(PLAIN, source)] } else { self.prose(indent, text, width) };
         self.spaced(rows)
     }
 
+    /// Renders a line outside code: its block marks, then its text.
     fn prose(&mut self, indent: Line, text: &str, width: usize) -> Vec<Line> {
         let (mut first, mut rest, mut inline) = (indent.clone(), indent, Inline::default());
         for event in parser(&pad_emphasis(text)) {
             let mark = match event {
                 Event::Rule => return vec![rule(first, "", width)],
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) if !text.starts_with('>') => {
+                    let marker = fence_marker(text.trim_start_matches(|c| !matches!(c, '`' | '~')));
+                    let language = info.split([' ', ',']).next().unwrap_or_default();
+                    self.fence = marker.map(|marker| Fence { marker: marker.into(), lexer: Lexer::new(language) });
+                    return vec![rule(first, language, width)];
+                }
                 Event::Start(Tag::BlockQuote(_)) => {
                     first.push(DIM, "│ ");
                     rest.push(DIM, "│ ");
@@ -170,7 +170,7 @@ impl Blocks {
 fn fence_marker(text: &str) -> Option<&str> {
     let mark = text.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
     let info = text.trim_start_matches(mark);
-    Some(&text[..text.len() - info.len()]).filter(|marker| marker.len() >= 3 && !info.contains(mark))
+    Some(&text[..text.len() - info.len()]).filter(|marker| marker.len() >= 3)
 }
 
 fn rule(indent: Line, label: &str, width: usize) -> Line {
@@ -220,11 +220,17 @@ mod tests {
     }
 
     #[test]
+    fn a_fence_may_open_a_list_item() {
+        assert_eq!(shown("- ```c\n  *a*\n  ```\n*b*", 9), ["• ── c ──", "  *a*", "  ───────", "b"]);
+    }
+
+    #[test]
     fn nothing_that_is_not_markup_is_lost() {
-        assert_eq!(
-            shown("[1]: http://a.b\n| no table\nVec<T> & 2 * 3", 80).concat(),
-            "[1]: http://a.b| no tableVec<T> & 2 * 3"
-        );
+        for line in
+            ["[1]: http://a.b", "| no table", "Vec<T> & 2 * 3", "see __init__.py", "需要1~2天或3~4天", "~/a ~/b"]
+        {
+            assert_eq!(shown(line, 80), [line]);
+        }
     }
 
     #[test]

@@ -56,7 +56,7 @@ pub(super) fn abridge(lines: &mut Vec<Line>, keep: usize) {
     if lines.len() > keep + 1 {
         let more = lines.len() - keep;
         lines.truncate(keep);
-        lines.push(Line::of(DIM, format!("… {more} more lines")));
+        lines.push(Line::of(DIM, format!("  … {more} more")));
     }
 }
 

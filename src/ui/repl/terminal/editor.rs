@@ -60,6 +60,7 @@ pub fn start(console: &Arc<Console>, folder: PathBuf, history: PathBuf) -> rusty
     let mut editor = Editor::with_config(config)?;
     let keys = Keys::bind(&mut editor, console.clone(), folder.clone());
     let mut printer = editor.create_external_printer()?;
+    console.state().away = true; // until the first frame
     let watched = console.clone();
     thread::spawn(move || {
         while watched.await_frame() && printer.print(NOTHING.into()).is_ok() {
