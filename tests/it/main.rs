@@ -4,6 +4,7 @@ mod compaction;
 mod compress;
 mod https;
 mod main_job;
+mod repl;
 mod sessions;
 mod support;
 mod undo;
