@@ -133,7 +133,8 @@ impl Bash {
         let Fifo { reader: mut output, writer } = self.channels.fifo(OUTPUT)?;
         self.channels.write_script(command)?;
         let [script, fifo, status] = [Channels::SCRIPT, OUTPUT, STATUS].map(|name| self.channels.quoted(name));
-        let line = [&b"\\. "[..], &script, b" </dev/null >|", &fifo, b" 2>&1; \\__dsanchor_done $? ", &status, b"\n"];
+        let line =
+            [&br"\. "[..], &script, b" </dev/null >|", &fifo, br#" 2>&1; \__dsanchor_done "$?" "#, &status, b"\n"];
         // If bash is gone, waiting for it below tells how.
         let _ = self.control.write_all(&line.concat()).await;
 
