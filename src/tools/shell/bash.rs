@@ -188,14 +188,19 @@ impl Bash {
     /// Kills the running command and spares `earlier_jobs`. Says whether the shell came back within a second.
     async fn stop_command(&mut self, earlier_jobs: &[Pid], output: &mut Receiver) -> bool {
         let _ = kill_process(self.pid, Signal::USR1);
-        let kill_new = |jobs: Vec<Pid>| jobs.into_iter().filter(|job| !earlier_jobs.contains(job)).for_each(kill_tree);
+        let mut killed = Vec::new();
+        let mut kill_new = |jobs: Vec<Pid>| {
+            killed.extend(jobs.into_iter().filter(|job| !earlier_jobs.contains(job) && kill_tree(*job)));
+        };
         let mut discarded = tokio::io::sink();
         for _ in 0..20 {
             kill_new(self.jobs());
             tokio::select! {
                 _ = self.statuses.next_line() => {
                     kill_new(self.jobs());
-                    return true;
+                    // Unless they are waited for now, bash reports their deaths in the next command's output.
+                    let waits: String = killed.iter().map(|job| format!("\\wait {job} || \\:\n")).collect();
+                    return self.control.write_all(waits.as_bytes()).await.is_ok();
                 }
                 _ = self.process.child.wait() => return false,
                 // A builtin that is blocked on a full FIFO would never reach the trap.

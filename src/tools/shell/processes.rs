@@ -20,8 +20,10 @@ pub(super) fn children(parent: Pid) -> Vec<Pid> {
     ids.into_iter().filter_map(Pid::from_raw).collect()
 }
 
-/// Kills a process and its descendants. Each is stopped first, so that it neither starts more nor moves on.
-pub(super) fn kill_tree(root: Pid) {
+/// Kills a process and its descendants, and says whether it could kill that process.
+///
+/// Each is stopped first, so that it neither starts more nor moves on.
+pub(super) fn kill_tree(root: Pid) -> bool {
     let mut tree = vec![root];
     let mut next = 0;
     while let Some(&process) = tree.get(next) {
@@ -29,7 +31,8 @@ pub(super) fn kill_tree(root: Pid) {
         tree.extend(children(process));
         next += 1;
     }
-    for process in tree {
+    for &process in &tree[1..] {
         let _ = kill_process(process, Signal::KILL);
     }
+    kill_process(root, Signal::KILL).is_ok()
 }
