@@ -20,18 +20,27 @@ __dsanchor_done() {
   builtin echo "$1" >|"$2" || exit
 }
 
-# Prints commands that bring a new shell to this one's state.
-__dsanchor_state() {
+# Runs a command on the name of each variable that can move to another shell.
+__dsanchor_each_variable() {
   local IFS=$'\n' __dsanchor_name
-  builtin printf 'builtin cd -- %q\n' "$PWD"
   for __dsanchor_name in $(compgen -v); do
     case $__dsanchor_name in
       __dsanchor_* | _ | BASH* | COMP_* | DIRSTACK | EPOCH* | EUID | FUNCNAME | GROUPS | HISTCMD | IFS | LINENO) ;;
-      PIPESTATUS | PPID | PWD | RANDOM | SECONDS | SHELLOPTS | SHLVL | SRANDOM | TMPDIR | UID) ;;
-      *) declare -p "$__dsanchor_name" ;;
+      PIPESTATUS | PPID | PWD | RANDOM | SECONDS | SHELLOPTS | SHLVL | SRANDOM | UID) ;;
+      # Each sandbox may come with its own.
+      TMPDIR) [[ $TMPDIR == "$__dsanchor_tmpdir" ]] || "$@" TMPDIR ;;
+      *) "$@" "$__dsanchor_name" ;;
     esac
   done
-  shopt -p; declare -f; alias -p; umask -p; set +o
+}
+__dsanchor_tmpdir=${TMPDIR-}
+
+# Prints commands that bring a new shell to this one's state. The duty to clean up at exit moves with them.
+__dsanchor_state() {
+  builtin printf 'builtin cd -- %q\n__dsanchor_each_variable unset -v\n' "$PWD"
+  __dsanchor_each_variable declare -p
+  shopt -p; declare -f; alias -p; umask -p; trap -p; set +o
+  trap - EXIT
 }
 
 # Under `set -e`, a command that merely ends in a false `a && b` must not end the shell.
