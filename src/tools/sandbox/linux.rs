@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use landlock::{ABI, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
@@ -72,7 +73,7 @@ fn restrict(
             rustix::thread::set_no_new_privs(true)?;
             // SAFETY: the call takes a descriptor that this closure owns, and no pointer.
             match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) } {
-                0 => Ok(()),
+                0 => drop_inspection(),
                 _ => Err(io::Error::last_os_error()),
             }
         }));
@@ -84,6 +85,16 @@ fn restrict(
             .push(Box::new(move || seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())));
     }
     Ok(sandbox)
+}
+
+/// Landlock hides the environments of processes outside, and so the withheld variables, except from these two of
+/// root's capabilities. Async-signal-safe.
+fn drop_inspection() -> io::Result<()> {
+    let mut sets = capabilities(None)?;
+    for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
+        set.remove(CapabilitySet::SYS_ADMIN | CapabilitySet::PERFMON);
+    }
+    Ok(set_capabilities(None, sets)?)
 }
 
 /// `None` on a kernel without Landlock. Paths that do not exist are passed over.
