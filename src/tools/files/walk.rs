@@ -6,7 +6,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use ignore::{WalkBuilder, WalkState};
 
 use super::Target;
-use crate::tools::Call;
+use crate::tools::{Call, Project};
 
 /// A glob. Without a slash, it matches a file's name at any depth.
 pub(in crate::tools) struct Pattern {
@@ -49,7 +49,14 @@ pub(in crate::tools) fn walk<V: FnMut(&Path, &Path) -> bool + Send>(
     let may_hide = Path::new("/proc").starts_with(&root.path)
         || root.path.starts_with("/proc")
         || policy.hidden.iter().any(|hidden| hidden.starts_with(&root.path));
-    WalkBuilder::new(&root.path).hidden(false).require_git(false).build_parallel().run(|| {
+    // Ignore files above the project, such as the `*` of a repository of dotfiles, say nothing about it.
+    let is_in_repository = Project::around(&root.path, &call.toolbox.config.paths.home).git_dir.is_some();
+    let mut builder = WalkBuilder::new(&root.path);
+    builder.hidden(false).require_git(is_in_repository).parents(is_in_repository);
+    if !is_in_repository && root.path.starts_with(workspace) {
+        builder.current_dir(workspace).add_ignore(workspace.join(".gitignore"));
+    }
+    builder.build_parallel().run(|| {
         let mut visit = new_visitor();
         Box::new(move |entry| {
             let Ok(entry) = entry else { return WalkState::Continue };
