@@ -71,7 +71,7 @@ impl Client {
                 .map_err(|error| ApiError::Refused { status: 0, message: format!("--dump-requests: {error}") })?;
         }
         // Keep-alives reset the idle timer for as long as the server likes, so tokens have a deadline of their own.
-        let no_token = |_| ApiError::passing(format!("no token for {} seconds", self.token_timeout.as_secs()));
+        let no_token = |_| self.outage(format!("no token for {} seconds", self.token_timeout.as_secs()));
         let mut deadline = Instant::now() + self.token_timeout;
         let request = self.post(self.url("chat/completions"), body).header(ACCEPT, "text/event-stream");
         let response = timeout_at(deadline, self.send(request)).await.map_err(no_token)??;
@@ -128,12 +128,15 @@ impl Client {
     }
 
     fn network_error(&self, error: &reqwest::Error) -> ApiError {
-        let cause = match error.is_timeout() && !error.is_connect() {
+        self.outage(match error.is_timeout() && !error.is_connect() {
             true => format!("nothing arrived for {} seconds", self.idle_timeout.as_secs()),
-            false => root_cause(error),
-        };
+            false => format!("the connection failed: {}", root_cause(error)),
+        })
+    }
+
+    fn outage(&self, cause: String) -> ApiError {
         match self.answered.load(Ordering::Relaxed) {
-            true => ApiError::passing(format!("the connection failed: {cause}")),
+            true => ApiError::passing(cause),
             false => ApiError::Unreachable { address: self.base.origin().ascii_serialization(), cause },
         }
     }
