@@ -124,7 +124,8 @@ fn combine(mut merged: Value, layers: &[Layer]) -> Result<Settings, ConfigError>
     };
     let settings: Settings = serde_path_to_error::deserialize(merged).map_err(|error| {
         let problem = error.inner().to_string().replace("unknown field", "unknown key");
-        mistake(&error.path().to_string(), &problem.replace("u32", "a whole number").replace("usize", "a whole number"))
+        let plain = [("u32", "a whole number"), ("usize", "a whole number"), ("f64", "a finite number")];
+        mistake(&error.path().to_string(), &plain.iter().fold(problem, |text, (name, words)| text.replace(name, words)))
     })?;
     match settings.first_mistake() {
         Some((key, rule)) => Err(mistake(key, rule)),
