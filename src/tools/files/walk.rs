@@ -8,18 +8,23 @@ use ignore::{WalkBuilder, WalkState};
 use super::Target;
 use crate::tools::{Call, Project};
 
-/// A glob. Without a slash, it matches a file's name at any depth.
+/// A glob, or several joined by commas. Without a slash, it matches a file's name at any depth. `!` inverts it.
 pub(in crate::tools) struct Pattern {
     glob: GlobMatcher,
     is_for_names: bool,
+    is_inverted: bool,
 }
 
 impl Pattern {
     pub(in crate::tools) fn new(pattern: &str) -> Result<Self, String> {
-        let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
+        let bare = pattern.trim_start_matches('!').trim_start_matches("./");
+        let is_list = bare.contains(',') && bare.contains('*') && !bare.contains('{');
+        let whole = if is_list { format!("{{{}}}", bare.replace(", ", ",")) } else { bare.to_owned() };
+        let glob = GlobBuilder::new(&whole).literal_separator(true).build();
         Ok(Self {
             glob: glob.map_err(|error| error.to_string())?.compile_matcher(),
             is_for_names: !pattern.contains('/'),
+            is_inverted: pattern.starts_with('!'),
         })
     }
 
@@ -65,7 +70,7 @@ pub(in crate::tools) fn walk<V: FnMut(&Path, &Path) -> bool + Send>(
                 return WalkState::Skip;
             }
             let is_wanted = entry.file_type().is_some_and(|kind| kind.is_file())
-                && pattern.is_none_or(|pattern| pattern.matches(path, [&root.path, workspace]));
+                && pattern.is_none_or(|pattern| pattern.matches(path, [&root.path, workspace]) != pattern.is_inverted);
             let goes_on = !is_wanted || visit(path, path.strip_prefix(workspace).unwrap_or(path));
             if goes_on && !call.cancel.is_cancelled() { WalkState::Continue } else { WalkState::Quit }
         })
