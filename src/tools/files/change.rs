@@ -50,6 +50,9 @@ impl Target<'_> {
 
     /// Creates a file, and the folders that it needs.
     pub(in crate::tools) fn create(&self, content: &str) -> Result<Output, String> {
+        if self.shown.ends_with('/') {
+            return Err(format!("{} names a folder, not a file", self.shown));
+        }
         self.write(None, content.as_bytes())
     }
 
