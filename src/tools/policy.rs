@@ -9,9 +9,10 @@ use tempfile::TempDir;
 use super::Project;
 use crate::config::{Config, Permissions};
 
-/// Stores of keys and tokens, below the home folder.
+/// Stores of keys and tokens, below the home folder. Where one is a link, what it leads to is hidden.
 const KEY_STORES: &[&str] = &[
     ".aws",
+    ".aws/credentials",
     ".azure",
     ".cargo/credentials",
     ".cargo/credentials.toml",
