@@ -10,7 +10,7 @@ use super::{Agent, Detail, Error, Event, Stop};
 use crate::anchor;
 use crate::deepseek::ToolCall;
 use crate::session::Entry;
-use crate::tools::{Output, Prepared};
+use crate::tools::{MCP_PREFIX, Output, Prepared};
 
 /// How many neighbouring reads, or subagents, run at once.
 const AT_ONCE: usize = 4;
@@ -21,6 +21,12 @@ impl Agent {
         calls: Vec<ToolCall>,
         cancel: &CancellationToken,
     ) -> Result<Vec<Trace>, Stop> {
+        // A resumed session has its catalog from the log, and its servers may still be starting.
+        let remote: Vec<String> =
+            calls.iter().map(|call| call.name.clone()).filter(|name| name.starts_with(MCP_PREFIX)).collect();
+        if self.has_promoted_head() {
+            self.executor.discover(&remote, cancel).await;
+        }
         let shown = anchor::head(self.entries()).map_or(&[][..], |head| &head.tools);
         let mut calls: Vec<Prepared> = calls.iter().map(|call| self.executor.prepare(call, shown)).collect();
         let first_change = calls.iter().position(|call| call.effect.may_change_files());

@@ -16,8 +16,12 @@ impl Agent {
     }
 
     /// Logs the system prompt and catalog of the current phase, unless the log has them.
-    pub(super) async fn open_phase(&mut self, _cancel: &CancellationToken) -> Result<(), Error> {
+    pub(super) async fn open_phase(&mut self, cancel: &CancellationToken) -> Result<(), Error> {
         if self.has_promoted_head() && self.phase() == Phase::Promoted {
+            return Ok(());
+        }
+        // A catalog is for good, so after an interrupt none is logged: the next turn waits for the servers again.
+        if !self.executor.discover(&self.tool_names(), cancel).await {
             return Ok(());
         }
         let needs_context = anchor::needs_context(&self.settings().anchor, self.entries());
@@ -46,7 +50,26 @@ impl Agent {
         anchor::phase(&self.settings().anchor, self.entries())
     }
 
-    fn has_promoted_head(&self) -> bool {
+    /// The setting that chooses the tools of the current phase.
+    fn tool_names(&self) -> Vec<String> {
+        let anchor = &self.settings().anchor;
+        match self.phase() {
+            Phase::Bootstrap if anchor.zero_anchor => Vec::new(),
+            Phase::Bootstrap => anchor.bootstrap_tools.clone(),
+            Phase::Promoted => anchor.promoted_tools.clone(),
+        }
+    }
+
+    /// Skills that appear after promotion come too late for the tool.
+    fn skill_list(&self) -> Option<Section> {
+        let has_tool = match anchor::head(self.entries()).filter(|head| head.phase == Phase::Promoted) {
+            Some(head) => head.tools.iter().any(|tool| tool.name == "skill"),
+            None => self.tool_names().iter().any(|name| name == "all" || name == "skill"),
+        };
+        Some(Section { topic: "skills".into(), text: self.toolbox().skill_list(has_tool)?, from_project: true })
+    }
+
+    pub(super) fn has_promoted_head(&self) -> bool {
         anchor::head(self.entries()).is_some_and(|head| head.phase == Phase::Promoted)
     }
 
@@ -61,6 +84,7 @@ impl Agent {
     fn context(&self) -> Vec<Section> {
         let mut sections = environment(self.toolbox());
         sections.extend(self.rules());
+        sections.extend(self.skill_list());
         sections.iter_mut().for_each(|section| section.text = self.toolbox().secrets.redact(&section.text));
         sections
     }

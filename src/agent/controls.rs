@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use super::window::Gauge;
-use super::{Agent, Error, Event, RtkStatus};
+use super::{Agent, Error, Event, McpServer, RtkStatus, Skill};
 use crate::anchor;
 use crate::config::{Config, ConfigError, Settings};
 use crate::deepseek::Bill;
 use crate::session::{Entry, NoticeKind, Phase, Savings, Switch};
+use crate::tools::MCP_PREFIX;
 
 /// Where a session stands.
 #[derive(Debug, Clone)]
@@ -118,6 +119,21 @@ impl Agent {
     /// Zeroes the savings.
     pub fn clear_savings(&mut self) -> Result<(), Error> {
         self.append(Entry::SavingsCleared)
+    }
+
+    /// Looks for skills afresh. [`Skill::message`] gives the prompt that runs one.
+    pub fn skills(&self) -> Vec<Skill> {
+        self.toolbox().find_skills()
+    }
+
+    /// The configured MCP servers. It starts none.
+    pub fn mcp_servers(&self) -> Vec<McpServer> {
+        self.executor.mcp_servers()
+    }
+
+    /// Starts the MCP servers now and waits for them, as promotion does.
+    pub async fn start_mcp_servers(&mut self, cancel: &CancellationToken) {
+        self.executor.discover(&[MCP_PREFIX.into()], cancel).await;
     }
 
     /// Looks for rtk afresh.

@@ -29,7 +29,7 @@ pub use undo::Undone;
 use crate::config::{Config, Settings};
 use crate::deepseek::{Client, Encoder};
 use crate::session::{self, Entry, Session};
-pub use crate::tools::{Answer, Detail, Question, RtkStatus};
+pub use crate::tools::{Answer, Detail, McpServer, McpStatus, Question, RtkStatus, Skill};
 use crate::tools::{Executor, Toolbox};
 use limits::Budget;
 use subagent::Relay;

@@ -12,16 +12,20 @@ use bytes::Bytes;
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{RequestBuilder, Response, Url};
+use reqwest::{ClientBuilder, RequestBuilder, Response, Url};
+use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::error::{root_cause, server_message};
-use super::{ApiError, Assembly, Delta, tls};
-use crate::config::{Config, ConfigError, private_file};
+use super::{ApiError, Assembly, Delta, Retries, tls};
+use crate::config::{ApiSettings, Config, ConfigError, private_file};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Far beyond any event that the output cap allows.
 const LONGEST_LINE: usize = 64 << 20;
+/// The deadline and the retries of any request but a chat. Someone is waiting for it, and can do without.
+const JSON_TIMEOUT: Duration = Duration::from_secs(60);
+const JSON_RETRIES: u32 = 3;
 
 /// Talks to DeepSeek or a compatible server.
 pub(crate) struct Client {
@@ -37,16 +41,11 @@ pub(crate) struct Client {
 
 impl Client {
     pub(crate) fn new(config: &Config) -> Result<Self, ConfigError> {
-        let fail = |error: &(dyn std::error::Error + 'static)| ConfigError(format!("base_url: {}", root_cause(error)));
-        let (api, base) = (&config.settings.api, Url::parse(&config.settings.base_url).map_err(|error| fail(&error))?);
+        let fail = |cause: String| ConfigError(format!("base_url: {cause}"));
+        let base = Url::parse(&config.settings.base_url).map_err(|error| fail(error.to_string()))?;
+        let api = &config.settings.api;
         let idle_timeout = Duration::from_secs(api.idle_timeout_secs.into());
-        let http = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::config(base.scheme() == "https").map_err(|error| fail(&error))?)
-            .user_agent(concat!("dsanchor/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(idle_timeout)
-            .build()
-            .map_err(|error| fail(&error))?;
+        let http = http_client(&base, |builder| builder.read_timeout(idle_timeout)).map_err(fail)?;
         Ok(Self {
             http,
             base,
@@ -95,6 +94,33 @@ impl Client {
         // A connection is reused only if its response was read to the end.
         let _ = timeout(Duration::from_millis(100), events.count()).await;
         assembly.conclude()
+    }
+
+    /// Gets `url`, or posts `body` to it, and returns the JSON that answers. Passing faults are retried.
+    pub(crate) async fn json(&self, url: Url, body: Option<&Value>, api: &ApiSettings) -> Result<Value, ApiError> {
+        let mut retries = Retries::new(&ApiSettings { max_retries: api.max_retries.min(JSON_RETRIES), ..api.clone() });
+        loop {
+            let request = match body {
+                Some(body) => self.post(url.clone(), body.to_string().into()),
+                None => self.http.get(url.clone()),
+            };
+            let late = |_| Err(ApiError::passing(format!("no answer in {} seconds", JSON_TIMEOUT.as_secs())));
+            match timeout(JSON_TIMEOUT, self.try_json(request)).await.unwrap_or_else(late) {
+                Err(error) => tokio::time::sleep(retries.after(&error).ok_or(error)?).await,
+                answer => return answer,
+            }
+        }
+    }
+
+    async fn try_json(&self, request: RequestBuilder) -> Result<Value, ApiError> {
+        let (mut response, mut bytes) = (self.send(request).await?, Vec::new());
+        while bytes.len() <= LONGEST_LINE
+            && let Some(chunk) = response.chunk().await.map_err(|error| self.network_error(&error))?
+        {
+            bytes.extend_from_slice(&chunk);
+        }
+        let message = "the server's answer is not JSON. Check --base-url".into();
+        serde_json::from_slice(&bytes).or(Err(ApiError::Refused { status: 200, message }))
     }
 
     /// The address of `path` below the base URL.
@@ -174,6 +200,18 @@ impl Client {
             Ok(Some((line, (response, unread))))
         })
     }
+}
+
+/// An HTTP client for `url`, with whatever `adjust` adds.
+pub(crate) fn http_client(
+    url: &Url,
+    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
+) -> Result<reqwest::Client, String> {
+    let builder = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls::config(url.scheme() == "https").map_err(|error| root_cause(&error))?)
+        .user_agent(concat!("dsanchor/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT);
+    adjust(builder).build().map_err(|error| root_cause(&error))
 }
 
 fn open_dump(path: &Path) -> Result<File, ConfigError> {

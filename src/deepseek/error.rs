@@ -98,7 +98,7 @@ fn number_before(text: &str, words: &str) -> Option<u32> {
 }
 
 /// The innermost cause, which says more than reqwest's "error sending request".
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 

@@ -11,8 +11,9 @@ mod tls;
 mod wire;
 
 pub(crate) use body::Encoder;
-pub(crate) use client::Client;
+pub(crate) use client::{Client, http_client};
 pub use error::ApiError;
+pub(crate) use error::root_cause;
 pub use prices::Bill;
 pub(crate) use retry::Retries;
 pub(crate) use stream::{Assembly, Delta};

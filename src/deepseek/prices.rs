@@ -27,6 +27,11 @@ pub struct Bill {
 }
 
 impl Bill {
+    /// One successful call of the search or fetch endpoint.
+    pub(crate) fn web_call() -> Self {
+        Self { usd: 0.75 / 1000.0, ..Self::default() }
+    }
+
     /// Prices one request to the model of `settings`, made at the time `at`.
     pub fn new(usage: Usage, settings: &Settings, at: Timestamp) -> Self {
         let Some((price, share)) = price(settings, at) else { return Self { usage, usd: 0.0, unpriced: true } };

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use serde_json::Value;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::tool::Tool;
-use super::{Call, Effect, Output, RtkStatus, Toolbox, arguments, catalog};
+use super::{Call, Effect, MCP_PREFIX, McpServer, Output, RtkStatus, Toolbox, arguments, catalog};
 use crate::config::{ConfigError, Settings};
 use crate::deepseek::{ToolCall, ToolSpec};
 
@@ -43,7 +44,7 @@ impl Executor {
         let anchor = &self.toolbox.settings().anchor;
         let known: Vec<&str> = self.tools.iter().map(|(spec, _)| spec.name.as_str()).collect();
         for (key, names) in [("bootstrap_tools", &anchor.bootstrap_tools), ("promoted_tools", &anchor.promoted_tools)] {
-            let may_exist = |name: &str| name == "all" || name.starts_with("mcp__") || known.contains(&name);
+            let may_exist = |name: &str| name == "all" || name.starts_with(MCP_PREFIX) || known.contains(&name);
             if let Some(name) = names.iter().find(|name| !may_exist(name)) {
                 return Err(ConfigError(format!("setting anchor.{key}: `{name}` is not one of {}", known.join(", "))));
             }
@@ -57,6 +58,10 @@ impl Executor {
         self.warming.get_or_insert_with(|| {
             tokio::spawn(async move {
                 tokio::time::sleep(HEAD_START).await;
+                let anchor = &toolbox.settings().anchor;
+                if may_show_mcp(&anchor.promoted_tools) || may_show_mcp(&anchor.bootstrap_tools) {
+                    toolbox.mcp.start(&toolbox);
+                }
                 // A failure comes up again with the first command, where the model can be told.
                 let _ = toolbox.shell.is_confined(&toolbox).await;
             })
@@ -71,9 +76,27 @@ impl Executor {
         }
     }
 
+    /// Finds the tools that are not built in, if `names` can show any. False if the wait was interrupted.
+    pub(crate) async fn discover(&mut self, names: &[String], cancel: &CancellationToken) -> bool {
+        if names.iter().any(|name| name == "all" || name == "skill") {
+            self.toolbox.find_skills();
+        }
+        if may_show_mcp(names) && !self.tools.iter().any(|(spec, _)| spec.name.starts_with(MCP_PREFIX)) {
+            let Some(tools) = cancel.run_until_cancelled(self.toolbox.mcp.tools(&self.toolbox)).await else {
+                return false;
+            };
+            self.tools.extend(tools.iter().map(|tool| (tool.spec(), Arc::clone(tool))));
+        }
+        true
+    }
+
+    pub(crate) fn mcp_servers(&self) -> Vec<McpServer> {
+        self.toolbox.mcp.list(&self.toolbox)
+    }
+
     /// Every tool that is known so far, the pair first.
     pub(crate) fn catalog(&self) -> Vec<ToolSpec> {
-        self.tools.iter().map(|(spec, _)| spec.clone()).collect()
+        self.tools.iter().filter(|(_, tool)| tool.is_offered(&self.toolbox)).map(|(spec, _)| spec.clone()).collect()
     }
 
     /// Checks a call against the catalog that the model was shown.
@@ -153,6 +176,12 @@ impl Executor {
         if let Some(warming) = self.warming.take() {
             warming.abort();
         }
-        self.toolbox.shell.close().await;
+        // The servers are the parent's.
+        let servers = OptionFuture::from((!self.toolbox.is_subagent).then(|| self.toolbox.mcp.close()));
+        tokio::join!(self.toolbox.shell.close(), servers);
     }
+}
+
+fn may_show_mcp(names: &[String]) -> bool {
+    names.iter().any(|name| name == "all" || name.starts_with(MCP_PREFIX))
 }

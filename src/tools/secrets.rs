@@ -51,6 +51,11 @@ impl Secrets {
         Self::new(keys, variables, &config.settings.shell.pass_env)
     }
 
+    /// The secrets among some other set of variables.
+    pub(super) fn among(variables: impl Iterator<Item = (String, String)>) -> Self {
+        Self::new(std::iter::empty(), variables, &[])
+    }
+
     fn new(
         keys: impl Iterator<Item = String>,
         variables: impl Iterator<Item = (String, String)>,

@@ -17,6 +17,11 @@ use crate::session::{Savings, Seen, Todo};
 pub(crate) trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
 
+    /// Whether a catalog made now includes it.
+    fn is_offered(&self, _toolbox: &Toolbox) -> bool {
+        true
+    }
+
     /// What a call with these arguments may do. The default is the cautious answer.
     fn effect(&self, _arguments: &Value) -> Effect {
         Effect::Changes

@@ -6,9 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use tokio_util::sync::CancellationToken;
 
 use super::files::Originals;
+use super::mcp::Mcp;
 use super::policy::Policy;
 use super::rtk::Rtk;
 use super::shell::Shell;
+use super::skills::Skills;
 use super::{Answer, Capture, Host, Question, Secrets};
 use crate::compress::Source;
 use crate::config::{CompressSettings, Config, Settings};
@@ -29,6 +31,8 @@ pub(crate) struct Toolbox {
     outputs: Arc<Outputs>,
     pub(super) shell: Arc<Shell>,
     pub(super) rtk: Arc<Rtk>,
+    pub(super) mcp: Arc<Mcp>,
+    pub(super) skills: Arc<Skills>,
     /// The version of each file that the model knows, by path.
     seen: Arc<Mutex<HashMap<String, String>>>,
 }
@@ -46,6 +50,8 @@ impl Toolbox {
             policy: Arc::default(),
             shell: Arc::default(),
             rtk: Arc::default(),
+            mcp: Arc::default(),
+            skills: Arc::default(),
             seen: Arc::default(),
         }
     }

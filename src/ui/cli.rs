@@ -99,6 +99,8 @@ pub(super) enum Subcommand {
     },
     /// List the stored sessions, newest first
     Sessions,
+    /// Check an API key, from a hidden prompt or stdin, and store it
+    Login,
 }
 
 impl Cli {

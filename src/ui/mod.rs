@@ -4,6 +4,7 @@ mod cli;
 mod compress;
 mod failure;
 mod headless;
+mod login;
 mod repl;
 mod sessions;
 mod signals;
@@ -38,6 +39,7 @@ async fn dispatch(cli: Cli) -> Result<u8, Failure> {
     match &cli.subcommand {
         Some(Subcommand::Compress { command, exit_code }) => compress::run(&cli.config()?, command, *exit_code),
         Some(Subcommand::Sessions) => sessions::run(&cli.config()?),
+        Some(Subcommand::Login) => login::run(&cli.config()?).await,
         None => match &cli.prompt {
             Some(prompt) => headless::run(&cli, prompt).await,
             None => repl::run(cli.config()?, cli.start(), cli.text.as_deref()).await,

@@ -7,8 +7,10 @@ mod escalate;
 mod glob;
 mod grep;
 mod read;
+mod skill;
 mod subagent;
 mod todo_write;
+mod web;
 mod write;
 
 use std::sync::Arc;
@@ -30,7 +32,10 @@ pub(super) fn built_in(toolbox: &Toolbox) -> Vec<Arc<dyn Tool>> {
         Arc::new(glob::Glob),
         Arc::new(grep::Grep),
         Arc::new(todo_write::TodoWrite),
+        Arc::new(web::Web::Search),
+        Arc::new(web::Web::Fetch),
         Arc::new(escalate::Escalate),
+        Arc::new(skill::Skill),
     ];
     if !toolbox.is_subagent {
         tools.push(Arc::new(subagent::Subagent));

@@ -1,0 +1,139 @@
+//! Reads `mcp.json` and `.mcp.json`, and remembers which content the user has trusted.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{env, fs};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::connection::{Server, State};
+use crate::config::{Paths, create_private_dir, private_file, read_text};
+use crate::tools::{Project, Toolbox};
+
+const LARGEST_FILE: u64 = 1 << 20;
+
+pub(super) struct File {
+    pub(super) path: PathBuf,
+    text: String,
+    pub(super) servers: Vec<Arc<Server>>,
+}
+
+/// One server, as written. Other agents' own keys are passed over.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Launch {
+    pub(super) r#type: Option<String>,
+    pub(super) command: Option<String>,
+    pub(super) args: Vec<Value>,
+    pub(super) env: BTreeMap<String, Value>,
+    pub(super) cwd: Option<String>,
+    #[serde(alias = "serverUrl", alias = "httpUrl")]
+    pub(super) url: Option<String>,
+    pub(super) headers: BTreeMap<String, Value>,
+}
+
+impl File {
+    pub(super) fn of_user(toolbox: &Toolbox) -> Self {
+        Self::read(toolbox.config.paths.mcp_file(), toolbox.config.workspace.clone())
+    }
+
+    /// The nearest, from the working folder up to the project's root.
+    pub(super) fn of_project(toolbox: &Toolbox) -> Self {
+        let config = &toolbox.config;
+        let root = Project::around(&config.workspace, &config.paths.home).root;
+        let mut folders = config.workspace.ancestors().filter(|folder| folder.starts_with(&root));
+        let folder = folders.find(|folder| folder.join(".mcp.json").is_file()).unwrap_or(&root);
+        let file = Self::read(folder.join(".mcp.json"), folder.into());
+        let (record, content) = file.trust_record(&config.paths);
+        if !config.trust_project && !fs::read_to_string(record).is_ok_and(|trusted| trusted == content) {
+            let is_sound = |state: &State| matches!(state, State::NotStarted);
+            file.servers.iter().for_each(|server| _ = server.advance(is_sound, State::Untrusted));
+        }
+        file
+    }
+
+    /// `folder` is where its servers run. A file that cannot be read counts as one server that failed.
+    fn read(path: PathBuf, folder: PathBuf) -> Self {
+        let text = match path.metadata() {
+            Ok(found) if found.len() > LARGEST_FILE => Err("it is over 1 MiB".to_owned()),
+            Ok(found) if found.is_file() => read_text(&path).map_err(|error| error.to_string()),
+            _ => Ok(String::new()),
+        };
+        let entries = text.as_deref().map_err(Clone::clone).and_then(parse);
+        let entries = entries.unwrap_or_else(|cause| vec![(path.display().to_string(), Err(cause))]);
+        let servers = entries.into_iter().map(|(name, launch)| Server::new(name, launch, folder.clone())).collect();
+        Self { path, text: text.unwrap_or_default(), servers }
+    }
+
+    /// Where trust in this file is kept, and what that holds. It is the whole text, so no other can pass for it.
+    fn trust_record(&self, paths: &Paths) -> (PathBuf, String) {
+        let name = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(self.path.as_os_str().as_encoded_bytes()));
+        (paths.state.join("trusted").join(name), format!("{}\n{}", self.path.display(), self.text))
+    }
+
+    pub(super) fn remember_trust(&self, paths: &Paths) -> io::Result<()> {
+        let (record, content) = self.trust_record(paths);
+        create_private_dir(&record.with_file_name(""))?;
+        private_file().write(true).create(true).truncate(true).open(record)?.write_all(content.as_bytes())
+    }
+}
+
+type Entries = Vec<(String, Result<Launch, String>)>;
+
+fn parse(text: &str) -> Result<Entries, String> {
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let file: Value = serde_json::from_str(text).map_err(|error| format!("it is not valid JSON: {error}"))?;
+    let file = file.as_object().ok_or("it is not a JSON object")?;
+    let is_list =
+        |key: &str| ["mcpServers", "mcp_servers", "servers"].iter().any(|name| key.eq_ignore_ascii_case(name));
+    let servers = match file.iter().find(|(key, _)| is_list(key)) {
+        None if file.is_empty() => file,
+        found => found.and_then(|(_, servers)| servers.as_object()).ok_or("it has no `mcpServers` object")?,
+    };
+    let launch = |entry: &Value| {
+        let mut entry = entry.as_object().ok_or("it is not a JSON object")?.clone();
+        entry.retain(|_, value| !value.is_null());
+        // The value is left out of the message, because it may be a secret.
+        serde_path_to_error::deserialize(Value::Object(entry))
+            .map_err(|error| format!("its `{}` has the wrong type", error.path()))
+    };
+    let enabled = servers.iter().filter(|(_, entry)| entry["disabled"] != true && entry["enabled"] != false);
+    Ok(enabled.map(|(name, entry)| (name.clone(), launch(entry))).collect())
+}
+
+/// A value as text: people write a port as a number.
+pub(super) fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// Replaces each `${NAME}` and `${NAME:-default}` by the variable's value.
+pub(super) fn expand(mut text: &str) -> Result<String, String> {
+    let mut expanded = String::new();
+    while let Some((before, (inside, after))) =
+        text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    {
+        let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
+        let value = env::var(name.trim_start_matches("env:")).ok().filter(|set| !set.is_empty() || default.is_none());
+        let value = value.as_deref().or(default).ok_or_else(|| format!("the variable {name} is not set"))?;
+        expanded.extend([before, value]);
+        text = after;
+    }
+    Ok(expanded + text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_expand_and_a_missing_one_is_named() {
+        let name = env!("CARGO_PKG_NAME");
+        assert_eq!(expand("${CARGO_PKG_NAME}/${NO_SUCH_NAME:-中} $1 ${").unwrap(), format!("{name}/中 $1 ${{"));
+        assert_eq!(expand("${NO_SUCH_NAME}").unwrap_err(), "the variable NO_SUCH_NAME is not set");
+    }
+}

@@ -1,0 +1,157 @@
+//! A server's tool as the model sees and calls it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use rmcp::ServiceError;
+use rmcp::model::CallToolRequestParams;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use super::connection::{Server, State};
+use super::{MCP_PREFIX, schema};
+use crate::compress::Source;
+use crate::config::Permissions;
+use crate::deepseek::{ToolSpec, root_cause};
+use crate::tools::tool::{Running, Tool};
+use crate::tools::{Call, Effect, Output, Toolbox, catalog};
+
+/// The API's limits on a name and on the whole catalog.
+const LONGEST_NAME: usize = 64;
+const MOST_TOOLS: usize = 128;
+/// In bytes. A tool is sent with every request.
+const LONGEST_DESCRIPTION: usize = 8 << 10;
+
+struct RemoteTool {
+    spec: ToolSpec,
+    server: Arc<Server>,
+    own_name: String,
+    is_read_only: bool,
+}
+
+/// The tools of the servers that are ready, in the order of the files.
+pub(super) fn catalog(servers: &[&Arc<Server>], toolbox: &Toolbox) -> Vec<Arc<dyn Tool>> {
+    let anchor = &toolbox.settings().anchor;
+    let wanted = || anchor.promoted_tools.iter().chain(&anchor.bootstrap_tools);
+    let (mut tools, mut taken) = (Vec::<Arc<dyn Tool>>::new(), HashSet::new());
+    for (index, server) in servers.iter().enumerate() {
+        let State::Ready(_, listed) = server.state.borrow().clone() else { continue };
+        // Whether or not its twin is up, so that a name means the same tool in a resumed session.
+        let has_twin = servers[..index].iter().any(|other| plain(&other.name) == plain(&server.name));
+        for tool in listed.iter() {
+            let own_name = tool["name"].as_str().unwrap_or_default();
+            let usable = schema::repair(&tool["inputSchema"]).and_then(|parameters| {
+                let name = names(&server.name, own_name, has_twin).find(|name| taken.insert(name.clone()));
+                Ok((name.filter(|_| !own_name.is_empty()).ok_or("it has no name of its own")?, parameters))
+            });
+            match usable {
+                Ok((name, parameters)) if wanted().any(|wanted| wanted == "all" || *wanted == name) => {
+                    let description = tool["description"].as_str().or(tool["title"].as_str()).unwrap_or(own_name);
+                    let mut description = server.secrets.redact(&toolbox.secrets.redact(description));
+                    description.truncate(description.floor_char_boundary(LONGEST_DESCRIPTION));
+                    tools.push(Arc::new(RemoteTool {
+                        spec: ToolSpec { name, description, parameters },
+                        server: Arc::clone(server),
+                        own_name: own_name.into(),
+                        is_read_only: tool["annotations"]["readOnlyHint"] == true,
+                    }));
+                }
+                Ok(_) => {}
+                Err(cause) => toolbox.host.warn(format!("MCP: left out `{own_name}` of {}: {cause}", server.name)),
+            }
+        }
+    }
+    let room = MOST_TOOLS - catalog::built_in(toolbox).len();
+    if let Some(first) = tools.get(room) {
+        toolbox.host.warn(format!(
+            "MCP: left out {} tools, from {} on, because the API takes {MOST_TOOLS} (anchor.promoted_tools chooses)",
+            tools.len() - room,
+            first.spec().name
+        ));
+    }
+    tools.truncate(room);
+    tools
+}
+
+fn plain(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+}
+
+/// The names to try: the plain one if it fits, then one that ends in a digest of the real names.
+fn names(server: &str, tool: &str, needs_digest: bool) -> impl Iterator<Item = String> + use<> {
+    let digest = xxhash_rust::xxh3::xxh3_64(format!("{server}\0{tool}").as_bytes()) as u32;
+    let (server, tool) = (plain(server), plain(tool));
+    let whole = format!("{MCP_PREFIX}{server}__{tool}");
+    // A long server's name gives way, since the tool's says more.
+    let marked = format!("{:.55}_{digest:08x}", format!("{MCP_PREFIX}{server:.20}__{tool}"));
+    (whole.len() <= LONGEST_NAME && !needs_digest).then_some(whole).into_iter().chain([marked])
+}
+
+impl Tool for RemoteTool {
+    fn spec(&self) -> ToolSpec {
+        self.spec.clone()
+    }
+
+    fn effect(&self, _: &Value) -> Effect {
+        if self.is_read_only { Effect::Reads } else { Effect::Changes }
+    }
+
+    fn run(&self, call: Call) -> Running<'_> {
+        async move {
+            let settings = call.toolbox.settings();
+            if settings.permissions == Permissions::ReadOnly && !self.is_read_only {
+                return Err("the session is read-only, and the server does not mark this tool as read-only".into());
+            }
+            let seconds = settings.shell.timeout_secs;
+            // Dropping the request tells the server that it is cancelled.
+            let asking = timeout(Duration::from_secs(seconds.into()), self.ask(&call.arguments));
+            let answer = call.cancel.run_until_cancelled(asking).await;
+            let answer = answer.ok_or("the user interrupted the call, which may have taken effect")?;
+            let answer = answer.map_err(|_| format!("no answer in {seconds} s; the call may have taken effect"))?;
+            let (Ok(text) | Err(text)) = &answer;
+            let mut output = call.toolbox.capture(Source::Other).of(&self.server.secrets.redact(text));
+            if answer.is_err() {
+                output = Output { saved: output.saved, ..Output::error(output.text.trim_start_matches("Error: ")) };
+            }
+            Ok(output)
+        }
+        .boxed()
+    }
+}
+
+impl RemoteTool {
+    async fn ask(&self, arguments: &Value) -> Result<String, String> {
+        let state = self.server.state.borrow().clone();
+        if let State::Ready(peer, _) = state {
+            let request = CallToolRequestParams::new(self.own_name.clone());
+            match peer.call_tool(request.with_arguments(arguments.as_object().cloned().unwrap_or_default())).await {
+                Ok(result) => {
+                    let text = text_of(&serde_json::to_value(&result).unwrap_or_default());
+                    return if result.is_error == Some(true) { Err(text) } else { Ok(text) };
+                }
+                Err(ServiceError::McpError(error)) => return Err(error.message.into()),
+                // Its exit status and last words follow in a moment.
+                Err(ServiceError::TransportClosed) => self.server.failed().await,
+                Err(ServiceError::ResponseTooLarge { .. }) => return Err("the result was over 16 MiB".into()),
+                Err(error) => return Err(format!("the MCP server {}: {}", self.server.name, root_cause(&error))),
+            }
+        }
+        Err(format!("the MCP server {} {}", self.server.name, self.server.status()))
+    }
+}
+
+/// A result's text. What is not text is named, so the model knows that it was there.
+fn text_of(result: &Value) -> String {
+    let describe = |part: &Value| {
+        let text = [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str);
+        text.map_or_else(|| format!("[{} not shown]", part["type"].as_str().unwrap_or("content")), str::to_owned)
+    };
+    let text = result["content"].as_array().into_iter().flatten().map(describe).collect::<Vec<_>>().join("\n");
+    match &result["structuredContent"] {
+        _ if !text.is_empty() => text,
+        Value::Null => "(no output)".into(),
+        data => data.to_string(),
+    }
+}

@@ -1,0 +1,89 @@
+//! `dsanchor login`: takes a key, has the server check it, and stores it for this user alone.
+
+use std::io::{self, BufRead, IsTerminal, Read, Write, stdin};
+
+use rustix::termios::{self, LocalModes, OptionalActions, Termios};
+
+use super::failure::Failure;
+use super::signals::Signals;
+use super::text::say;
+use crate::config::{Config, KEY_VARIABLE, Paths, clean_text, create_private_dir};
+use crate::deepseek::{ApiError, Client};
+
+/// No key is longer, and a terminal's line holds no more.
+const LONGEST_INPUT: u64 = 4096;
+
+pub(super) async fn run(config: &Config) -> Result<u8, Failure> {
+    let key = obtain_key(config).await?;
+    if std::env::var(KEY_VARIABLE).is_ok_and(|set| !set.trim().is_empty() && set.trim() != key) {
+        say(&format!("{KEY_VARIABLE} holds another key, which is used instead until you unset it."));
+    }
+    Ok(0)
+}
+
+/// Reads a key from the terminal or a pipe, checks it and stores it. The REPL does this at a first start too.
+pub(super) async fn obtain_key(config: &Config) -> Result<String, Failure> {
+    let mut signals = Signals::listen()?;
+    let key = tokio::select! {
+        key = checked_key(config) => key?,
+        code = signals.next() => return Err(Failure { code, message: "interrupted; no key was stored".into() }),
+    };
+    let file = config.paths.key_file();
+    store(&config.paths, &key).map_err(|error| Failure::failed(format!("cannot write {}: {error}", file.display())))?;
+    say(&format!("The key works, and is stored in {}", file.display()));
+    Ok(key)
+}
+
+async fn checked_key(config: &Config) -> Result<String, Failure> {
+    let hidden = stdin().is_terminal().then(HiddenPrompt::show).transpose()?;
+    let read_line = || {
+        let mut line = Vec::new();
+        stdin().lock().take(LONGEST_INPUT).read_until(b'\n', &mut line).map(|_| clean_text(&line))
+    };
+    let line = tokio::task::spawn_blocking(read_line).await.map_err(Failure::failed)??;
+    drop(hidden);
+    let key = line.trim().trim_matches(['"', '\'']).to_owned();
+    if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(Failure::usage("that is not a key, which is one word such as sk-...; nothing was stored"));
+    }
+    let client = Client::new(&Config { api_key: Some(key.clone()), ..config.clone() })?;
+    let failure = match client.json(client.url("models"), None, &config.settings.api).await {
+        Ok(_) => return Ok(key),
+        Err(ApiError::Refused { status: 401 | 403, .. }) => Failure::failed("the server refused that key"),
+        Err(error) => error.into(),
+    };
+    Err(Failure { message: format!("{}; nothing was stored", failure.message), ..failure })
+}
+
+/// A temporary file is private from its creation, and replaces the old key whole or not at all.
+fn store(paths: &Paths, key: &str) -> io::Result<()> {
+    create_private_dir(&paths.credentials())?;
+    let mut file = tempfile::NamedTempFile::new_in(paths.credentials())?;
+    writeln!(file, "{key}")?;
+    file.persist(paths.key_file())?;
+    Ok(())
+}
+
+/// Keeps the terminal from echoing until it is dropped.
+struct HiddenPrompt(Termios);
+
+impl HiddenPrompt {
+    fn show() -> io::Result<Self> {
+        let original = termios::tcgetattr(stdin())?;
+        let mut silent = original.clone();
+        silent.local_modes -= LocalModes::ECHO;
+        termios::tcsetattr(stdin(), OptionalActions::Now, &silent)?;
+        let prompt = Self(original);
+        say("Create an API key at https://platform.deepseek.com/api_keys");
+        io::stderr().write_all(b"Paste the key (it stays hidden): ")?;
+        Ok(prompt)
+    }
+}
+
+impl Drop for HiddenPrompt {
+    fn drop(&mut self) {
+        // Flushed, so that half a key is not left for the next program to read.
+        let _ = termios::tcsetattr(stdin(), OptionalActions::Flush, &self.0);
+        say("");
+    }
+}
