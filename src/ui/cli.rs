@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum};
+use clap::{CommandFactory, Parser, ValueEnum};
+use clap_complete::Shell;
 
 use crate::agent::Start;
 use crate::config::{Config, ConfigError};
@@ -101,6 +102,22 @@ pub(super) enum Subcommand {
     Sessions,
     /// Check an API key, from a hidden prompt or stdin, and store it
     Login,
+    /// Check the key, the API, the sandbox, the MCP servers and the settings
+    Doctor,
+    /// Measure whether the anchor changes how the model reasons
+    Probe {
+        /// How many requests to send with the anchor, and again without
+        #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=1000))]
+        trials: u32,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a shell's completion script
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 impl Cli {
@@ -119,6 +136,12 @@ impl Cli {
         let flags: Vec<(String, String)> = self.set.iter().cloned().chain(named).collect();
         let config = Config::load(self.cwd.as_deref().unwrap_or(".".as_ref()), &flags)?;
         Ok(Config { trust_project: self.trust_project, dump_requests: self.dump_requests.clone(), ..config })
+    }
+
+    pub(super) fn completions(shell: Shell) -> Vec<u8> {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::command(), env!("CARGO_PKG_NAME"), &mut script);
+        script
     }
 
     pub(super) fn start(&self) -> Start {

@@ -2,9 +2,11 @@
 
 mod cli;
 mod compress;
+mod doctor;
 mod failure;
 mod headless;
 mod login;
+mod probe;
 mod repl;
 mod sessions;
 mod signals;
@@ -40,6 +42,9 @@ async fn dispatch(cli: Cli) -> Result<u8, Failure> {
         Some(Subcommand::Compress { command, exit_code }) => compress::run(&cli.config()?, command, *exit_code),
         Some(Subcommand::Sessions) => sessions::run(&cli.config()?),
         Some(Subcommand::Login) => login::run(&cli.config()?).await,
+        Some(Subcommand::Doctor) => doctor::run(&cli).await,
+        Some(Subcommand::Probe { trials, json }) => probe::run(cli.config()?, *trials, *json).await,
+        Some(Subcommand::Completions { shell }) => Ok(text::print(Cli::completions(*shell)).map(|()| 0)?),
         None => match &cli.prompt {
             Some(prompt) => headless::run(&cli, prompt).await,
             None => repl::run(cli.config()?, cli.start(), cli.text.as_deref()).await,

@@ -1,0 +1,177 @@
+//! `dsanchor doctor`: checks what a session needs, and says how to mend whatever is wrong.
+
+use std::process::Output;
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
+
+use super::cli::Cli;
+use super::failure::Failure;
+use super::text::{brief, print};
+use crate::agent::{Agent, Event, McpStatus, Start};
+use crate::config::{ApiSettings, Config, KEY_VARIABLE, Permissions, RtkMode, create_private_dir};
+use crate::deepseek::{ApiError, Client};
+use crate::tools::{Supervised, find_program, locked};
+
+enum Finding {
+    Fine(String),
+    /// Sessions work, with something missing.
+    Note(String),
+    Fault(String),
+}
+
+use Finding::{Fault, Fine, Note};
+
+/// Prints each finding as it is made.
+#[derive(Default)]
+struct Report {
+    faults: usize,
+}
+
+impl Report {
+    fn add(&mut self, subject: &str, finding: Finding) {
+        self.faults += usize::from(matches!(finding, Fault(_)));
+        let (mark, text) = match finding {
+            Fine(text) => ("ok", text),
+            Note(text) => ("note", text),
+            Fault(text) => ("FAIL", text),
+        };
+        // The exit code tells the outcome even if this cannot.
+        let _ = print(format!("{mark:<4}  {subject:<8}  {}\n", brief(&text, 600)));
+    }
+}
+
+pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
+    let mut report = Report::default();
+    let warnings = Arc::<Mutex<Vec<String>>>::default();
+    let heard = Arc::clone(&warnings);
+    let listener = Arc::new(move |event| {
+        if let Event::Warning { text } = event {
+            locked(&heard).push(text);
+        }
+    });
+    let opened = cli.config().map_err(Into::into).and_then(|config| Agent::open(config, Start::New, listener));
+    report.add("bash", version_of("bash").await.map_or_else(|| Fault("not on the PATH: install it".into()), Fine));
+    let no_git = || Note("not on the PATH: install it, or /undo cannot take back what commands changed".into());
+    report.add("git", version_of("git").await.map_or_else(no_git, Fine));
+    match opened {
+        Err(error) => report.add("settings", Fault(format!("{error}. Mend that, and the other checks can run"))),
+        Ok(mut agent) => {
+            check_files(agent.config(), &mut report);
+            check_account(agent.config(), &mut report).await?;
+            check_tools(&mut agent, &mut report).await;
+            agent.close().await;
+        }
+    }
+    // Those about whole servers have had their own lines.
+    let told = |text: &&String| text.starts_with("MCP: skipped") || text.contains("--trust-project");
+    locked(&warnings).iter().filter(|text| !told(text)).for_each(|text| report.add("warning", Note(text.clone())));
+    if report.faults == 0 { Ok(0) } else { Err(Failure::failed(format!("{} check(s) failed", report.faults))) }
+}
+
+async fn version_of(program: &str) -> Option<String> {
+    let mut command = Command::new(find_program(program)?);
+    command.arg("--version");
+    let Output { status, stdout, .. } = Supervised::output(command, b"").await.ok()?;
+    String::from_utf8_lossy(&stdout).lines().next().filter(|_| status.success()).map(str::to_owned)
+}
+
+fn check_files(config: &Config, report: &mut Report) {
+    let (file, state) = (config.paths.settings_file(), &config.paths.state);
+    let absence = if file.exists() { "" } else { "the defaults; there is no " };
+    report.add("settings", Fine(format!("{absence}{}", file.display())));
+    let finding = match create_private_dir(state).and_then(|()| tempfile::tempfile_in(state)) {
+        Ok(_) => Fine(state.display().to_string()),
+        Err(error) => Fault(format!("cannot write to {} ({error}): mend that, or set DSANCHOR_HOME", state.display())),
+    };
+    report.add("storage", finding);
+}
+
+async fn check_account(config: &Config, report: &mut Report) -> Result<(), Failure> {
+    if let Err(error) = config.require_key() {
+        report.add("key", Fault(error.to_string()));
+        return Ok(());
+    }
+    let source = match &config.api_key {
+        None => "none, which a server of your own may accept".into(),
+        key if *key == config.paths.stored_key() => format!("from {}", config.paths.key_file().display()),
+        Some(_) => format!("from {KEY_VARIABLE}"),
+    };
+    report.add("key", Fine(source));
+    let (client, settings) = (Client::new(config)?, &config.settings);
+    let once = ApiSettings { max_retries: 0, ..settings.api.clone() };
+    let address = client.url("").origin().ascii_serialization();
+    let models = client.json(client.url("models"), None, &once).await;
+    let finding = match &models {
+        Err(error @ ApiError::Passing { .. }) => Fault(format!("{address} is unavailable ({error}): try again later")),
+        Err(error) => Fault(error.to_string()),
+        Ok(models) => {
+            let ids: Vec<&str> = items(&models["data"]).filter_map(|model| model["id"].as_str()).collect();
+            match ids.contains(&settings.model.as_str()) {
+                true => Fine(format!("{address} serves {}", settings.model)),
+                // It may be an alias.
+                false => Note(format!("{address} lists no {}: --model takes {}", settings.model, ids.join(", "))),
+            }
+        }
+    };
+    report.add("API", finding);
+    if models.is_ok() {
+        report.add("balance", balance(client.json(client.url("user/balance"), None, &once).await));
+    }
+    Ok(())
+}
+
+fn balance(answer: Result<Value, ApiError>) -> Finding {
+    let amount = |info: &Value| Some(format!("{} {}", info["total_balance"].as_str()?, info["currency"].as_str()?));
+    let answer = answer.unwrap_or_default();
+    let amounts = items(&answer["balance_infos"]).filter_map(amount).collect::<Vec<_>>().join(", ");
+    match answer["is_available"].as_bool() {
+        Some(true) => Fine(amounts),
+        Some(false) => Fault(format!("{amounts} is too little: top it up at platform.deepseek.com")),
+        None => Note("this server does not tell it".into()),
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+async fn check_tools(agent: &mut Agent, report: &mut Report) {
+    let sandbox = match agent.is_confined().await {
+        Err(cause) => Fault(format!("{cause}. Check that bash runs")),
+        Ok(_) if agent.settings().permissions == Permissions::Full => Note("none, because permissions is full".into()),
+        Ok(true) => Fine("it refused a trial write".into()),
+        Ok(false) => Fault(
+            "none works here, so commands need your consent: use Linux with Landlock or macOS, or, inside a \
+             container, --permissions full"
+                .into(),
+        ),
+    };
+    report.add("sandbox", sandbox);
+    let rtk = match agent.rtk_status().await {
+        Some(rtk) => {
+            rtk.version.map_or_else(|| Note(format!("{} does not run: reinstall it", rtk.path.display())), Fine)
+        }
+        None if agent.settings().rtk.mode == RtkMode::Off || agent.settings().rtk.guard_when_missing => {
+            Fine("not found, and not needed: compression is built in".into())
+        }
+        None => Fault("not found: install it, or set rtk.guard_when_missing = true".into()),
+    };
+    report.add("rtk", rtk);
+    report.add("skills", Fine(format!("{} found", agent.skills().len())));
+    agent.start_mcp_servers(&CancellationToken::new()).await;
+    let servers = agent.mcp_servers();
+    if servers.is_empty() {
+        report.add("MCP", Fine(format!("no servers in {} or .mcp.json", agent.config().paths.mcp_file().display())));
+    }
+    for server in servers {
+        let finding = match &server.status {
+            McpStatus::Ready(tools) => Fine(format!("{}: {} tool(s)", server.name, tools.len())),
+            McpStatus::Failed(cause) => Fault(format!("{}: {cause}. Mend or remove its entry", server.name)),
+            status => Note(format!("{}: {status}", server.name)),
+        };
+        report.add("MCP", finding);
+    }
+}

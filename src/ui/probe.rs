@@ -1,0 +1,182 @@
+//! `dsanchor probe`: measures whether the anchor changes how today's model reasons.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::failure::Failure;
+use super::text::{dollars, print, say};
+use crate::agent::{Agent, Start, Stop};
+use crate::config::{Config, Effort};
+use crate::deepseek::{ApiError, Assembly, Bill, Client, Delta, Retries, Usage};
+
+/// It needs a look at the project, and suggests no wording that the score counts.
+const TASK: &str = "Find out what this project does and how its tests are run, then name its weakest part.";
+/// Within the concurrency of an account with a low balance.
+const AT_ONCE: usize = 4;
+/// In bytes. Reasoning that goes on for longer is scored as far as it got.
+const LONGEST_REASONING: usize = 64 << 10;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    model: &'a str,
+    trials: u32,
+    anchored: Tally,
+    standard: Tally,
+    estimated_cost_usd: Option<f64>,
+}
+
+#[derive(Default, Serialize)]
+struct Tally {
+    minimal_like: u32,
+    standard_like: u32,
+    ambiguous: u32,
+}
+
+pub(super) async fn run(config: Config, trials: u32, as_json: bool) -> Result<u8, Failure> {
+    config.require_key()?;
+    let settings = &config.settings;
+    if settings.effort == Effort::Off {
+        return Err(Failure::usage("the probe scores reasoning, so the effort cannot be off"));
+    }
+    say(&format!("Sending {trials} first requests to {} with the anchor, and {trials} without.", settings.model));
+    let mut bill = Bill::default();
+    let anchored = measure(&config, true, trials, &mut bill).await?;
+    let standard = measure(&config, false, trials, &mut bill).await?;
+    let report = Report { model: &settings.model, trials, anchored, standard, estimated_cost_usd: bill.cost() };
+    match as_json {
+        true => print(serde_json::to_string(&report).map_err(Failure::failed)? + "\n")?,
+        false => print(format!("{}Estimated cost: {}\n", report.table(), dollars(&bill)))?,
+    }
+    Ok(0)
+}
+
+/// Sends the first request of a session in this folder `trials` times.
+async fn measure(config: &Config, is_anchored: bool, trials: u32, bill: &mut Bill) -> Result<Tally, Failure> {
+    let mut config = config.clone();
+    config.settings.anchor.enabled = is_anchored;
+    let body = Agent::open(config.clone(), Start::New, Arc::new(|_| ()))?.dry_run(TASK).await?;
+    let (client, mut tally) = (Client::new(&config)?, Tally::default());
+    let running = stream::iter(0..trials).map(|_| trial(&client, &config, &body)).buffer_unordered(AT_ONCE);
+    let mut results = running.zip(stream::iter(1..));
+    while let Some((result, number)) = results.next().await {
+        let (points, usage) = result?;
+        let (style, count) = match points {
+            4.. => ("minimal-like", &mut tally.minimal_like),
+            ..=-4 => ("standard-like", &mut tally.standard_like),
+            _ => ("ambiguous", &mut tally.ambiguous),
+        };
+        *count += 1;
+        say(&format!("{} {number}/{trials}: {style}", if is_anchored { "anchored" } else { "standard" }));
+        *bill += Bill::new(usage, &config.settings, jiff::Timestamp::now());
+        if bill.usd >= config.settings.max_cost {
+            let message = format!("the probe stopped at max_cost, after about {}", dollars(bill));
+            return Err(Failure { message, ..Stop::MaxCost(config.settings.max_cost).into() });
+        }
+    }
+    Ok(tally)
+}
+
+/// Reads one reply until its reasoning ends. Returns its score and its tokens.
+async fn trial(client: &Client, config: &Config, body: &Bytes) -> Result<(i32, Usage), ApiError> {
+    let mut retries = Retries::new(&config.settings.api);
+    loop {
+        let (enough, mut assembly, mut length) = (CancellationToken::new(), Assembly::default(), 0);
+        let mut speaks_first = false;
+        let watch = |delta| match delta {
+            _ if enough.is_cancelled() => {}
+            Delta::Reasoning(text) if length < LONGEST_REASONING => length += text.len(),
+            Delta::Text(text) if text.trim().is_empty() => {}
+            other => {
+                speaks_first = matches!(other, Delta::Text(_));
+                enough.cancel();
+            }
+        };
+        match enough.run_until_cancelled(client.chat(body.clone(), &mut assembly, watch)).await {
+            Some(Err(error)) if !enough.is_cancelled() && error != ApiError::CutOff => {
+                let pause = retries.after(&error).ok_or_else(|| error.clone())?;
+                say(&format!("retry {} in {:.1} s: {error}", retries.made(), pause.as_secs_f64()));
+                tokio::time::sleep(pause).await;
+            }
+            _ => {
+                let usage = assembly.usage.unwrap_or_else(|| estimate(body.len(), length));
+                return Ok((score(&assembly.reply.reasoning, speaks_first), usage));
+            }
+        }
+    }
+}
+
+/// A reply that is stopped reports no usage. Four bytes count as a token, and no input as cached.
+fn estimate(request_bytes: usize, reply_bytes: usize) -> Usage {
+    let [input, output] = [request_bytes, reply_bytes].map(|bytes| bytes.div_ceil(4) as u64);
+    Usage { prompt_cache_miss_tokens: input, completion_tokens: output, ..Usage::default() }
+}
+
+/// The community's score of a first reasoning block (github.com/xiaobright/modeltest). It describes style, not ability.
+fn score(reasoning: &str, speaks_first: bool) -> i32 {
+    // With a space on each side of each word, `contains` matches whole words.
+    let words = |text: &str| {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase())
+    };
+    let (all, first_line) = (words(reasoning), words(reasoning.trim_start().lines().next().unwrap_or_default()));
+    let signals = [
+        (first_line.starts_with(" we need "), 3),
+        (first_line.starts_with(" let me "), -3),
+        (all.contains(" we ") && !all.contains(" let me "), 2),
+        (all.contains(" let me "), -2),
+        ([" good ", " great ", " excellent "].contains(&first_line.as_str()), 1),
+        (speaks_first, -1),
+    ];
+    signals.into_iter().filter_map(|(occurs, points)| occurs.then_some(points)).sum()
+}
+
+impl Report<'_> {
+    fn table(&self) -> String {
+        let row = |name: &str, cells: [String; 3]| format!("{name:<10}{:<22}{:<22}{}\n", cells[0], cells[1], cells[2]);
+        let cell = |count: u32| {
+            let (low, high) = wilson_interval(count, self.trials);
+            format!("{count}/{} ({:.0}-{:.0}%)", self.trials, low * 100.0, high * 100.0)
+        };
+        let cells = |tally: &Tally| [tally.minimal_like, tally.standard_like, tally.ambiguous].map(cell);
+        row("", ["minimal-like", "standard-like", "ambiguous"].map(String::from))
+            + &row("anchored", cells(&self.anchored))
+            + &row("standard", cells(&self.standard))
+            + "\nIn brackets: 95% intervals. The score describes the style of the reasoning, not its quality.\n"
+    }
+}
+
+/// The 95% interval of a share, which stays sound for few trials and for shares of 0 and 1.
+fn wilson_interval(count: u32, trials: u32) -> (f64, f64) {
+    const Z: f64 = 1.96;
+    let (count, trials) = (f64::from(count), f64::from(trials));
+    let (middle, spread) = (count + Z * Z / 2.0, Z * (count * (trials - count) / trials + Z * Z / 4.0).sqrt());
+    (((middle - spread) / (trials + Z * Z)).max(0.0), ((middle + spread) / (trials + Z * Z)).min(1.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_signal_counts_on_whole_words() {
+        assert_eq!(score("\nWE need to look.", false), 5);
+        assert_eq!(score("We need to look.", true), 4);
+        assert_eq!(score("We need to look.\nLet me see.", false), 1);
+        assert_eq!(score("Let me look, as we must.", false), -5);
+        assert_eq!(score("Good.\nNow we look.", false), 3);
+        assert_eq!(score("Weigh the outlet meter.", false), 0);
+    }
+
+    #[test]
+    fn intervals_match_the_published_values() {
+        let percent = |(low, high): (f64, f64)| format!("{:.1} {:.1}", low * 100.0, high * 100.0);
+        assert_eq!(
+            [0, 5, 10].map(|count| percent(wilson_interval(count, 10))),
+            ["0.0 27.8", "23.7 76.3", "72.2 100.0"]
+        );
+    }
+}
