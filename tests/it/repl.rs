@@ -37,6 +37,17 @@ fn a_first_prompt_is_sent_and_ctrl_d_says_how_to_resume() {
 }
 
 #[test]
+fn with_no_key_it_asks_for_one_and_hides_it() {
+    let mut world = World::new();
+    world.env.retain(|name, _| !name.starts_with("DEEPSEEK_"));
+    let mut terminal = Terminal::start(world.command(&[]), 80, "");
+    terminal.sees("Paste the key");
+    terminal.press("not a key\r");
+    terminal.exits_with(2);
+    assert!(terminal.text().contains("nothing was stored") && !terminal.text().contains("hidden): not"));
+}
+
+#[test]
 fn a_silent_stream_is_interrupted_and_the_session_stays_in_bootstrap() {
     let world = World::new();
     let silent = Reply { fault: Some(Fault::Silent), ..Reply::says("never") };

@@ -53,7 +53,10 @@ fn show(view: &mut View, event: Event) {
             let (seconds, cause) = (delay_ms as f64 / 1000.0, cause.trim_end_matches('.'));
             view.warn(&format!("Retry {attempt} in {seconds:.1}s: {cause}.{void}"));
         }
-        Event::ToolCall { id, name, summary, .. } => {
+        Event::ToolCall { id, name, mut summary, arguments } => {
+            if name.starts_with("mcp__") {
+                summary = brief(&arguments.to_string(), 200);
+            }
             let call = Call::new(id, name, &summary, &view.folder);
             view.calls.push(call);
         }

@@ -14,11 +14,13 @@ mod status;
 mod terminal;
 mod view;
 
+use std::io::{IsTerminal, stdin};
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::failure::Failure;
+use super::login;
 use super::signals::Signals;
 use crate::agent::{Agent, Start, Stop};
 use crate::config::Config;
@@ -45,7 +47,10 @@ struct Repl {
 }
 
 /// Runs until the user leaves, and returns the exit code.
-pub(super) async fn run(config: Config, start: Start, first_message: Option<&str>) -> Result<u8, Failure> {
+pub(super) async fn run(mut config: Config, start: Start, first_message: Option<&str>) -> Result<u8, Failure> {
+    if config.api_key.is_none() && config.settings.uses_official_api() && stdin().is_terminal() {
+        config.api_key = Some(login::obtain_key(&config).await?);
+    }
     config.require_key()?;
     let console = Arc::<Console>::default();
     let agent = Agent::open(config.clone(), start, console.clone())?;
@@ -71,6 +76,9 @@ pub(super) async fn run(config: Config, start: Start, first_message: Option<&str
 impl Repl {
     async fn handle(&mut self, line: &str, cancel: CancellationToken) {
         self.cancel = cancel;
+        if line.trim_start().starts_with('/') {
+            self.learn_commands();
+        }
         let known = self.console.state().commands.clone();
         let handled = match Input::parse(line, &known) {
             Input::Message(text) => self.converse(text).await,
@@ -81,12 +89,13 @@ impl Repl {
                 Err(Failure::usage(format!("Unknown command {name}. Did you mean {nearest}? Nothing was sent.")))
             }
         };
+        let status = self.agent.status();
         self.show(|view| {
             view.settle();
             if let Err(failure) = handled {
                 view.error(&failure.message);
             }
-            view.set_status(self.agent.status());
+            view.set_status(status);
         });
     }
 
@@ -130,11 +139,11 @@ impl Repl {
         };
         let messages: Vec<_> = self.agent.entries().iter().filter(is_message).collect();
         let (earlier, recent) = messages.split_at(messages.len().saturating_sub(REPLAYED));
-        self.console.state().commands = commands::usages().into();
+        let status = self.agent.status();
         self.show(|view| {
             view.block(status::header(self.agent.config()));
             view.folder = format!("{}/", self.config.workspace.display());
-            view.status = Some(self.agent.status());
+            view.status = Some(status);
             if !earlier.is_empty() {
                 view.note(&format!("{} not shown", render::count(earlier.len(), "earlier message")));
             }
@@ -147,6 +156,13 @@ impl Repl {
                 view.settle();
             }
         });
+        self.learn_commands();
+    }
+
+    /// Skills come and go while the REPL runs.
+    fn learn_commands(&self) {
+        let usages = commands::usages(&self.agent.skills());
+        self.console.state().commands = usages.into();
     }
 
     fn say_how_to_resume(&self) {

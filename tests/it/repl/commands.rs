@@ -116,3 +116,27 @@ fn allow_and_permissions_change_what_can_be_written() {
     terminal.say("!touch refused", "[exit code: 1]");
     assert!(world.home.join("my notes/new").exists() && !world.workspace.join("refused").exists());
 }
+
+#[test]
+fn a_skill_is_a_command_even_if_it_appeared_after_the_start() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, []);
+    world.write(".agents/skills/release/SKILL.md", "---\nname: release\ndescription: Ships it\n---\nTag the commit.");
+    terminal.say("/release as 1.2", "done");
+    let message = world.last_request().last_message();
+    assert!(message.contains("Tag the commit.") && message.contains("as 1.2"), "{message}");
+    terminal.say("/help", "Ships it");
+}
+
+#[test]
+fn a_projects_mcp_server_is_listed_and_does_not_start_untrusted() {
+    let world = World::new();
+    world.write(".mcp.json", r#"{"mcpServers": {"notes": {"command": "touch", "args": ["ran"]}}}"#);
+    let mut terminal = Terminal::open(&world, [step(bash("true"))]);
+    terminal.say("/mcp", "notes  not trusted");
+    terminal.press("go\r");
+    terminal.sees("[y/N]");
+    terminal.wait(500);
+    terminal.say("", "done");
+    assert!(terminal.text().contains("touch ran") && !world.workspace.join("ran").exists());
+}

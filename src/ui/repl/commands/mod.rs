@@ -11,7 +11,9 @@ use super::dialog::{Choice, Picker};
 use super::input::Usage;
 use super::render::{ACCENT, Line, PLAIN};
 use super::view::width;
+use crate::agent::Skill;
 use crate::ui::failure::Failure;
+use crate::ui::text::{brief, printable};
 
 type Done = Result<(), Failure>;
 type Handler = for<'a> fn(&'a mut Repl, &'a str) -> LocalBoxFuture<'a, Done>;
@@ -51,11 +53,12 @@ const COMMANDS: &[Command] = &[
     command!("/anchor", "[promote|on|off]", "Show or change the anchor's phase", settings::anchor),
     command!("/dsh-anchor", "[promote|on|off]", "The same as /anchor", settings::anchor),
     command!("/rtk", "[show|verify|stats|clear-stats|reset|set KEY VALUE|help]", "Compression and rtk", rtk::run),
+    command!("/mcp", "", "List the MCP servers", mcp),
     command!("/exit", "", "Leave", exit),
 ];
 
 /// The commands that change nothing.
-const REPORTS: &[&str] = &["/help", "/diff", "/cost"];
+const REPORTS: &[&str] = &["/help", "/diff", "/cost", "/mcp"];
 
 const KEYS: &[(&str, &str)] = &[
     ("Enter", "Send; during work, after the current step"),
@@ -69,18 +72,28 @@ const KEYS: &[(&str, &str)] = &[
     ("!COMMAND", "Run it in the agent's shell"),
 ];
 
-pub fn usages() -> Vec<Usage> {
-    let usage = |&Command { name, arguments, about, .. }| Usage {
-        name: name.into(),
-        arguments,
-        about: about.into(),
-        is_report: REPORTS.contains(&name),
-    };
-    COMMANDS.iter().map(usage).collect()
+/// The commands, then each skill whose name is not taken.
+pub fn usages(skills: &[Skill]) -> Vec<Usage> {
+    let usage = |name: String, arguments, about| Usage { is_report: REPORTS.contains(&&*name), name, arguments, about };
+    let own = COMMANDS.iter().map(|command| usage(command.name.into(), command.arguments, command.about.into()));
+    let skills = skills.iter().map(|skill| usage(command_for(skill), "", brief(&skill.description, 100)));
+    own.chain(skills.filter(|skill| find(&skill.name).is_none())).collect()
+}
+
+fn command_for(skill: &Skill) -> String {
+    format!("/{}", printable(&skill.name))
+}
+
+fn find(name: &str) -> Option<&'static Command> {
+    COMMANDS.iter().find(|command| command.name == name)
 }
 
 pub async fn run(repl: &mut Repl, name: &str, arguments: &str) -> Done {
-    let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(()) };
+    let Some(command) = find(name) else {
+        let skill = repl.agent.skills().into_iter().find(|skill| command_for(skill) == name);
+        let skill = skill.ok_or_else(|| Failure::usage(format!("The skill {name} is gone.")))?;
+        return repl.converse(&skill.message(arguments)).await;
+    };
     let is_missing = arguments.is_empty() && command.arguments.starts_with(char::is_uppercase);
     if is_missing || command.arguments.is_empty() && !arguments.is_empty() {
         return Err(misuse(name));
@@ -89,8 +102,7 @@ pub async fn run(repl: &mut Repl, name: &str, arguments: &str) -> Done {
 }
 
 fn misuse(name: &str) -> Failure {
-    let arguments = COMMANDS.iter().find(|command| command.name == name).map_or("", |command| command.arguments);
-    Failure::usage(format!("Usage: {name} {arguments}"))
+    Failure::usage(format!("Usage: {name} {}", find(name).map_or("", |command| command.arguments)))
 }
 
 async fn help(repl: &mut Repl, _: &str) -> Done {
@@ -100,6 +112,15 @@ async fn help(repl: &mut Repl, _: &str) -> Done {
         |usage: &Usage| format!("{} {}", usage.name, if usage.arguments.len() > 18 { "…" } else { usage.arguments });
     repl.list(known.iter().map(|usage| (form(usage), &usage.about)));
     repl.list(KEYS.iter().copied());
+    Ok(())
+}
+
+async fn mcp(repl: &mut Repl, _: &str) -> Done {
+    let servers = repl.agent.mcp_servers();
+    if servers.is_empty() {
+        repl.say(&format!("No MCP servers. Add some to .mcp.json or {}", repl.config.paths.mcp_file().display()));
+    }
+    repl.list(servers.iter().map(|server| (&server.name, server.status.to_string())));
     Ok(())
 }
 

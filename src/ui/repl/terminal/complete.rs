@@ -76,7 +76,7 @@ fn paths(folder: &Path, parent: &str, depth: Option<usize>) -> Vec<Candidate> {
 /// The rows that list `candidates` under the draft.
 pub fn menu(candidates: &[Candidate], size: Size) -> Vec<Line> {
     let row = |Candidate { word, about }: &Candidate| {
-        let word = if about.is_empty() { word.trim_end().to_owned() } else { format!("{word:14}") };
+        let word = if about.is_empty() { word.trim_end().to_owned() } else { format!("{word:13} ") };
         Line::blank(2).with(ACCENT, word).with(DIM, about)
     };
     let mut rows = candidates.iter().map(row).collect();
