@@ -8,7 +8,7 @@ pub mod support;
 use std::sync::LazyLock;
 
 use divan::Bencher;
-use dsanchor::deepseek::{Reply as Logged, ToolCall};
+use dsanchor::deepseek::{Bill, Reply as Logged, ToolCall, Usage};
 use dsanchor::session::Entry;
 use serde_json::json;
 use support::{Call, Ran, Reply, World, bash, step};
@@ -82,11 +82,9 @@ fn with_long_session(entries: usize) -> World {
     world.prompt([step(bash("true"))], &[]);
     let log = world.stored("sessions").remove(0);
     let call = ToolCall { id: "a".into(), name: "bash".into(), arguments: json!({ "command": "make" }).to_string() };
+    let bill = Bill { usage: Usage { total_tokens: entries as u64 * 1000, ..Usage::default() }, ..Bill::default() };
     let reply = Logged { reasoning: "We need to look.\n".repeat(100), calls: vec![call], ..Logged::default() };
-    let step = [
-        Entry::Assistant { reply, bill: Default::default() },
-        Entry::result("a", "a \"line\" of output\n".repeat(270)),
-    ];
+    let step = [Entry::Assistant { reply, bill }, Entry::result("a", "a \"line\" of output\n".repeat(270))];
     let step: String = step.iter().map(|entry| format!("{}\n", json!(entry))).collect();
     world.write(&log, world.read(&log) + &step.repeat(entries / 2));
     world
@@ -151,12 +149,17 @@ static TREE: LazyLock<World> = LazyLock::new(|| {
     world
 });
 
-#[divan::bench(args = ["grep", "glob", "two snapshots"], sample_count = 5)]
+#[divan::bench(args = ["grep", "glob", "two snapshots", "first snapshot"], sample_count = 5)]
 fn tree_of_100_000_files(bencher: Bencher, job: &str) {
-    let job = match job {
-        "grep" => ("grep", json!({ "pattern": "item_4242\\d" })),
-        "glob" => ("glob", json!({ "pattern": "file4242*.rs" })),
-        _ => bash("touch first"),
+    let search = |bencher, call| {
+        play(bencher, &TREE, &[step(call)], &["--set", "anchor.enabled=false", "--permissions", "read-only"])
     };
-    call(bencher, &TREE, job);
+    match job {
+        "grep" => search(bencher, ("grep", json!({ "pattern": "item_4242\\d" }))),
+        "glob" => search(bencher, ("glob", json!({ "pattern": "file4242*.rs" }))),
+        "two snapshots" => call(bencher, &TREE, bash("touch first")),
+        _ => bencher
+            .with_inputs(|| std::fs::remove_dir_all(TREE.state.join("snapshots")))
+            .bench_local_values(|_| TREE.results([bash("touch first")], &[])),
+    }
 }

@@ -69,6 +69,17 @@ async fn turns_are_undone_one_by_one_also_after_a_resume() {
 }
 
 #[tokio::test]
+async fn a_folder_of_many_small_files_comes_back() {
+    let world = repository(&[]);
+    (0..600).for_each(|n| drop(world.write(format!("many/{n}"), format!("file {n}"))));
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "go", [bash("rm -r many")]).await;
+    assert!(world.stored("snapshots").len() < 50, "they are stored in a pack");
+    undo(&world, &mut agent).await;
+    assert!((0..600).all(|n| world.read(format!("many/{n}")) == format!("file {n}")));
+}
+
+#[tokio::test]
 async fn what_the_user_changed_afterwards_is_spared() {
     let world = repository(&[("edited", "0"), ("deleted", "0"), ("plain", "0")]);
     let mut agent = open(&world, Start::New);

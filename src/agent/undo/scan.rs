@@ -14,6 +14,8 @@ use crate::tools::{Project, Toolbox, resolve, write_atomically};
 pub(super) const LARGEST_FILE: u64 = 16 << 20;
 /// What one snapshot may add to the store.
 const LARGEST_SNAPSHOT: u64 = 1 << 30;
+/// The least that a file takes on the disk.
+const BLOCK: u64 = 4096;
 /// `update-index` needs no flag to store content, and this one changes nothing.
 const WITH_CONTENT: &str = "--add";
 
@@ -31,6 +33,8 @@ struct Sorted {
     to_store: Vec<PathBuf>,
     to_drop: Vec<PathBuf>,
     ignored: Vec<PathBuf>,
+    /// Those to store that are smaller than a block, as absolute paths.
+    small: Vec<PathBuf>,
     bytes: u64,
 }
 
@@ -53,12 +57,17 @@ impl Scan {
         if sorted.bytes > LARGEST_SNAPSHOT {
             return Err(io::Error::other("the repository has over 1 GiB of files that are not ignored"));
         }
-        store.reserve(sorted.bytes)?;
+        let is_worth_packing = sorted.small.len() > 500;
+        let loose = sorted.to_store.len() - if is_worth_packing { sorted.small.len() } else { 0 };
+        store.reserve(sorted.bytes + loose as u64 * BLOCK)?;
+        if is_worth_packing {
+            store.pack(sorted.small).await?;
+        }
         store.update(&store.root, "--force-remove", &sorted.to_drop).await?;
         store.update(&store.root, WITH_CONTENT, &sorted.to_store).await?;
         let tree = store.write_tree().await?;
         let _ = fs::rename(store.index(), last_index);
-        if sorted.bytes > 0 {
+        if !sorted.to_store.is_empty() {
             tokio::task::spawn_blocking(move || prune(&paths)).await?;
         }
         Ok(Self { project, tree, left_out: [sorted.ignored, sorted.to_drop].concat() })
@@ -94,7 +103,8 @@ fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], left_out: &[PathBuf]) -> 
         let is_private = file.starts_with(&own_files) || !toolbox.policy().may_read(&file);
         match size.filter(|_| !is_private && !path.ancestors().any(|above| left_out.contains(above))) {
             Some(size) => {
-                sorted.bytes += size.max(4096);
+                sorted.bytes += size;
+                sorted.small.extend((1..BLOCK).contains(&size).then_some(file));
                 sorted.to_store.push(path);
             }
             None => sorted.to_drop.push(path),
@@ -129,7 +139,7 @@ pub(super) async fn of_originals(
             write_atomically(&copies.path().join(path), &original)?;
             now.map_or(Ok(()), |now| fs::set_permissions(copies.path().join(path), now.permissions()))?;
         }
-        bytes += 2 * size.max(4096);
+        bytes += 2 * (size + BLOCK);
         paths.push(path.to_owned());
     }
     store.reserve(bytes)?;

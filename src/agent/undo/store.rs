@@ -15,7 +15,7 @@ use crate::tools::{Supervised, find_program, write_atomically};
 
 /// Past this much in all the stores, the least recently used one is deleted.
 const CAP: u64 = 2 << 30;
-/// Holds an upper bound of a store's size, which is far cheaper than measuring it.
+/// Holds an estimate of a store's size, which is far cheaper than measuring it.
 const LEDGER: &str = "size";
 
 const SKELETON: [(&str, &str); 4] = [
@@ -85,6 +85,18 @@ impl Store {
         if !paths.is_empty() {
             let list: Vec<u8> = paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
             self.git(work_tree, &["update-index", "--add", "--remove", "--replace", flag, "-z", "--stdin"], &list)
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Stores the content of many small files in packs, ahead of [`Self::update`]. That would make a file of each, which
+    /// takes ten times as long and as much of the disk.
+    pub(super) async fn pack(&self, files: Vec<PathBuf>) -> io::Result<()> {
+        for batch in files.chunks(10_000).map(<[PathBuf]>::to_vec) {
+            let blob = |bytes: Vec<u8>| [format!("blob\ndata {}\n", bytes.len()).into_bytes(), bytes];
+            let read = move || batch.iter().flat_map(fs::read).flat_map(blob).collect::<Vec<_>>().concat();
+            self.git(&self.folder, &["fast-import", "--quiet", "--depth=0"], &tokio::task::spawn_blocking(read).await?)
                 .await?;
         }
         Ok(())
