@@ -17,6 +17,9 @@ pub(super) fn config(expect_https: bool) -> Result<ClientConfig, Error> {
     if expect_https {
         let verifier = Arc::clone(&verifier);
         std::thread::spawn(move || verifier.platform().is_ok());
+        // Unless the build turned it off (see `.cargo/config.toml`), the first random number costs 20 ms of seeding.
+        let random = provider.secure_random;
+        std::thread::spawn(move || random.fill(&mut [0]));
     }
     let mut config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
