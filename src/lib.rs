@@ -6,6 +6,7 @@
 //! |---|---|
 //! | [`ui`] | the REPL, headless output and subcommands |
 //! | [`agent`] | the loop, the context, limits and compaction |
+//! | `verify` | pure: checks any agent's dumped requests |
 //! | `tools` | the catalog, the executor, the shell and the sandbox |
 //! | [`anchor`] | pure: settings and log to request |
 //! | [`compress`] | pure: command and output to shorter text |
@@ -25,3 +26,4 @@ pub mod deepseek;
 pub mod session;
 mod tools;
 pub mod ui;
+mod verify;

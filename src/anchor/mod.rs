@@ -31,6 +31,7 @@ mod read_only;
 mod request;
 
 pub use context::{Section, news, told};
+pub(crate) use opening::STANDARD_PROMPT;
 pub use opening::{Materials, minimal_tools, needs_context, opening, tools_for, user_message};
 pub use phase::{HELD, Verdict, head, phase, verdict, withholds_rules};
 pub use read_only::is_plainly_read_only;

@@ -8,8 +8,9 @@ use crate::config::{AnchorSettings, PersonaScope};
 use crate::deepseek::ToolSpec;
 use crate::session::{Entry, Head, NoticeKind, Phase, Switch, Topics};
 
-const STANDARD_PROMPT: &str = "You are a coding agent working in the user's project. Look before you change anything, \
-                               follow the project's conventions, check your work, and report the outcome briefly.";
+pub(crate) const STANDARD_PROMPT: &str = "You are a coding agent working in the user's project. Look before you change \
+                                          anything, follow the project's conventions, check your work, and report the \
+                                          outcome briefly.";
 const CONTINUE: &str = "Your reply was cut off by an output limit, which is now lifted. Continue the task.";
 const FINISH: &str = "Your reply above is a draft, written before you had the project's rules. Give your final answer \
                       under those rules, complete in itself, and use the tools first if the task needs them.";

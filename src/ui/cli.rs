@@ -98,6 +98,11 @@ pub(super) enum Subcommand {
         #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
         exit_code: i32,
     },
+    /// Check any agent's dumped requests for the anchor and the cache prefix
+    Verify {
+        /// Request bodies, one per line, as --dump-requests writes them
+        file: PathBuf,
+    },
     /// List the stored sessions, newest first
     Sessions,
     /// Check an API key, from a hidden prompt or stdin, and store it

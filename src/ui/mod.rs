@@ -11,6 +11,7 @@ mod repl;
 mod sessions;
 mod signals;
 mod text;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -45,6 +46,7 @@ async fn dispatch(cli: Cli) -> Result<u8, Failure> {
         Some(Subcommand::Doctor) => doctor::run(&cli).await,
         Some(Subcommand::Probe { trials, json }) => probe::run(cli.config()?, *trials, *json).await,
         Some(Subcommand::Completions { shell }) => Ok(text::print(Cli::completions(*shell)).map(|()| 0)?),
+        Some(Subcommand::Verify { file }) => verify::run(file),
         None => match &cli.prompt {
             Some(prompt) => headless::run(&cli, prompt).await,
             None => repl::run(cli.config()?, cli.start(), cli.text.as_deref()).await,

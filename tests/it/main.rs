@@ -8,3 +8,4 @@ mod repl;
 mod sessions;
 mod support;
 mod undo;
+mod verify;
