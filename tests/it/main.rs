@@ -8,4 +8,5 @@ mod repl;
 mod sessions;
 mod support;
 mod undo;
+mod vectors;
 mod verify;
