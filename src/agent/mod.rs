@@ -48,6 +48,27 @@ pub enum Start {
 }
 
 /// One session with the model. It needs a Tokio runtime; a single thread is enough.
+///
+/// ```no_run
+/// use std::sync::Arc;
+///
+/// use dsanchor::agent::{Agent, Event, Start};
+/// use dsanchor::config::Config;
+/// use tokio_util::sync::CancellationToken;
+///
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// let show_calls = |event| {
+///     if let Event::ToolCall { name, .. } = event {
+///         eprintln!("calling {name}");
+///     }
+/// };
+/// let mut agent = Agent::open(Config::load(".".as_ref(), &[])?, Start::New, Arc::new(show_calls))?;
+/// let outcome = agent.turn("Fix the failing test.", &CancellationToken::new()).await;
+/// agent.close().await;
+/// println!("{}", outcome.result?);
+/// # Ok(())
+/// # }
+/// ```
 pub struct Agent {
     session: Session,
     executor: Executor,
