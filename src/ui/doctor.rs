@@ -65,8 +65,8 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
             agent.close().await;
         }
     }
-    // Those about whole servers have had their own lines.
-    let told = |text: &&String| text.starts_with("MCP: skipped") || text.contains("--trust-project");
+    // Each server has had its own line, so of the warnings about MCP only those about single tools are news.
+    let told = |text: &&String| text.starts_with("MCP: ") && !text.starts_with("MCP: left out");
     locked(&warnings).iter().filter(|text| !told(text)).for_each(|text| report.add("warning", Note(text.clone())));
     if report.faults == 0 { Ok(0) } else { Err(Failure::failed(format!("{} check(s) failed", report.faults))) }
 }

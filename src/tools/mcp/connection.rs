@@ -3,19 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use rmcp::model::{
-    ClientCapabilities, ClientConfig, ClientJsonRpcMessage, Implementation, JsonRpcMessage, ListToolsRequest,
-    PaginatedRequestParams, ProtocolVersion, ServerJsonRpcMessage,
+    ClientCapabilities, ClientConfig, Implementation, ListToolsRequest, PaginatedRequestParams, ProtocolVersion,
 };
 use rmcp::service::ClientInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, Transport};
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport, Transport};
 use rmcp::{Peer, RoleClient, ServiceExt};
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
@@ -28,6 +26,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::McpStatus;
 use super::file::{Launch, as_text, expand};
+use super::flood::{Guarded, Noise};
 use crate::deepseek::{http_client, root_cause};
 use crate::tools::{Secrets, Supervised, Toolbox};
 
@@ -150,7 +149,12 @@ impl Server {
         let stdout = InspectReader::new(stdout, move |bytes| heard.add_output(bytes));
         let cause = self.serve(AsyncRwTransport::new_client(stdout, stdin), noise, closing).await;
         // Its input is closed by now, which is the protocol's way to ask for an end.
-        let exited = timeout(GRACE, child.wait()).await.ok().and_then(Result::ok).filter(|status| !status.success());
+        let is_unused = closing.is_cancelled() && self.status() == McpStatus::Starting;
+        let exited = timeout(if is_unused { Duration::ZERO } else { GRACE }, child.wait())
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .filter(|status| !status.success());
         process.stop().await;
         let cause = exited.map_or(cause.clone(), |status| format!("{cause} ({status})"));
         let said = timeout(GRACE, last_words).await.ok().and_then(Result::ok).unwrap_or_default();
@@ -197,8 +201,6 @@ impl Server {
             Ok(ENDED.to_owned())
         };
         let cause = tokio::select! {
-            biased;
-            () = noise.flooded.cancelled() => "it flooded its output, and was stopped".into(),
             () = closing.cancelled() => ENDED.into(),
             () = self.failed() => ENDED.into(),
             ended = session => ended.unwrap_or_else(|cause: String| cause),
@@ -206,7 +208,7 @@ impl Server {
         if let Some(mut service) = service {
             let _ = service.close_with_timeout(GRACE).await;
         }
-        cause
+        if noise.flooded.is_cancelled() { "it flooded its output, and was stopped".into() } else { cause }
     }
 }
 
@@ -216,8 +218,17 @@ fn explain(error: ClientInitializeError) -> String {
     match error {
         _ if error.is_authorization_required() => "it wants a login: give it a token in `headers`".into(),
         ClientInitializeError::ConnectionClosed(_) => ENDED.into(),
-        ClientInitializeError::TransportError { error, .. } => root_cause(&*error.error),
+        ClientInitializeError::TransportError { error, .. } => transport_fault(&error),
         error => error.to_string(),
+    }
+}
+
+/// The innermost cause, which says the most and does not quote an address that may hold a key.
+pub(super) fn transport_fault(error: &DynamicTransportError) -> String {
+    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => root_cause(error),
+        Some(error) => root_cause(error),
+        None => ENDED.into(),
     }
 }
 
@@ -250,61 +261,4 @@ async fn last_lines(mut stderr: ChildStderr) -> String {
     let text = String::from_utf8_lossy(&kept);
     let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     lines[lines.len().saturating_sub(3)..].join(" | ")
-}
-
-/// What a server has sent since it last answered, weighed by what it costs us. rmcp bounds each message, but not
-/// their number.
-#[derive(Default)]
-struct Noise {
-    weight: AtomicUsize,
-    flooded: CancellationToken,
-}
-
-impl Noise {
-    const LIMIT: usize = 256 << 20;
-    const LINE: usize = 1 << 10;
-    /// Our reply stays in memory for as long as the server does not read it.
-    const REQUEST: usize = 64 << 10;
-
-    fn add(&self, weight: usize) {
-        if self.weight.fetch_add(weight, Ordering::Relaxed) > Self::LIMIT {
-            self.flooded.cancel();
-        }
-    }
-
-    fn add_output(&self, bytes: &[u8]) {
-        self.add(bytes.len() + memchr::memchr_iter(b'\n', bytes).count() * Self::LINE);
-    }
-}
-
-/// A transport that drops notifications, since the catalog is fixed, and tells of a flood and of its own end.
-struct Guarded<T> {
-    inner: T,
-    noise: Arc<Noise>,
-    closed: CancellationToken,
-}
-
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Guarded<T> {
-    type Error = T::Error;
-
-    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.inner.send(message)
-    }
-
-    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        while let Some(Some(message)) = self.noise.flooded.run_until_cancelled(self.inner.receive()).await {
-            match message {
-                JsonRpcMessage::Notification(_) => continue,
-                JsonRpcMessage::Request(_) => self.noise.add(Noise::REQUEST),
-                JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => self.noise.weight.store(0, Ordering::Relaxed),
-            }
-            return Some(message);
-        }
-        self.closed.cancel();
-        None
-    }
-
-    async fn close(&mut self) -> Result<(), T::Error> {
-        self.inner.close().await
-    }
 }

@@ -98,6 +98,7 @@ fn parse(text: &str) -> Result<Entries, String> {
     let launch = |entry: &Value| {
         let mut entry = entry.as_object().ok_or("it is not a JSON object")?.clone();
         entry.retain(|_, value| !value.is_null());
+        entry.values_mut().filter_map(Value::as_object_mut).for_each(|map| map.retain(|_, value| !value.is_null()));
         // The value is left out of the message, because it may be a secret.
         serde_path_to_error::deserialize(Value::Object(entry))
             .map_err(|error| format!("its `{}` has the wrong type", error.path()))
@@ -129,6 +130,12 @@ pub(super) fn expand(mut text: &str) -> Result<String, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn null_is_absent_and_one_bad_entry_spares_the_others() {
+        let entries = parse(r#"{"mcpServers": {"a": {"args": null, "env": {"A": null}}, "b": 1}}"#).unwrap();
+        assert!(entries[0].1.as_ref().is_ok_and(|launch| launch.env.is_empty()) && entries[1].1.is_err());
+    }
 
     #[test]
     fn variables_expand_and_a_missing_one_is_named() {

@@ -4,6 +4,7 @@
 
 mod connection;
 mod file;
+mod flood;
 mod remote_tool;
 mod schema;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::sync::OnceCell;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -24,6 +26,8 @@ use file::File;
 pub(crate) const MCP_PREFIX: &str = "mcp__";
 /// How long promotion waits for the servers.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// How long it waits before it says why.
+const SILENCE: Duration = Duration::from_secs(5);
 
 /// A configured MCP server.
 #[derive(Debug, Clone, PartialEq)]
@@ -105,7 +109,13 @@ impl Mcp {
             self.settle_trust(toolbox).await;
             self.start(toolbox);
             let servers = self.servers(toolbox);
-            let _ = tokio::time::timeout(PATIENCE, join_all(servers.iter().map(|server| server.settled()))).await;
+            let settled = |within| timeout(within, join_all(servers.iter().map(|server| server.settled())));
+            if settled(SILENCE).await.is_err() {
+                let slow = servers.iter().filter(|server| server.status() == McpStatus::Starting);
+                let names: Vec<&str> = slow.map(|server| server.name.as_str()).collect();
+                toolbox.host.warn(format!("MCP: still waiting for {}", names.join(", ")));
+                let _ = settled(PATIENCE - SILENCE).await;
+            }
             for server in &servers {
                 let late = format!("it did not answer within {} s", PATIENCE.as_secs());
                 server.advance(|state| matches!(state, State::Starting), State::Failed(late));

@@ -10,11 +10,11 @@ use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::connection::{Server, State};
+use super::connection::{Server, State, transport_fault};
 use super::{MCP_PREFIX, schema};
 use crate::compress::Source;
 use crate::config::Permissions;
-use crate::deepseek::{ToolSpec, root_cause};
+use crate::deepseek::ToolSpec;
 use crate::tools::tool::{Running, Tool};
 use crate::tools::{Call, Effect, Output, Toolbox, catalog};
 
@@ -135,10 +135,15 @@ impl RemoteTool {
                 // Its exit status and last words follow in a moment.
                 Err(ServiceError::TransportClosed) => self.server.failed().await,
                 Err(ServiceError::ResponseTooLarge { .. }) => return Err("the result was over 16 MiB".into()),
-                Err(error) => return Err(format!("the MCP server {}: {}", self.server.name, root_cause(&error))),
+                Err(ServiceError::TransportSend(error)) => return Err(self.failure(transport_fault(&error))),
+                Err(error) => return Err(self.failure(error)),
             }
         }
-        Err(format!("the MCP server {} {}", self.server.name, self.server.status()))
+        Err(self.failure(self.server.status()))
+    }
+
+    fn failure(&self, cause: impl std::fmt::Display) -> String {
+        format!("the MCP server {}: {cause}", self.server.name)
     }
 }
 
