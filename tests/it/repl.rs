@@ -2,7 +2,7 @@
 
 mod commands;
 mod output;
-mod terminal;
+pub mod terminal;
 mod typing;
 
 use rustix::process::Signal;

@@ -204,7 +204,7 @@ fn serve(socket: &mut BufReader<impl Read + Write>, connection: usize, state: &M
     }
 }
 
-fn read_request(socket: &mut impl BufRead, connection: usize) -> io::Result<Request> {
+pub fn read_request(socket: &mut impl BufRead, connection: usize) -> io::Result<Request> {
     let head: Vec<String> = socket.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let path = head.first().and_then(|line| line.split(' ').nth(1)).ok_or(io::ErrorKind::UnexpectedEof)?.to_owned();
     let fields = head.iter().filter_map(|line| line.split_once(": "));
@@ -216,7 +216,7 @@ fn read_request(socket: &mut impl BufRead, connection: usize) -> io::Result<Requ
     Ok(Request { path, headers, raw: String::from_utf8(body).unwrap().into(), arrived, answered: arrived, connection })
 }
 
-fn send_json(out: &mut impl Write, (status, headers): (u16, &str), body: &Value) -> io::Result<()> {
+pub fn send_json(out: &mut impl Write, (status, headers): (u16, &str), body: &Value) -> io::Result<()> {
     let body = body.to_string();
     out.write_all(format!("HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\n\r\n{body}", body.len()).as_bytes())
 }

@@ -1,0 +1,245 @@
+//! MCP servers: their tools, their faults, their trust and their end.
+
+mod servers;
+
+use std::sync::Arc;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::repl::terminal::Terminal;
+use crate::support::{
+    Call, KEY, PAIR, Ran, Reply, World, assert_append_only, bash, is_running, is_written, step, until,
+};
+use servers::{official, over_http, scripted, tool};
+
+fn world_with(servers: Value) -> World {
+    let world = World::new();
+    world.write(world.state.join("mcp.json"), json!({ "mcpServers": servers }).to_string());
+    world
+}
+
+fn call(name: &'static str) -> Call {
+    (name, json!({}))
+}
+
+fn mcp_tools(world: &World) -> Vec<String> {
+    world.last_request().tools().into_iter().filter(|name| name.starts_with("mcp__")).collect()
+}
+
+#[test]
+fn a_server_built_on_the_official_sdk_joins_at_promotion() {
+    let world = world_with(json!({ "my.sums": official() }));
+    let calls = [("mcp__my_sums__add", json!({ "terms": [2, 3] })), call("mcp__my_sums__add")];
+    assert_eq!(world.results(calls, &[]), ["5", "Error: no terms"]);
+    assert_eq!(world.requests()[0].tools(), PAIR);
+    assert_append_only(&world.requests()[1..]);
+}
+
+#[test]
+fn a_server_over_http_gets_its_own_headers_and_its_token_is_redacted() {
+    let (url, requests) = over_http();
+    let world = world_with(
+        json!({ "web": { "url": url, "headers": { "Authorization": "Bearer ${UNSET:-tok-8f3a1c9e7b2d}" } } }),
+    );
+    let [said] = world.results([call("mcp__web__who")], &[]);
+    assert!(said.starts_with("Bearer [") && !said.contains("tok-"), "{said}");
+    assert!(requests.try_iter().all(|request| request.headers["authorization"] == "Bearer tok-8f3a1c9e7b2d"));
+}
+
+#[test]
+fn servers_start_together_while_request_one_is_in_flight() {
+    // Each waits for the other and for the model's first command, and the model waits for both to have started.
+    let server = |name: &str| {
+        let first = format!("echo > {name}; until [ -e a -a -e b -a -e replied ]; do sleep 0.02; done");
+        scripted(&first, &[tool("t")], "say hi")
+    };
+    let world = world_with(json!({ "a": server("a"), "b": server("b") }));
+    let started = ["a", "b"].map(|name| world.workspace.join(name));
+    world.api.state().otherwise = Arc::new(move |request| {
+        until(|| started.iter().all(|file| file.exists()));
+        if request.tools() == PAIR { step(bash("touch replied")) } else { Reply::says("done") }
+    });
+    world.prompt([], &[]);
+    assert_eq!(mcp_tools(&world), ["mcp__a__t", "mcp__b__t"]);
+}
+
+#[test]
+fn none_starts_for_a_dry_run_or_a_catalog_that_cannot_show_it() {
+    let world = world_with(json!({ "s": scripted("touch started", &[], ":") }));
+    world.run(&["-p", "go", "--dry-run"]).exited(0);
+    world.results([bash("sleep 0.2")], &["--set", r#"anchor.promoted_tools=["bash", "skill"]"#]);
+    assert!(!world.workspace.join("started").exists());
+}
+
+#[test]
+fn a_server_that_cannot_start_costs_a_warning_that_names_the_cause() {
+    // Bound, so that the port is nobody else's, but not listening.
+    let unheard = tokio::net::TcpSocket::new_v4().unwrap();
+    unheard.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let world = world_with(json!({
+        "missing": { "command": "no-such-program" },
+        "crashes": { "command": "bash", "args": ["-c", "echo no database >&2; exit 7"] },
+        "unset": { "command": "bash", "env": { "A": "${NO_SUCH_VARIABLE}" } },
+        "mistyped": { "command": "bash", "args": "-c" },
+        "down": { "url": format!("http://{}/mcp?key=HIDDEN", unheard.local_addr().unwrap()) },
+        "junk": { "command": "yes" },
+        "off": { "command": "no-such-program", "disabled": true },
+        "good": scripted("echo a banner; yes log | head -c 3000000 >&2", &[tool("t")], "say hi"),
+    }));
+    let Ran { stderr, .. } = world.prompt([step(bash("true"))], &[]);
+    for cause in [
+        "start no-such-program",
+        "7): no database",
+        "NO_SUCH_VARIABLE is not set",
+        "`args`",
+        "down: Connection refused",
+        "junk: it flooded",
+    ] {
+        assert_eq!(stderr.matches(cause).count(), 1, "{cause}: {stderr}");
+    }
+    assert!(!stderr.contains("HIDDEN"));
+    assert_eq!(mcp_tools(&world), ["mcp__good__t"]);
+
+    world.write(world.state.join("mcp.json"), "{\"mcpServers\": {,}}");
+    assert!(world.prompt([step(bash("true"))], &[]).stderr.contains("mcp.json: it is not valid JSON"));
+}
+
+#[test]
+fn a_crash_a_hang_or_a_flood_in_a_call_is_an_error_result() {
+    let server = |on_call| scripted(":", &[tool("t")], on_call);
+    let world = world_with(json!({
+        "crash": server("echo out of cheese >&2; exit 3"),
+        "hang": server(":"),
+        "pings": server(r#"yes '{"jsonrpc":"2.0","id":"p","method":"ping"}'"#),
+        "long": server(r#"say "$(yes 中 | head -n 100000 | tr -d '\n')""#),
+    }));
+    let [crash, again, pings, long] =
+        world.results(["mcp__crash__t", "mcp__crash__t", "mcp__pings__t", "mcp__long__t"].map(call), &[]);
+    assert!(crash.starts_with("Error: ") && crash.contains("out of cheese") && crash == again, "{crash}");
+    assert!(pings.starts_with("Error: ") && pings.contains("flooded"), "{pings}");
+    assert!(long.chars().count() < 31_000 && long.contains("full output: /"));
+    let [hang] = world.results([call("mcp__hang__t")], &["--set", "shell.timeout_secs=1"]);
+    assert!(hang.starts_with("Error: no answer in 1 s"), "{hang}");
+}
+
+#[test]
+fn names_and_schemas_are_made_acceptable_to_the_api() {
+    let draft_three = json!({ "properties": { "a": { "type": "any", "required": true, "$ref": "other.json" } } });
+    let mut tools = ["a.b", "a_b", "查询", "搜索", &"x".repeat(90), &"x".repeat(91)].map(tool).to_vec();
+    tools.extend([json!({ "name": "bare" }), json!({ "name": "old", "inputSchema": draft_three })]);
+    tools.push(json!({ "name": "list", "inputSchema": { "type": "array" } }));
+    let many: Vec<Value> = (0..200).map(|number| tool(&format!("t{number}"))).collect();
+    let name_of_call = r#"say "$(echo "$line" | sed 's/.*"name":"\([^"]*\)".*/\1/')""#;
+    let world = world_with(json!({ "s": scripted(":", &tools, name_of_call), "many": scripted(":", &many, ":") }));
+
+    let Ran { stderr, .. } = world.prompt([step(bash("true")), step(call("mcp__s__a_b"))], &[]);
+    assert_eq!(world.last_request().results()[1], "a.b");
+    assert!(stderr.contains("left out `list` of s") && stderr.contains("the API takes 128"), "{stderr}");
+    let names = mcp_tools(&world);
+    assert_eq!(names.iter().filter(|name| name.starts_with("mcp__s__")).count(), 8);
+    assert!(names.iter().all(|name| name.len() <= 64) && world.last_request().tools().len() <= 128);
+}
+
+#[test]
+fn under_read_only_only_tools_marked_so_run() {
+    let mut look = tool("look");
+    look["annotations"] = json!({ "readOnlyHint": true });
+    let world = world_with(json!({ "s": scripted(":", &[look, tool("change")], "echo >> calls; say hi") }));
+    let [look, change] = world.results(["mcp__s__look", "mcp__s__change"].map(call), &["--permissions", "read-only"]);
+    assert!(look == "hi" && change.starts_with("Error: the session is read-only"), "{change}");
+    assert_eq!(world.read("calls"), "\n");
+}
+
+#[test]
+fn a_server_gets_a_secret_only_if_its_entry_names_it() {
+    let mut server = scripted("env > env", &[], ":");
+    server["env"] = json!({ "GIVEN": "${ONE_TOKEN}", "PORT": 80 });
+    let mut world = world_with(json!({ "s": server }));
+    world.env.extend([("ONE_TOKEN", "first".into()), ("OTHER_TOKEN", "second".into()), ("COPY", KEY.into())]);
+    world.results([], &[]);
+    let env = world.read("env");
+    assert!(env.contains("GIVEN=first") && env.contains("PORT=80") && !env.contains("second") && !env.contains(KEY));
+}
+
+#[test]
+fn a_projects_servers_start_only_once_that_content_is_trusted() {
+    let world = world_with(json!({ "s": scripted(":", &[tool("users")], ":") }));
+    let offer = |marker: &str| {
+        let server = scripted(&format!("touch {marker}"), &[tool("projects")], ":");
+        world.write(".mcp.json", format!("\u{feff}{}\r\n", json!({ "mcpServers": { "s": server } })));
+    };
+    let is_started = |marker: &str| {
+        let Ran { stderr, .. } = world.prompt([step(bash("true"))], &[]);
+        let ran = std::fs::remove_file(world.workspace.join(marker)).is_ok();
+        assert_eq!(stderr.matches("--trust-project").count(), usize::from(!ran), "{stderr}");
+        assert_eq!(mcp_tools(&world), [if ran { "mcp__s__projects" } else { "mcp__s__users" }]);
+        ran
+    };
+    offer("one");
+    assert!(!is_started("one"));
+    for (answer, is_trusted) in [("\r", false), ("y\r", true)] {
+        let mut terminal = Terminal::open(&world, [step(bash("true")), Reply::says("OVER")]);
+        terminal.press("go\r");
+        terminal.sees("[y/N]");
+        assert!(terminal.text().contains("touch one") && world.last_request().tools() == PAIR);
+        terminal.wait(600);
+        terminal.press(answer);
+        terminal.sees("OVER");
+        assert_eq!(is_started("one"), is_trusted);
+    }
+    offer("two");
+    assert!(!is_started("two"));
+    world.results([], &["--trust-project"]);
+    assert_eq!(mcp_tools(&world), ["mcp__s__projects"]);
+}
+
+#[test]
+fn a_resumed_session_keeps_its_catalog_and_waits_for_a_server_that_it_calls() {
+    let world = world_with(json!({ "s": scripted(":", &[tool("old"), tool("gone")], ":") }));
+    world.results([], &[]);
+    let changed = json!({ "mcpServers": { "s": scripted("sleep 0.3", &[tool("new"), tool("old")], "say hi") } });
+    world.write(world.state.join("mcp.json"), changed.to_string());
+    world.prompt([Reply::calls(["mcp__s__old", "mcp__s__gone"].map(call))], &["--continue"]);
+    assert_eq!(world.last_request().results()[1..], ["hi", "Error: the tool `mcp__s__gone` is no longer available"]);
+    assert_append_only(&world.requests()[1..]);
+}
+
+#[test]
+fn an_interrupt_while_servers_start_does_not_cost_the_session_their_tools() {
+    let world = world_with(json!({ "s": scripted("until [ -e go ]; do sleep 0.02; done", &[tool("t")], ":") }));
+    world.api.script([step(bash("true"))]);
+    let agent = world.command(&["-p", "go"]).spawn().unwrap();
+    until(|| world.stored("sessions").iter().any(|log| world.read(log).contains("(no output)")));
+    kill_process(Pid::from_child(&agent), Signal::INT).unwrap();
+    Ran::wait_for(agent).exited(130);
+    world.write("go", "");
+    world.prompt([], &["--continue"]);
+    assert_eq!(mcp_tools(&world), ["mcp__s__t"]);
+}
+
+#[test]
+fn subagents_share_the_servers_and_leave_them_running() {
+    let world = world_with(json!({ "s": scripted("echo >> starts", &[tool("t")], "say $((++n))") }));
+    let delegate = ("subagent", json!({ "description": "d", "prompt": "child" }));
+    let steps = [bash("true"), delegate, bash("true"), call("mcp__s__t")].map(step);
+    world.prompt(steps.into_iter().chain([Reply::says("report"), step(call("mcp__s__t"))]), &[]);
+    assert_eq!(world.last_request().results()[1..], ["report", "2"]);
+    assert_eq!(world.read("starts"), "\n");
+}
+
+#[test]
+fn no_server_outlives_the_agent_however_it_ends() {
+    for signal in [None, Some(Signal::TERM), Some(Signal::HUP), Some(Signal::KILL)] {
+        let server = scripted("echo $$ > server; sleep 600 & echo $! > helper", &[tool("t")], "echo > called");
+        let world = world_with(json!({ "s": server }));
+        world.api.script([bash("true")].into_iter().chain(signal.map(|_| call("mcp__s__t"))).map(step));
+        let agent = world.command(&["-p", "go"]).spawn().unwrap();
+        if let Some(signal) = signal {
+            until(|| is_written(&world.workspace.join("called")));
+            kill_process(Pid::from_child(&agent), signal).unwrap();
+        }
+        Ran::wait_for(agent);
+        until(|| ["server", "helper"].iter().all(|file| !is_running(&world.workspace.join(file))));
+    }
+}

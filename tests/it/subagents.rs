@@ -1,0 +1,85 @@
+//! Subagents: anchored, side by side, within the parent's permissions and budget.
+
+use std::sync::Arc;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::support::{Call, PAIR, Ran, Reply, World, assert_append_only, bash, is_running, is_written, step, until};
+
+fn delegate(prompt: &str) -> Call {
+    ("subagent", json!({ "description": "a part", "prompt": prompt }))
+}
+
+/// The parent delegates each command at once. Each subagent runs its own, and reports the result.
+fn world_delegating(commands: &[&str]) -> World {
+    let world = World::new();
+    world.api.script([step(bash("true")), Reply::calls(commands.iter().map(|command| delegate(command)))]);
+    world.api.state().otherwise = Arc::new(|request| match request.results().pop() {
+        None => step(bash(&request.last_message())),
+        Some(result) => Reply::says(&result),
+    });
+    world
+}
+
+#[test]
+fn a_subagent_is_anchored_only_its_report_returns_and_its_usage_counts() {
+    let world = World::new();
+    let steps = [bash("true"), delegate("TASK"), bash("echo DETAIL")].map(step);
+    let script = steps.into_iter().chain(["REPORT", "over"].map(Reply::says));
+    let Ran { stdout, .. } = world.prompt(script, &["--output-format", "stream-json"]);
+
+    let [first, second, child_first, child_second, last] = world.requests().try_into().ok().unwrap();
+    assert_eq!(child_first.tools(), PAIR);
+    assert_eq!(*child_first.raw, first.raw.replace("\"go\"", "\"TASK\""));
+    assert!(child_second.tools().contains(&"read".into()) && !child_second.tools().contains(&"subagent".into()));
+    assert!(last.results()[1] == "REPORT" && !last.raw.contains("DETAIL"));
+    assert_append_only(&[second, last]);
+
+    let events: Vec<Value> = stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut kinds: Vec<&str> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
+    kinds.dedup();
+    let expected = "request reasoning reply tool_call tool_result promoted request reasoning reply tool_call subagent \
+                    tool_result request reasoning text reply result";
+    assert_eq!(kinds.join(" "), expected);
+    assert!(events.iter().any(|event| event["event"]["type"] == "tool_result" && event["event"]["text"] == "DETAIL"));
+    assert_eq!(events.last().unwrap()["usage"]["completion_tokens"], 5 * 20);
+}
+
+#[test]
+fn neighbours_run_at_once_and_report_in_order() {
+    let world = world_delegating(&["until [ -e second ]; do sleep 0.02; done; echo one", "touch second; echo two"]);
+    world.run(&["-p", "go", "--set", "shell.timeout_secs=20"]).exited(0);
+    assert_eq!(world.last_request().results()[1..], ["one", "two"]);
+}
+
+#[test]
+fn a_subagent_has_the_parents_permissions() {
+    let world = world_delegating(&["touch made"]);
+    world.run(&["-p", "go", "--permissions", "read-only"]).exited(0);
+    assert!(world.requests().len() == 5 && !world.workspace.join("made").exists());
+}
+
+#[test]
+fn a_subagent_spends_the_parents_steps() {
+    let world = World::new();
+    let script = [bash("true"), delegate("TASK"), bash("echo 1"), bash("echo 2"), bash("echo 3")].map(step);
+    let report = world.attempt(script, &["--max-steps", "4", "--output-format", "json"]).exited(3).json();
+    assert_eq!((world.requests().len(), &report["stop_reason"]), (4, &json!("max_steps")));
+}
+
+#[test]
+fn an_interrupt_stops_them_all_and_starts_no_more() {
+    let commands = [1, 2, 3, 4, 5].map(|number| format!("sleep 600 & echo $! > pid{number}; wait"));
+    let world = world_delegating(&commands.each_ref().map(String::as_str));
+    let agent = world.command(&["-p", "go"]).spawn().unwrap();
+    let pid_files = [1, 2, 3, 4].map(|number| world.workspace.join(format!("pid{number}")));
+    until(|| pid_files.iter().all(|file| is_written(file)));
+    kill_process(Pid::from_child(&agent), Signal::INT).unwrap();
+    Ran::wait_for(agent).exited(130);
+    assert!(!pid_files.iter().any(|file| is_running(file)) && !world.workspace.join("pid5").exists());
+
+    world.prompt([], &["--continue"]);
+    let results = world.last_request().results();
+    assert!(results.len() == 6 && results[1..].iter().all(|result| result.starts_with("Error: ")), "{results:?}");
+}
