@@ -1,12 +1,13 @@
 //! The last stage: cuts what is still too long to its head, its tail and the telling lines between.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::Original;
-use super::doc::{Doc, Line, Omitted, Role};
+use super::doc::{Doc, Line, Role};
+use super::omitted::OVER_BUDGET;
 use super::shape::{Templater, is_alarming, outline, words};
 
-pub const OVER_BUDGET: Omitted = "text over the size limit";
 /// Room for the marker of one gap.
 const MARKER: usize = 48;
 /// No line is cut shorter than this while whole lines could go instead.
@@ -63,36 +64,39 @@ pub fn clip(text: &str, width: usize) -> Option<String> {
     Some([&text[..head], GAP, &text[tail..]].concat())
 }
 
-/// The lines chosen so far, and what they cost.
+/// The lines chosen so far, and the room that is left. Each step may use a percentage of that room.
 struct Selection<'d, 'a> {
     doc: &'d Doc<'a>,
     keep: Vec<bool>,
-    spent: usize,
+    left: usize,
 }
 
 impl Selection<'_, '_> {
-    fn take(&mut self, at: usize, extra: usize, allowance: usize) -> bool {
+    fn take(&mut self, at: usize, extra: usize, reserve: usize) -> bool {
         let price = self.doc.text(at).chars().count() + 1 + extra;
-        if !self.keep[at] && self.spent + price <= allowance {
-            (self.keep[at], self.spent) = (true, self.spent + price);
+        if !self.keep[at] && price + reserve <= self.left {
+            (self.keep[at], self.left) = (true, self.left - price);
         }
         self.keep[at]
     }
 
-    /// Takes consecutive lines until one does not fit.
-    fn extend(&mut self, mut lines: impl Iterator<Item = usize>, allowance: usize) {
-        lines.all(|at| self.take(at, 0, allowance));
+    /// Takes lines that each continue a kept one, or an end, until one does not fit.
+    fn extend(&mut self, mut lines: impl Iterator<Item = usize>, percent: usize) {
+        let reserve = self.left * (100 - percent) / 100;
+        lines.all(|at| self.take(at, 0, reserve));
     }
 
     /// Takes whichever of these scattered lines fit, each with the marker of the gap it makes.
-    fn pick(&mut self, lines: Vec<usize>, allowance: usize) {
+    fn pick(&mut self, lines: Vec<usize>, percent: usize) {
+        let reserve = self.left * (100 - percent) / 100;
         for at in lines {
-            self.take(at, if at > 0 && self.keep[at - 1] { 0 } else { MARKER }, allowance);
+            self.take(at, if at > 0 && self.keep[at - 1] { 0 } else { MARKER }, reserve);
         }
     }
 }
 
-/// Which lines stay: a quarter of the room for each end, then the telling lines, then more of each end.
+/// Which lines stay: each end, the headings (warnings last), the shortest sections under them (so that one huge file or failure
+/// cannot crowd out the rest), the other telling lines, and then more of each end.
 fn choose(doc: &Doc, room: usize, weights: &[u64]) -> Vec<bool> {
     let all = || 0..doc.lines.len();
     let bytes = |at: usize| doc.text(at).as_bytes();
@@ -102,16 +106,24 @@ fn choose(doc: &Doc, room: usize, weights: &[u64]) -> Vec<bool> {
         |at: usize| doc.text(at).rsplit_once(" [+").filter(|_| weights[at] > 1).map_or(doc.text(at), |(text, _)| text);
     let templates: Vec<u64> = all().map(|at| templater.read(own_text(at).as_bytes())).collect();
 
-    let mut chosen = Selection { doc, keep: vec![false; doc.lines.len()], spent: 0 };
-    chosen.extend(all(), room / 4);
-    chosen.extend(all().rev(), room / 2);
-    chosen.pick(rare(weights, 2, |at| words(bytes(at))), room * 3 / 4);
-    chosen.pick(rare(weights, 1, |at| [outline(bytes(at))]), room * 3 / 4);
-    chosen.pick(rare(weights, 1, |at| [templates[at]]), room * 7 / 8);
-    chosen.pick(all().filter(|at| doc.lines[*at].role == Role::Heading).collect(), room);
-    chosen.pick(alarms(doc, &templates), room.min(chosen.spent + room / 4));
-    chosen.extend(all(), chosen.spent + (room - chosen.spent) / 2);
-    chosen.extend(all().rev(), room);
+    let mut headings: Vec<usize> = all().filter(|at| doc.lines[*at].role == Role::Heading).collect();
+    let ends = headings.iter().skip(1).copied().chain([doc.lines.len()]);
+    let mut sections: Vec<_> = headings.iter().zip(ends).map(|(start, end)| *start..end).collect();
+    sections.sort_by_key(Range::len);
+    headings.sort_by_key(|at| doc.text(*at).contains(": warning") || doc.text(*at).starts_with(" also at "));
+
+    let mut chosen = Selection { doc, keep: vec![false; doc.lines.len()], left: room };
+    chosen.extend(all(), 12);
+    chosen.extend(all().rev(), 14);
+    chosen.pick(rare(weights, 2, |at| words(bytes(at))), if headings.is_empty() { 50 } else { 12 });
+    chosen.pick(headings, 90);
+    sections.retain(|section| chosen.keep[section.start]);
+    chosen.extend(sections.into_iter().flatten(), 70);
+    chosen.pick(rare(weights, 1, |at| [outline(bytes(at))]), 35);
+    chosen.pick(rare(weights, 1, |at| [templates[at]]), 35);
+    chosen.pick(alarms(doc, &templates), 50);
+    chosen.extend(all(), 50);
+    chosen.extend(all().rev(), 100);
     chosen.keep
 }
 

@@ -4,6 +4,7 @@
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::doc::Doc;
+use super::omitted::{OVER_BUDGET, SIMILAR};
 use super::sieve::{Kept, Sieve};
 
 const HEAD_BYTES: usize = 1 << 20;
@@ -118,6 +119,6 @@ impl Flood {
         for (line, kept) in doc.lines.iter_mut().skip(self.head_lines).zip(self.kept.iter().copied().chain(tail)) {
             (line.number, line.similar) = (kept.number, kept.similar);
         }
-        doc.mention(if self.unread > 0 { super::budget::OVER_BUDGET } else { super::logs::SIMILAR }, 0);
+        doc.mention(if self.unread > 0 { OVER_BUDGET } else { SIMILAR }, 0);
     }
 }

@@ -30,6 +30,9 @@ const REMOTES: &[&str] = &["ssh", "docker", "podman", "kubectl", "adb"];
 const EXACT: &[&str] =
     &["--help", "--json", "--porcelain", "--dry-run", "--collect-only", "--co", "--list", "--listTests"];
 
+/// Options that ask for the tests' own prints. So do `-s`, alone or in a group, and go's `-v`.
+const PRINTS: &[&str] = &["--nocapture", "--no-capture", "--show-output", "--capture", "--log-cli-level", "-rP", "-rA"];
+
 /// The union of what each command of a command line permits.
 #[derive(Debug, Default, PartialEq)]
 pub struct Allowed {
@@ -116,7 +119,9 @@ impl Allowed {
             _ if is_any(words, SEARCHERS) => self.add_search(args),
             _ => {
                 self.programs = true;
-                self.prints |= has(&["-s", "--nocapture", "--no-capture", "--capture"]);
+                self.prints |= has(PRINTS)
+                    || args.iter().any(|arg| arg.len() <= 5 && has_letter(std::slice::from_ref(arg), 's'))
+                    || (program(words) == "go" && has(&["-v"]));
             }
         }
     }
@@ -140,7 +145,7 @@ impl Allowed {
             "grep" => self.add_search(args),
             "ls-files" => self.listings = true,
             // Hooks run tests and linters.
-            "commit" | "push" => self.programs = true,
+            "commit" | "push" => (self.git, self.programs) = (true, true),
             _ => {
                 self.git = true;
                 self.listings |= has(&["--name-only"]);

@@ -7,10 +7,10 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::doc::{Doc, Line, Role};
-use super::excerpt::{self, SOURCE, gutter, is_gutter, is_underline};
-use super::listing::split_folder;
+use super::excerpt::{self, gutter, is_gutter, is_underline};
+use super::group::split_folder;
+use super::omitted::{REPEATS, SOURCE};
 use super::pattern::Subject;
-use super::tools::REPEATS;
 
 /// After this many errors, one of a kind already shown loses its source line.
 const ERRORS_WITH_SOURCE: usize = 10;
@@ -157,10 +157,13 @@ fn continues(doc: &Doc, at: usize, has_arrow: bool) -> bool {
     }
     let is_note = || split(text).is_some_and(|(_, message)| message.starts_with("note"));
     let numbered = text.starts_with(|c: char| c.is_ascii_digit());
+    // `mypy --pretty` wraps a long message above its excerpt.
+    let is_wrapped =
+        || doc.text(at + 1).starts_with("    ") && is_underline(doc.text(at + 2)) && place_len(text).is_none();
     line.indent() > 0
         || is_advice(text)
         || is_underline(doc.text(at + 1))
-        || if has_arrow { numbered || text == "..." } else { is_note() }
+        || if has_arrow { numbered || text == "..." } else { is_note() || is_wrapped() }
 }
 
 fn is_source(doc: &Doc, at: usize) -> bool {

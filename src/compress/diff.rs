@@ -1,6 +1,7 @@
 //! Unified diffs. Source hunks are put out of every later stage's reach; long changes to generated files fold.
 
 use super::doc::{Doc, Role};
+use super::omitted::GENERATED;
 
 const GENERATED_NAMES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "Package.resolved"];
@@ -26,7 +27,7 @@ pub fn protect(doc: &mut Doc, fold: bool, named: &[String]) {
             let path = std::mem::take(&mut path);
             if fold && is_long && is_generated(&path) && !named.iter().any(|arg| arg.ends_with(&path)) {
                 doc.replace(at..end, vec![format!("[generated file: +{added} -{removed} lines]")]);
-                doc.mention("changes to generated files", 0);
+                doc.mention(GENERATED, 0);
             } else {
                 doc.lines[at..end].iter_mut().for_each(|line| line.role = Role::Settled);
             }

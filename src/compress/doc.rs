@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use super::omitted::Omitted;
 use super::{Compressed, Original, Stage};
 
 /// What later stages may do with a line.
@@ -19,9 +20,6 @@ pub enum Role {
     /// Dropped, and about to be swept away.
     Gone,
 }
-
-/// What a stage dropped, in the note's words. `#` stands for the number of lines.
-pub type Omitted = &'static str;
 
 #[derive(Clone, Debug)]
 pub struct Line<'a> {

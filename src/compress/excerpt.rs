@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::doc::{Doc, Omitted, Role};
-
-pub const SOURCE: Omitted = "source context";
+use super::doc::{Doc, Role};
+use super::omitted::SOURCE;
 
 /// The line number (empty on a line of marks) and the text after the bar.
 pub fn gutter(line: &str) -> Option<(&str, &str)> {

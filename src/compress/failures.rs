@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::doc::{Doc, Role};
-use super::excerpt::{self, SOURCE};
-use super::listing::group_by;
+use super::excerpt;
+use super::group::group_by;
+use super::omitted::{LIKE_FAILURES, REPEATS, SOURCE};
 use super::rules::{Match, Rule, expand, rewrite};
 use super::shape::words;
-use super::tools::REPEATS;
 
 /// When more failures than this share a message, only the first few show their other output too.
 const CROWD: usize = 12;
@@ -32,7 +32,10 @@ pub fn find(doc: &mut Doc, matches: &[Match]) -> Vec<Report> {
     for (heading, found) in matches.iter().enumerate() {
         if let Some((pattern, Rule::Failure(name, _))) = found {
             let inside = |found: &&Match| {
-                !matches!(rule(found), Some(Rule::Failure(..) | Rule::End(_) | Rule::Fence | Rule::Pass))
+                !matches!(
+                    rule(found),
+                    Some(Rule::Failure(..) | Rule::End(_) | Rule::Aside(_) | Rule::Fence | Rule::Pass)
+                )
             };
             let body = heading + 1..heading + 1 + matches[heading + 1..].iter().take_while(inside).count();
             reports.push(Report { name: expand(doc.text(heading), pattern, name), heading, body });
@@ -83,27 +86,30 @@ pub fn condense(doc: &mut Doc, matches: &[Match], reports: &[Report]) {
     // A line that says something no other report does is a fact, however alike the failures are.
     let is_news = |line: &&str| words(line.as_bytes()).filter(|word| reports_with[word] == 1).count() >= 2;
 
-    let (mut named, mut sharers, mut dropped) = (HashSet::new(), Vec::new(), Vec::new());
+    let (mut named, mut sharers, mut dropped, mut again) = (HashSet::new(), Vec::new(), Vec::new(), Vec::new());
     for (report, model) in reports.iter().zip(&models) {
-        let heading = doc.text(report.heading).trim();
-        let is_new = named.insert(heading);
+        let mut entry = doc.text(report.heading).trim().to_owned();
         if let Some(model) = *model {
             let places = |report| kept(doc, report).filter(|at| is_place(&matches[*at])).map(|at| doc.text(at).trim());
             let shown: HashSet<&str> = places(&reports[model]).collect();
-            let mut entry = heading.to_owned();
             places(report).filter(|place| !shown.contains(place)).for_each(|place| entry.extend([" ", place]));
-            if is_new || entry != heading {
+            if named.insert(entry.clone()) {
                 let news = kept(doc, report).filter(is_ordinary).map(|at| doc.text(at)).filter(is_news);
                 sharers.push((model, [entry].into_iter().chain(news.map(String::from)).collect::<Vec<_>>()));
+                dropped.push((report.heading..report.body.end, LIKE_FAILURES));
+            } else {
+                // It may be a second run, which must still say what failed.
+                again.push(report.heading);
+                dropped.push((report.body.clone(), REPEATS));
             }
-            dropped.push((report.heading..report.body.end, "the bodies of like failures"));
-        } else if !is_new && kept(doc, report).next().is_none() {
+        } else if !named.insert(entry) && kept(doc, report).next().is_none() {
             dropped.push((report.heading..report.body.start, REPEATS));
         }
     }
     for (lines, what) in dropped {
         lines.for_each(|at| doc.omit(at, what));
     }
+    again.into_iter().for_each(|heading| doc.lines[heading].text += " [as above]");
     for (model, entries) in group_by(sharers.into_iter()) {
         let last = kept(doc, &reports[model]).last().unwrap_or(reports[model].heading);
         doc.append(last, format!("[{} more with the same message:]", entries.len()));

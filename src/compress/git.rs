@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::doc::{Doc, Line, Omitted, Role};
-use super::listing::{by_folder, group_by};
+use super::doc::{Doc, Line, Role};
+use super::group::{by_folder, group_by};
+use super::omitted::{BOILERPLATE, HASHES, HINTS};
 use super::pattern::Subject;
-use super::tools::BOILERPLATE;
 
 /// The sections of a long status, and their words in the count line.
 const SECTIONS: &[(&str, &str)] = &[
@@ -15,13 +15,13 @@ const SECTIONS: &[(&str, &str)] = &[
     ("Untracked files:", "untracked"),
     ("Ignored files:", "ignored"),
 ];
-const HASHES: Omitted = "full hashes";
-/// Fewer short-status lines than this read better as they are.
-const SHORT_STATUS: usize = 8;
+/// Shorter lists of files read better as they are.
+const SHORTEST_LIST: usize = 8;
 
 pub fn compact(doc: &mut Doc) {
     long_status(doc);
-    short_status(doc);
+    listed_files(doc);
+    stats(doc);
     log(doc);
     blame(doc);
 }
@@ -47,7 +47,7 @@ fn long_status(doc: &mut Doc) {
             entry.find(": ").map_or(("", entry), |colon| (&entry[..=colon], entry[colon + 1..].trim_start()))
         });
         doc.replace(start..end, by_state(entries));
-        (heading + 1..start).for_each(|hint| doc.omit(hint, "hints"));
+        (heading + 1..start).for_each(|hint| doc.omit(hint, HINTS));
         counts.push(format!("{} {word}", end - start));
         first.get_or_insert(heading);
     }
@@ -57,22 +57,46 @@ fn long_status(doc: &mut Doc) {
     }
 }
 
-fn short_status(doc: &mut Doc) {
-    let is_entry = |line: &Line| match line.text.as_bytes() {
-        [x, y, b' ', path, ..] => {
-            [x, y].iter().all(|code| b" MADRCUT?!".contains(code)) && [x, y] != [&b' '; 2] && *path != b' '
-        }
-        _ => false,
+/// Groups the lists of a short status, `--name-status`, and the summary of a commit or a merge.
+fn listed_files(doc: &mut Doc) {
+    doc.regroup_runs(
+        SHORTEST_LIST,
+        |line| state_and_path(&line.text).is_some(),
+        |lines| by_state(lines.iter().filter_map(|line| state_and_path(&line.text))),
+    );
+}
+
+fn state_and_path(line: &str) -> Option<(&str, &str)> {
+    let is_code = |code: &u8| b" MADRCUT?!".contains(code);
+    let width = match line.as_bytes() {
+        [x, y, b' ', path, ..] if is_code(x) && is_code(y) && [x, y] != [&b' '; 2] && *path != b' ' => 2,
+        [b'A' | b'D' | b'M', b'\t', ..] => 1,
+        _ if Subject::new(line).is_any(&[" create mode # *", " delete mode # *"]) => " create mode 100644".len(),
+        _ => return None,
     };
-    doc.regroup_runs(SHORT_STATUS, is_entry, |lines| {
-        by_state(lines.iter().map(|line| (&line.text[..2], &line.text[3..])))
-    });
+    Some((line.get(..width)?, line.get(width + 1..)?))
+}
+
+/// Writes the lines of `--stat` as `folder/{name|12++- other|3+}`.
+fn stats(doc: &mut Doc) {
+    let entry = |line: &Line| {
+        let stat = Subject::new(&line.text).captures(" @ ~| ~# @").filter(|_| line.text.ends_with(['+', '-']))?;
+        Some(stat.expand("$1|$2$3"))
+    };
+    doc.regroup_runs(
+        1,
+        |line| entry(line).is_some(),
+        |lines| {
+            let entries: Vec<String> = lines.iter().filter_map(entry).collect();
+            by_folder(&entries.iter().map(String::as_str).collect::<Vec<_>>())
+        },
+    );
 }
 
 /// Puts each commit's header on one line, and drops what its diff's headers repeat.
 fn log(doc: &mut Doc) {
     let mut authors = HashSet::new();
-    let mut in_commit = false;
+    let (mut in_commit, mut awaits_subject) = (false, false);
     for at in 0..doc.lines.len() {
         if doc.lines[at].role != Role::Open {
             continue;
@@ -94,7 +118,7 @@ fn log(doc: &mut Doc) {
             doc.replace(at..end, vec![header]);
             doc.lines[at].role = Role::Heading;
             doc.mention(HASHES, 0);
-            in_commit = true;
+            (in_commit, awaits_subject) = (true, true);
         } else if let Some((graph, rest)) = text.split_once("commit ")
             && graph.contains('*')
             && graph.chars().all(|c| "*|/\\ ".contains(c))
@@ -102,11 +126,10 @@ fn log(doc: &mut Doc) {
         {
             doc.lines[at].text = format!("{graph}commit {hash}{decoration}").into();
             doc.mention(HASHES, 0);
-        } else if let Some(stat) = Subject::new(text).captures(" @ ~| ~# @").filter(|_| text.ends_with(['+', '-'])) {
-            doc.lines[at].text = stat.expand(" $1 | $2 $3").into();
         } else if in_commit && text.starts_with("    ") {
             let message = text[3..].trim_end().to_owned();
-            if message.is_empty() { doc.erase(at) } else { doc.lines[at].settle(message, Role::Settled) }
+            let role = if std::mem::take(&mut awaits_subject) { Role::Heading } else { Role::Settled };
+            if message.is_empty() { doc.erase(at) } else { doc.lines[at].settle(message, role) }
         } else if in_commit && Subject::new(text).is_any(&["index @..*", "--- a/*", "+++ b/*"]) {
             doc.omit(at, BOILERPLATE);
         }

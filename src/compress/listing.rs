@@ -1,53 +1,33 @@
-//! Lists of paths, `ls -l`, `tree` and the read tool's blank lines. Only their layout changes.
-
-use std::collections::HashMap;
-use std::hash::Hash;
+//! Lists of paths, `ls -l` and `tree`. Only their layout changes.
 
 use super::doc::{Doc, Line};
+use super::group::{NAMES_PER_LINE, by_folder, group_by, split_folder};
 
 /// Shorter lists read better as they are.
 const SHORTEST: usize = 4;
-/// Keeps lines short enough for the budget to take or leave whole.
-const NAMES_PER_LINE: usize = 32;
+/// A folder that every path is in is given once if that saves this many bytes.
+const WORTH_A_ROOT: usize = 400;
 
 pub fn group(doc: &mut Doc) {
     doc.regroup_runs(SHORTEST, |line| long_entry(&line.text).is_some(), long_listing);
     doc.regroup_runs(SHORTEST, |line| tree_entry(&line.text).is_some(), tree);
-    let is_path = |line: &Line| line.text.contains('/') && !line.text.contains([' ', '\t', ':']);
-    doc.regroup_runs(SHORTEST, is_path, |lines| by_folder(&lines.iter().map(|line| &*line.text).collect::<Vec<_>>()));
+    doc.regroup_runs(SHORTEST, |line| line.text.contains('/') && !line.text.contains([' ', '\t', '\r', ':']), paths);
 }
 
-/// The values of each key, with the keys in the order they first appear.
-pub fn group_by<K: Clone + Eq + Hash, V>(entries: impl Iterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
-    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
-    let mut index = HashMap::new();
-    for (key, value) in entries {
-        let at = *index.entry(key.clone()).or_insert(groups.len());
-        if at == groups.len() {
-            groups.push((key, Vec::new()));
+fn paths(lines: &[Line]) -> Vec<String> {
+    let paths: Vec<&str> = lines.iter().map(|line| &*line.text).collect();
+    let mut root = split_folder(paths[0]).0;
+    for path in &paths {
+        while !path.starts_with(root) {
+            root = split_folder(root).0;
         }
-        groups[at].1.push(value);
     }
-    groups
-}
-
-/// Splits a path after the slash that ends its folder.
-pub fn split_folder(path: &str) -> (&str, &str) {
-    path.split_at(path.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1))
-}
-
-/// Joins neighbours in one folder as `folder/{a b}`. A path that would be unclear in braces stands alone.
-pub fn by_folder(paths: &[&str]) -> Vec<String> {
-    let is_plain = |path: &str| !path.contains([' ', ',', '{', '}', '"']);
-    let together = |a: &&str, b: &&str| is_plain(a) && is_plain(b) && split_folder(a).0 == split_folder(b).0;
-    let line = |paths: &[&str]| match paths {
-        [path] => (*path).to_owned(),
-        _ => {
-            let names: Vec<&str> = paths.iter().map(|path| split_folder(path).1).collect();
-            format!("{}{{{}}}", split_folder(paths[0]).0, names.join(" "))
-        }
-    };
-    paths.chunk_by(together).flat_map(|run| run.chunks(NAMES_PER_LINE)).map(line).collect()
+    let grouped = by_folder(&paths);
+    if root.len() < 8 || root.len() * grouped.len() < WORTH_A_ROOT {
+        return grouped;
+    }
+    let inside = grouped.iter().map(|line| format!(" {}", line.strip_prefix(root).unwrap_or(line)));
+    std::iter::once(format!("{root}:")).chain(inside).collect()
 }
 
 /// The eight columns of an `ls -l` line, and the name.
@@ -99,10 +79,4 @@ fn tree(lines: &[Line]) -> Vec<String> {
         leaves_at = joins.then_some(depth);
     }
     drawn
-}
-
-/// Keeps the first of each run of blank lines in the read tool's result. The line numbers show the gap.
-pub fn fold_blank_lines(doc: &mut Doc) {
-    let is_blank = |line: &Line| line.text.split_once('\t').is_some_and(|(_, text)| text.trim_ascii().is_empty());
-    doc.regroup_runs(2, is_blank, |lines| vec![lines[0].text.to_string()]);
 }

@@ -13,9 +13,13 @@ mod doc;
 mod excerpt;
 mod failures;
 mod git;
+mod group;
 mod listing;
 mod logs;
+mod omitted;
 mod pattern;
+mod read;
+mod records;
 mod rules;
 mod script;
 mod search;
@@ -127,7 +131,8 @@ impl Compressor {
         let Self { settings, allowed, capture } = self;
         let Captured { bytes, total, flood } = capture.finish();
         let mut text = String::from_utf8_lossy(&bytes);
-        if settings.enabled && settings.ansi && !allowed.read {
+        let cleans = settings.enabled && settings.ansi && !allowed.read;
+        if cleans {
             text = terminal::clean(text, !allowed.contents);
         }
         let plain = |text: &str| {
@@ -144,8 +149,11 @@ impl Compressor {
             return plain(&text);
         }
 
-        let mut doc = Doc::new(&text, total);
-        doc.credit(Stage::Ansi, bytes.len() as i64 - text.len() as i64);
+        // The stages work on plain line ends. If none of them helps, the result keeps its own.
+        let unix = (cleans && !allowed.contents && terminal::is_crlf(&text)).then(|| text.replace("\r\n", "\n"));
+        let lines = unix.as_deref().unwrap_or(&text);
+        let mut doc = Doc::new(lines, total);
+        doc.credit(Stage::Ansi, bytes.len() as i64 - lines.len() as i64);
         if let Some(flood) = &flood {
             let stage = if settings.enabled && settings.logs && allowed.programs { Stage::Logs } else { Stage::Budget };
             doc.credit(stage, total as i64 - bytes.len() as i64);
@@ -155,7 +163,7 @@ impl Compressor {
             run_stages(&mut doc, &settings, &allowed, exit_code, fits);
         }
         doc.run(Stage::Budget, |doc| budget::enforce(doc, limit, original));
-        if fits && !doc.is_worth_it(&text, original) { plain(&text) } else { doc.finish(original) }
+        if fits && !doc.is_worth_it(lines, original) { plain(&text) } else { doc.finish(original) }
     }
 }
 
@@ -166,7 +174,7 @@ fn run_stages(doc: &mut Doc, settings: &CompressSettings, allowed: &Allowed, exi
         return;
     }
     if settings.read && allowed.read {
-        doc.run(Stage::Read, listing::fold_blank_lines);
+        doc.run(Stage::Read, read::fold_blank_lines);
     }
     if allowed.git || allowed.programs {
         doc.run(Stage::Git, |doc| diff::protect(doc, settings.git, &allowed.named));

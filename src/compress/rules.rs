@@ -1,10 +1,10 @@
 //! Applies the tool tables: finds which tools wrote the output, then does with each line what the first
 //! matching rule says. A line that no rule matches stays.
 
-use super::doc::{Doc, Omitted, Role};
+use super::doc::{Doc, Role};
 use super::failures;
+use super::omitted::{BOILERPLATE, Omitted, PASSES, PROGRESS};
 use super::pattern::Subject;
-use super::tools::{BOILERPLATE, PASSES, PROGRESS};
 
 pub struct Tool {
     /// Lines that only this tool prints. Its rules apply if the output has one.
@@ -42,6 +42,8 @@ pub enum Rule {
     Culprit,
     /// Ends the last report, and is shown as the template.
     End(&'static str),
+    /// Like `End`, and what looks like a report is not a failure's until the next fence.
+    Aside(&'static str),
     /// Ends the last report, and goes.
     Fence,
 }
@@ -59,8 +61,17 @@ pub fn apply(doc: &mut Doc, tools: &'static [Tool], exit_code: i32) {
         return;
     }
     let find = |subject: Subject| rules.iter().copied().find(|(pattern, _)| subject.captures(pattern).is_some());
-    let matches: Vec<Match> =
+    let mut matches: Vec<Match> =
         doc.lines.iter().map(|line| line.is_free().then(|| find(Subject::new(&line.text)))?).collect();
+    let mut is_aside = false;
+    for found in &mut matches {
+        match found {
+            Some((_, Rule::Aside(_))) => is_aside = true,
+            Some((_, Rule::Fence)) => is_aside = false,
+            Some((_, Rule::Failure(..))) if is_aside => *found = None,
+            _ => {}
+        }
+    }
 
     let reports = failures::find(doc, &matches);
     let mut sampled = Vec::new();
@@ -74,7 +85,9 @@ pub fn apply(doc: &mut Doc, tools: &'static [Tool], exit_code: i32) {
             Rule::Sample(what) if sampled.contains(&what) => doc.omit(at, what),
             Rule::Sample(what) => sampled.push(what),
             Rule::Sequel if at > 0 && doc.lines[at - 1].role == Role::Gone => doc.omit(at, BOILERPLATE),
-            Rule::Short(shown) | Rule::End(shown) | Rule::Failure(_, shown) => rewrite(doc, at, pattern, shown),
+            Rule::Short(shown) | Rule::End(shown) | Rule::Aside(shown) | Rule::Failure(_, shown) => {
+                rewrite(doc, at, pattern, shown)
+            }
             _ => {}
         }
     }

@@ -2,7 +2,8 @@
 
 use super::budget::clip;
 use super::doc::{Doc, Role};
-use super::listing::split_folder;
+use super::group::split_folder;
+use super::omitted::MATCHES;
 
 /// Ever tighter limits on the lines shown for a file and on their width.
 const LIMITS: [(usize, usize); 9] = [
@@ -50,7 +51,7 @@ pub fn group(doc: &mut Doc, limit: usize) {
         if is_over {
             let mut tighter = LIMITS[1..].iter().map(|limits| render(&files, *limits));
             lines = tighter.find(|lines| size(lines) <= room).unwrap_or_else(|| render(&files, (0, 0)));
-            doc.mention("matches over the size limit", 0);
+            doc.mention(MATCHES, 0);
         }
         doc.replace(range, lines);
     }

@@ -39,6 +39,11 @@ impl Templater {
         self.literal.extend_from_slice(&line[done..]);
         xxh3_64(&self.literal)
     }
+
+    /// The last line's template, in which each field is a `0`.
+    pub fn template(&self) -> &[u8] {
+        &self.literal
+    }
 }
 
 /// The word that holds the digit at `digit`, with the parts that make it one time, address, decimal or UUID.
@@ -85,37 +90,58 @@ pub fn outline(line: &[u8]) -> u64 {
 
 /// The hashes of the line's plain words. Encoded data has none.
 pub fn words(line: &[u8]) -> impl Iterator<Item = u64> {
-    let is_plain = |word: &&[u8]| (3..20).contains(&word.len()) && !word.iter().any(u8::is_ascii_digit);
+    // Chinese has no blanks, so a whole phrase is a word.
+    let is_plain = |word: &&[u8]| {
+        ((3..20).contains(&word.len()) || matches!(word, [0xe4..=0xe9, ..])) && !word.iter().any(u8::is_ascii_digit)
+    };
     let prose = if is_encoded(line) { &[] } else { line };
     prose.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).filter(is_plain).map(xxh3_64)
 }
 
 /// Base64 and the like spell short words by chance.
 fn is_encoded(line: &[u8]) -> bool {
-    line.len() > 40 && memchr::memchr2(b' ', b':', line).is_none()
+    line.len() > 40 && memchr::memchr2(b' ', b':', line).is_none() && line.is_ascii()
 }
+
+const ALARMS: &[&str] = &[
+    "error",
+    "fail",
+    "fatal",
+    "panic",
+    "warn",
+    "exception",
+    "critical",
+    "denied",
+    "refused",
+    "abort",
+    "killed",
+    "错误",
+    "失败",
+    "异常",
+    "警告",
+    "拒绝",
+];
 
 /// Whether the line speaks of something going wrong.
 pub fn is_alarming(line: &[u8]) -> bool {
+    /// A hash of three bytes that ignores their case.
+    const fn slot(start: &[u8]) -> usize {
+        ((start[0] as usize & 31) << 7) ^ ((start[1] as usize & 31) << 4) ^ (start[2] as usize & 31)
+    }
+    // Ruling out most places by one look-up keeps this fast enough for floods.
+    static MAY_START: [bool; 4096] = {
+        let (mut table, mut index) = ([false; 4096], 0);
+        while index < ALARMS.len() {
+            table[slot(ALARMS[index].as_bytes())] = true;
+            index += 1;
+        }
+        table
+    };
     let has = |at: usize, word: &str| {
         line.get(at..at + word.len()).is_some_and(|text| text.eq_ignore_ascii_case(word.as_bytes()))
     };
-    // Three letters pick the one word worth comparing, which keeps this fast enough for floods.
-    !is_encoded(line)
-        && line.windows(3).enumerate().any(|(at, start)| match &[start[0] | 0x20, start[1] | 0x20, start[2] | 0x20] {
-            b"err" => has(at, "error"),
-            b"fai" => has(at, "fail"),
-            b"fat" => has(at, "fatal"),
-            b"pan" => has(at, "panic"),
-            b"war" => has(at, "warn"),
-            b"exc" => has(at, "exception"),
-            b"cri" => has(at, "critical"),
-            b"den" => has(at, "denied"),
-            b"ref" => has(at, "refused"),
-            b"abo" => has(at, "abort"),
-            b"kil" => has(at, "killed"),
-            _ => false,
-        })
+    let starts_alarm = |(at, start)| MAY_START[slot(start)] && ALARMS.iter().any(|word| has(at, word));
+    !is_encoded(line) && line.windows(3).enumerate().any(starts_alarm)
 }
 
 #[cfg(test)]

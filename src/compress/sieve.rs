@@ -158,7 +158,10 @@ impl Sieve {
             self.templates.clear();
         }
         let template = self.templates.entry(hash).or_default();
-        template.fields.resize_with(self.templater.fields.len().min(FIELDS), Field::default);
+        // In a flood of distinct lines no template comes twice, so its fields are not worth allocating yet.
+        if template.seen > 0 {
+            template.fields.resize_with(self.templater.fields.len().min(FIELDS), Field::default);
+        }
         let fields = template.fields.iter_mut().zip(&self.templater.fields);
         let new_value = fields.fold(false, |news, (field, at)| field.observe(&line[at.clone()]) | news);
         let (new_template, sample) = (is_sample(&mut template.seen), template.sample);

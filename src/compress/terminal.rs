@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use anstream::adapter::strip_str;
 
 use super::doc::Doc;
+use super::omitted::PROGRESS;
 use super::shape::is_alarming;
 
 /// Strips escape sequences and, if `redraws`, the states of a line that a later one replaced.
@@ -17,10 +18,7 @@ pub fn clean(text: Cow<'_, str>, redraws: bool) -> Cow<'_, str> {
     for line in text.split_inclusive('\n') {
         let body = line.trim_end_matches(['\n', '\r']);
         let stripped: Cow<str> = match body.contains('\x1b') {
-            // Moving to the first column is a carriage return by another name.
-            true if redraws && body.contains('G') => {
-                strip_str(&body.replace("\x1b[1G", "\r").replace("\x1b[G", "\r")).collect()
-            }
+            true if redraws && body.contains(['G', '\r']) => strip_str(&since_last_wipe(body)).collect(),
             true => strip_str(body).collect(),
             false => body.into(),
         };
@@ -35,6 +33,20 @@ pub fn clean(text: Cow<'_, str>, redraws: bool) -> Cow<'_, str> {
         clean += &line[body.len()..];
     }
     clean.into()
+}
+
+/// What was written after the line was last wiped. Moving to the first column becomes a carriage return.
+fn since_last_wipe(line: &str) -> String {
+    let line = line.replace("\x1b[1G", "\r").replace("\x1b[G", "\r");
+    let wipes = ["\r\x1b[K", "\r\x1b[0K", "\r\x1b[2K", "\x1b[2K\r"];
+    let start = wipes.iter().filter_map(|wipe| Some(line.rfind(wipe)? + wipe.len())).max().unwrap_or(0);
+    // An error that was wiped is still news.
+    if is_alarming(&line.as_bytes()[..start]) { line } else { line[start..].to_owned() }
+}
+
+/// Whether every line ends in CRLF, as when the program wrote to a terminal.
+pub fn is_crlf(text: &str) -> bool {
+    memchr::memchr_iter(b'\n', text.as_bytes()).all(|at| text[..at].ends_with('\r')) && text.contains('\n')
 }
 
 /// Whether `state` is a meter's passing reading, and not a message or a record that ends in a bare CR.
@@ -54,7 +66,7 @@ pub fn fold_progress_bars(doc: &mut Doc) {
         let label = |at| doc.text(at).split(|c: char| !c.is_alphabetic() && c != ' ').next().map(str::trim);
         if doc.lines[at - 1].is_free() && is_bar(doc.text(at)) && is_bar(doc.text(at - 1)) && label(at) == label(at - 1)
         {
-            doc.omit(at - 1, super::tools::PROGRESS);
+            doc.omit(at - 1, PROGRESS);
         }
     }
 }

@@ -1,16 +1,12 @@
 //! One table per tool: the lines that show it ran, and a rule for each shape of line that it prints.
 //! `pattern.rs` explains the patterns and `rules.rs` the rules. The first rule that matches wins.
 
-use super::doc::Omitted;
+use super::omitted::{BOILERPLATE, PROGRESS, REPEATS};
 use super::rules::Rule::{
-    Culprit, Echo, End, Failure, Fence, GoodNews, Keep, Lead, Message, Noise, Pass, Place, Sample, Sequel, Short,
+    Aside, Culprit, Echo, End, Failure, Fence, GoodNews, Keep, Lead, Message, Noise, Pass, Place, Sample, Sequel, Short,
 };
 use super::rules::{Rule, Tool};
 
-pub const PASSES: Omitted = "# pass lines";
-pub const PROGRESS: Omitted = "progress";
-pub const BOILERPLATE: Omitted = "boilerplate";
-pub const REPEATS: Omitted = "repeats";
 const STEP: Rule = Noise(PROGRESS);
 const FILLER: Rule = Noise(BOILERPLATE);
 const SYSTEM: Rule = Noise("notes from the C++ library");
@@ -46,11 +42,11 @@ const LIBTEST: Tool = Tool {
         ("test * ... FAILED", Echo("$1")),
         ("running # test*", FILLER),
         ("---- * stdout ----", Failure("$1", "FAILED $1")),
-        ("thread '*' (#) panicked at *", Place("panicked at $3")),
-        ("thread '*' panicked at *", Place("panicked at $2")),
+        ("thread '*'* panicked at *", Place("panicked at $3")),
         ("note: run with `RUST_BACKTRACE=*", FILLER),
         ("note: Some details are omitted, run with *", FILLER),
-        ("failures:", FILLER),
+        ("successes:", Aside("")),
+        ("failures:", Fence),
         ("test result: *; 0 ignored; 0 measured; 0 filtered out; *", End("test result: $1")),
         ("test result: *; 0 measured; 0 filtered out; *", End("test result: $1")),
         ("test result: *; 0 measured; *; finished in *", End("test result: $1; $2")),
@@ -79,9 +75,8 @@ const PYTEST: Tool = Tool {
         ("=~ ERRORS =~", Fence),
         ("=~ short test summary info =~", Fence),
         ("=~ * in #s =~", End("== $1 in $2s ==")),
-        ("=~ =*", Keep),
         ("=~  *", Keep),
-        ("==================~ * ==================~", End("== $1 ==")),
+        ("==================~ * ==================~", Aside("== $1 ==")),
         ("# @* in #s*", End("")),
         ("self = <@ object at @>", FILLER),
         ("PASSED @::*", Pass),
@@ -182,6 +177,7 @@ const NODE_SPEC: Tool = Tool {
         ("at *", Place("")),
         ("✖ * (#ms)", Failure("$1", "✖ $1")),
         ("test at @:#:#", End("")),
+        ("﹣ *", End("")),
         ("ℹ tests #", End("")),
         ("ℹ fail 0", Keep),
         ("ℹ @ 0", FILLER),
@@ -259,8 +255,7 @@ const CARGO: Tool = Tool {
 const GCC: Tool = Tool {
     signs: &["@:#:#: error: *", "@:#:#: warning: *", "@:#:#: fatal error: *"],
     rules: &[
-        ("/*: error: *", Keep),
-        ("/*: fatal error: *", Keep),
+        ("/*: *error: *", Keep),
         ("/*: warning: *", Keep),
         ("/*/include/c++/*: *", SYSTEM),
         ("In file included from /*/include/c++/*", SYSTEM),
@@ -268,10 +263,9 @@ const GCC: Tool = Tool {
         ("@:#:#: note:   *", Sequel),
         ("# |*", Sequel),
         ("|*", Sequel),
-        ("@: In function *:", FILLER),
-        ("@: In member function *:", FILLER),
+        ("@: In *function *:", FILLER),
         ("@: At top level:", FILLER),
-        ("@: note: each undeclared identifier is reported only once*", FILLER),
+        ("@:#:#: note: each undeclared identifier is reported only once*", FILLER),
     ],
 };
 
@@ -305,12 +299,7 @@ const GO: Tool = Tool { signs: &["go: downloading @ v*"], rules: &[("go: downloa
 
 const MAVEN: Tool = Tool {
     signs: &["[INFO] Scanning for projects...", "[INFO] BUILD @"],
-    rules: &[
-        ("*Downloading from @: @", STEP),
-        ("*Downloaded from @: *", STEP),
-        ("[INFO]", FILLER),
-        ("[INFO] ---~", FILLER),
-    ],
+    rules: &[("*Download@ from @: *", STEP), ("[INFO]", FILLER), ("[INFO] ---~", FILLER)],
 };
 
 const NPM: Tool = Tool {
@@ -336,10 +325,8 @@ const PIP: Tool = Tool {
         ("Requirement already satisfied: * in @ (from *", Noise("satisfied dependencies")),
         ("Collecting @ (from *)", Lead),
         ("Collecting @", Lead),
-        ("Downloading @ (# @B)", STEP),
-        ("Using cached @ (# @B)", STEP),
-        ("Downloading @ (# bytes)", STEP),
-        ("Using cached @ (# bytes)", STEP),
+        ("Downloading @ (# @)", STEP),
+        ("Using cached @ (# @)", STEP),
         ("━* #/# @B *", STEP),
         ("Looking in @: *", FILLER),
         ("Installing collected packages: *", STEP),
@@ -375,3 +362,6 @@ const APT: Tool = Tool {
         ("debconf: delaying package configuration*", FILLER),
     ],
 };
+
+#[cfg(test)]
+mod tests;

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::doc::{Doc, Line, Role};
 use super::excerpt::is_underline;
+use super::omitted::{FRAMES, REPEATS};
 use super::pattern::Subject;
-use super::tools::REPEATS;
 
 /// One language's frames, as patterns.
 struct Style {
@@ -61,6 +61,7 @@ const JAVA_AND_NODE: Style = Style {
         "at *:# {",
         "at *) \\~[*]",
         "@ (*:#:#)",
+        "@ (<anonymous>)",
         "async @ (*)",
         "new @ (*)",
         "node:*:#",
@@ -70,7 +71,7 @@ const JAVA_AND_NODE: Style = Style {
         "*(node:*",
         "at node:*",
         "node:*",
-        "*(<anonymous>)",
+        "*(<anonymous>)*",
         "*(index #)",
         "at java.base/*",
         "at jdk.*",
@@ -109,7 +110,7 @@ pub fn trim(doc: &mut Doc) {
             let is_foreign = is(style.runtime) || (index != innermost && is(style.library));
             for at in lines {
                 if is_foreign {
-                    doc.omit(at, "library frames");
+                    doc.omit(at, FRAMES);
                 } else if is_underline(doc.text(at)) {
                     doc.erase(at);
                 }
@@ -119,6 +120,8 @@ pub fn trim(doc: &mut Doc) {
         let own: Vec<usize> = (start..at).filter(|at| doc.lines[*at].role == Role::Open).collect();
         if own.len() > 2 && !seen.insert(own.iter().map(|at| doc.text(*at)).collect::<String>()) {
             doc.replace(start..at, vec!["  [the same frames as an earlier trace]".to_owned()]);
+            // It is still part of its log record, and folds with it.
+            doc.lines[start].role = Role::Open;
             doc.mention(REPEATS, 0);
         }
     }

@@ -73,6 +73,7 @@ fn small_output_and_requested_contents_are_verbatim() {
     let push = "To example.com:a/b.git\n   1a2b3c4..5d6e7f8  main -> main\n";
     assert_eq!(run("git push", push), push);
     assert_eq!(run("x", "\x1b[31mred\x1b[0m\r\n\t 10%\r 100%"), "red\r\n 100%");
+    assert_eq!(run("x", "- fetching a, b\r\x1b[K| linking c\r\x1b[Kdone\n"), "done\n");
     for (_, vector) in vectors().iter().filter(|(_, vector)| !vector.output.concat().contains('\x1b')) {
         let file = vector.output.join("\n");
         assert_eq!(run("cd logs && cat run.txt", &file), file);
@@ -107,6 +108,63 @@ fn a_crowd_of_failures_shares_a_body_and_keeps_every_name_and_place() {
     assert!((0..40).all(|n| text.contains(&format!("test_n{n}")) && text.contains(&format!("test_db.py:{n}0"))));
     assert_eq!(text.matches("OSError: refused").count(), 4);
     assert!(text.contains("pool was exhausted") && text.contains("40 failed"));
+}
+
+#[test]
+fn over_the_budget_each_failure_keeps_its_own_message() {
+    let failure =
+        |n| format!("______ test_n{n} ______\nE       assert {n} == 7\n{}", "waiting for the scale\n.\n".repeat(3));
+    let noise = lines(3000, |n| format!("polling job {n}"));
+    let text = run("pytest", lines(60, failure) + &noise + "====== 60 failed in 1.00s ======\n");
+    assert!((0..60).all(|n| text.contains(&format!("test_n{n}\nE       assert {n} == 7"))) && text.len() < 15_000);
+}
+
+#[test]
+fn prints_stay_if_they_are_few_or_were_asked_for() {
+    let prints = |count| lines(count, |n| format!("DEBUG row {n} weighs {} kilograms", n * n));
+    assert_eq!(run("python weigh.py", prints(40)), prints(40));
+    for command in ["pytest -xvs", "pytest -rP", "cargo test -- --show-output", "go test -v ./..."] {
+        assert_eq!(run(command, prints(200)), prints(200), "{command}");
+    }
+}
+
+#[test]
+fn a_log_of_any_style_folds_around_its_odd_line() {
+    for (usual, odd) in [
+        ("Warning: retrying chunk N after a timeout", "Warning: skipping chunk 9 after a timeout"),
+        ("ERROR attempt N to reach 10.0.0.5:5432", "ERROR attempt 9 to reach 10.0.0.9:5432"),
+        (r#"{"ts":N,"method":"GET","status":200}"#, r#"{"ts":9,"method":"GET","status":500}"#),
+        ("2026-05-01 10:00:00 用户N登录成功", "2026-05-01 10:00:00 用户9登录失败"),
+    ] {
+        let half = lines(150, |n| usual.replace('N', &n.to_string()));
+        let text = run("./server", format!("{half}{odd}\n{half}"));
+        assert!(text.contains(odd) && text.lines().count() < 8, "{text}");
+    }
+}
+
+#[test]
+fn a_log_that_varies_in_names_keeps_a_rare_chinese_message() {
+    let mut rng = Rng::with_seed(5);
+    let log = lines(3000, |n| format!("INFO {} 订单{n}{}", word(&mut rng), if n == 1500 { "取消" } else { "完成" }));
+    let text = run("./server", log);
+    assert!(text.contains("订单1500取消") && text.len() < 2000, "{text}");
+}
+
+#[test]
+fn a_huge_file_does_not_crowd_the_others_out_of_a_diff() {
+    let file = |name: &str, count| {
+        format!("diff --git a/{name} b/{name}\n@@ -0,0 +1,{count} @@\n{}", lines(count, |n| format!("+row {n}")))
+    };
+    let text = run("git diff", file("a.csv", 6000) + &file("b.rs", 300) + &file("c.csv", 6000));
+    assert!(text.contains(&file("b.rs", 300)) && text.contains("c.csv"));
+}
+
+#[test]
+fn crlf_output_is_compressed_like_any_other() {
+    for (path, vector) in vectors().iter().filter(|(_, vector)| !vector.output.concat().contains('\r')) {
+        let text = run(&vector.command, vector.output.join("\r\n"));
+        assert_eq!(text.replace("\r\n", "\n"), run(&vector.command, vector.output.join("\n")), "{}", path.display());
+    }
 }
 
 #[test]
@@ -150,11 +208,11 @@ fn each_stage_has_a_switch() {
 
 #[test]
 fn the_read_tool_folds_blank_lines_only_on_request() {
-    let file = lines(400, |n| format!("{:>6}\t{}", n + 1, if n % 399 == 0 { "\x1b[0m text" } else { "" }));
+    let file = lines(400, |n| format!("{}\t{}", n + 1, if n % 399 == 0 { "\x1b[0m text" } else { "" }));
     let read =
         |read| compress(&CompressSettings { read, ..Default::default() }, Source::Read, file.as_bytes(), 0, SAVED);
     assert_eq!(read(false).text, file);
-    assert_eq!(read(true).text, "     1\t\x1b[0m text\n     2\t\n   400\t\x1b[0m text\n");
+    assert_eq!(read(true).text, "1\t\x1b[0m text\n2\t\n400\t\x1b[0m text\n");
 }
 
 #[test]
