@@ -122,7 +122,8 @@ async fn ask_to_run_unconfined(call: &Call, command: &str) -> Result<(), String>
 /// Runs a command, showing its output as it comes. The result has no status line yet.
 pub(super) async fn execute(call: &Call, command: &str, place: Place) -> Result<(Output, Ran), String> {
     let toolbox = &call.toolbox;
-    let mut capture = toolbox.capture(Source::Command(command));
+    // What the model asked for decides what stays verbatim, also when rtk's form of it runs.
+    let mut capture = toolbox.capture(Source::Command(call.arguments["command"].as_str().unwrap_or(command)));
     let mut live = LiveOutput { call, since: Instant::now(), shown: 0 };
     let sink = &mut |bytes: &[u8]| capture.push(bytes, |clean| live.show(clean));
     let ran = match place {
