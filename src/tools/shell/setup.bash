@@ -17,6 +17,8 @@ __dsanchor_unwind() {
 __dsanchor_done() {
   [[ -z ${__dsanchor_errexit-} ]] || set -e
   __dsanchor_errexit=
+  # A command that closed bash's saved copy of stdin has cut it off from the agent. Ending now loses no later command.
+  [[ -p /dev/stdin ]] || exit "$1"
   builtin echo "$1" >|"$2" || exit
 }
 
