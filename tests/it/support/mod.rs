@@ -13,6 +13,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use requests::assert_append_only;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 pub use server::{Call, Fault, Reply, Request, Server};
 use tempfile::TempDir;
@@ -56,6 +57,44 @@ pub fn is_written(file: &Path) -> bool {
     fs::read(file).is_ok_and(|bytes| bytes.ends_with(b"\n"))
 }
 
+pub fn signal(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in: {text}"));
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(!text.contains(part), "`{part}` is in: {text}"));
+}
+
+#[track_caller]
+pub fn assert_errors(results: &[String]) {
+    results.iter().for_each(|result| assert!(result.starts_with("Error: "), "not an error: {result}"));
+}
+
+#[cfg(target_os = "linux")]
+fn deny(command: &mut Command, syscalls: &[i64]) {
+    use std::os::unix::process::CommandExt;
+
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    if syscalls.is_empty() {
+        return;
+    }
+    let rules = syscalls.iter().map(|&syscall| (syscall, Vec::new())).collect();
+    let (missing, arch) = (SeccompAction::Errno(libc::ENOSYS as u32), std::env::consts::ARCH.try_into().unwrap());
+    let filter: BpfProgram =
+        SeccompFilter::new(rules, SeccompAction::Allow, missing, arch).unwrap().try_into().unwrap();
+    // SAFETY: applying a filter that is already built takes two system calls and allocates nothing.
+    unsafe {
+        command.pre_exec(move || seccompiler::apply_filter(&filter).map_err(|_| std::io::Error::last_os_error()))
+    };
+}
+
 pub struct World {
     pub api: Server,
     pub home: PathBuf,
@@ -64,6 +103,9 @@ pub struct World {
     pub state: PathBuf,
     /// The binary's whole environment.
     pub env: BTreeMap<&'static str, String>,
+    /// System calls that fail for the binary, as they do in a container or on an older kernel.
+    #[cfg(target_os = "linux")]
+    pub missing_syscalls: Vec<i64>,
     root: TempDir,
 }
 
@@ -93,7 +135,16 @@ impl World {
             // A request that is wrongly meant for the real API stays on this machine.
             ("HTTPS_PROXY", api.url.clone()),
         ]);
-        Self { api, home, workspace, state, env, root }
+        Self {
+            api,
+            home,
+            workspace,
+            state,
+            env,
+            root,
+            #[cfg(target_os = "linux")]
+            missing_syscalls: Vec::new(),
+        }
     }
 
     /// Writes a file. A relative path starts from the workspace.
@@ -129,6 +180,8 @@ impl World {
         command.args(["--set", "api.retry_delay_ms=1"]).args(arguments);
         command.current_dir(&self.workspace).env_clear().envs(&self.env);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(target_os = "linux")]
+        deny(&mut command, &self.missing_syscalls);
         command
     }
 
@@ -144,8 +197,13 @@ impl World {
 
     /// A headless run of the prompt `go` against a script.
     pub fn attempt(&self, script: impl IntoIterator<Item = Reply>, arguments: &[&str]) -> Ran {
+        Ran::wait_for(self.start(script, arguments))
+    }
+
+    /// Starts a headless run of the prompt `go`, and does not wait for it. An rtk on this machine is kept out of it.
+    pub fn start(&self, script: impl IntoIterator<Item = Reply>, arguments: &[&str]) -> Child {
         self.api.script(script);
-        self.run(&[&["-p", "go"], arguments].concat())
+        self.command(&[&["-p", "go", "--set", "rtk.mode=off"], arguments].concat()).spawn().unwrap()
     }
 
     /// Like [`Self::attempt`], but it must succeed.
