@@ -9,7 +9,8 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::support::{
-    Fault, PAIR, Reply, Request, World, assert_append_only, assert_errors, assert_has, assert_lacks, bash, editor, step,
+    Fault, PAIR, Reply, Request, World, assert_append_only, assert_errors, assert_has, assert_lacks, bash, editor,
+    step, until,
 };
 
 fn roles(request: &Request) -> String {
@@ -230,6 +231,7 @@ async fn whatever_happens_every_request_is_valid_and_extends_the_one_before() {
         world.api.script((0..60).map(|_| any_reply(&mut random)).collect::<Vec<_>>());
         let paths = Paths { home: world.home.clone(), config: world.state.clone(), state: world.state.clone() };
         let mut config = Config::new(&world.workspace, paths).unwrap();
+        config.dump_requests = Some(world.home.join("dump"));
         let (key, value) = [
             ("anchor.promote_on", "either"),
             ("anchor.promote_on", "tool-call"),
@@ -256,16 +258,17 @@ async fn whatever_happens_every_request_is_valid_and_extends_the_one_before() {
             agent.turn(&format!("prompt {turn}"), &cancel).await;
             if random.u8(..3) == 0 {
                 agent.close().await;
+                // A process that another test is starting may hold a copy of the log's lock for a moment.
+                until(|| std::fs::File::open(&world.stored("sessions")[0]).unwrap().try_lock_shared().is_ok());
                 agent = Agent::open(config.clone(), Start::Continue, frontend.clone()).unwrap();
             }
         }
         agent.close().await;
 
-        // An interrupted request may reach the server after the next one, so they are put in the order of sending.
-        let mut requests = world.requests();
-        requests.sort_by_key(|request| request.raw.len());
-        let (promoted, bootstrap): (Vec<_>, Vec<_>) =
-            requests.into_iter().partition(|request| request.tools().len() > 2);
+        // The dump has the order of sending, and also the requests that were interrupted on their way.
+        let (dump, like) = (world.read("../dump"), world.last_request());
+        let requests = dump.lines().map(|body| Request { raw: body.into(), ..like.clone() });
+        let (promoted, bootstrap): (Vec<_>, Vec<_>) = requests.partition(|request| request.tools().len() > 2);
         println!("seed {seed}: {} requests in bootstrap, {} after", bootstrap.len(), promoted.len());
         assert!(promoted.len() > 1);
         assert_append_only(&bootstrap);
