@@ -64,6 +64,11 @@ impl Secrets {
         let mut variables: Vec<(String, String)> = variables.filter(|(name, _)| has_secret_name(name)).collect();
         variables.sort();
         let withheld = variables.iter().map(|(name, _)| name.clone()).filter(|name| !pass.contains(name)).collect();
+        // A search or a page shows single lines of a long key, so each of its lines of code is a secret too.
+        for (name, value) in variables.clone().iter().filter(|(_, value)| value.trim().contains('\n')) {
+            let lines = value.lines().map(str::trim).filter(|line| !line.contains(' '));
+            variables.extend(lines.map(|line| (name.clone(), line.to_owned())));
+        }
         variables.retain(|(name, value)| looks_secret(name, value.trim()));
         // A local server's placeholder key, such as `EMPTY` or `ollama`, is an ordinary word.
         let keys = keys.filter(|key| key.len() >= 12 || key.len() >= 8 && !is_plain_word(key));
@@ -222,6 +227,15 @@ mod tests {
         for value in ["tok-555555555555", "/JalrXUtnFEMI/K7MDENG/bPxRfiCY", "aBcDeFgHiJkLmNoP"] {
             assert_eq!(secrets(&[("A_KEY", value)]).redact(value), format!("{MARK}A_KEY]"));
         }
+    }
+
+    #[test]
+    fn one_line_of_a_long_key_is_redacted_but_not_its_heading() {
+        let secrets = secrets(&[("A_KEY", "-----BEGIN KEY-----\nb3BlbnNzaC1rZXktdjE\n-----END KEY-----")]);
+        assert_eq!(
+            secrets.redact("2:b3BlbnNzaC1rZXktdjE -----END KEY-----"),
+            format!("2:{MARK}A_KEY] -----END KEY-----")
+        );
     }
 
     #[test]
