@@ -259,8 +259,12 @@ async fn whatever_happens_every_request_is_valid_and_extends_the_one_before() {
             if random.u8(..3) == 0 {
                 agent.close().await;
                 // A process that another test is starting may hold a copy of the log's lock for a moment.
-                until(|| std::fs::File::open(&world.stored("sessions")[0]).unwrap().try_lock_shared().is_ok());
-                agent = Agent::open(config.clone(), Start::Continue, frontend.clone()).unwrap();
+                let mut resumed = None;
+                until(|| {
+                    resumed = Agent::open(config.clone(), Start::Continue, frontend.clone()).ok();
+                    resumed.is_some()
+                });
+                agent = resumed.unwrap();
             }
         }
         agent.close().await;
