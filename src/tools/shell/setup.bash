@@ -41,7 +41,8 @@ __dsanchor_tmpdir=${TMPDIR-}
 __dsanchor_state() {
   builtin printf 'builtin cd -- %q\n__dsanchor_each_variable unset -v\n' "$PWD"
   __dsanchor_each_variable declare -p
-  shopt -p; declare -f; alias -p; umask -p; trap -p; set +o
+  # Before bash 5, `set +o posix` turns aliases off, so `shopt` must come after it.
+  set +o; shopt -p; declare -f; alias -p; umask -p; trap -p
   trap - EXIT
 }
 
