@@ -183,7 +183,7 @@ pub enum NoticeKind {
     StandIn,
     /// A nudge to go on, or to stop repeating.
     Reminder,
-    /// A command that the user ran, with its output.
+    /// What the user did to the shell: a command with its output, or a restart.
     Command,
 }
 
@@ -208,6 +208,9 @@ pub struct Snapshot {
     /// The tree after it. A later entry of the same turn has it, unless the agent crashed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<String>,
+    /// The paths whose last change came while none of the turn's calls was running.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub between_calls: Vec<String>,
 }
 
 /// An item of the model's todo list.

@@ -10,7 +10,7 @@ use dsanchor::config::{Config, Paths};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{Call, PAIR, World, bash, step};
+use crate::support::{Call, PAIR, Reply, World, bash, step};
 
 fn open(world: &World, start: Start) -> Agent {
     let paths = Paths { home: world.home.clone(), config: world.state.clone(), state: world.state.clone() };
@@ -168,4 +168,31 @@ fn snapshots_run_nothing_that_the_repository_configures() {
     world.git(&["config", "core.fsmonitor", &trap]);
     world.results([bash("echo x > file")], &[]);
     assert!(!world.stored("snapshots").is_empty() && !world.home.join("sprung").exists());
+}
+
+#[tokio::test]
+async fn what_the_user_saved_while_the_model_was_thinking_is_spared() {
+    let world = repository(&[("both", "0"), ("plain", "0"), ("own", "0")]);
+    let folder = world.workspace.clone();
+    world.api.state().otherwise = Arc::new(move |_| {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        ["both", "own", "new"].iter().for_each(|file| fs::write(folder.join(file), "mine").unwrap());
+        Reply::says("done")
+    });
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "go", [bash("echo 1 | tee both plain")]).await;
+    assert_eq!(undo(&world, &mut agent).await, ["plain", "", "new both own"]);
+    assert!(["both", "own", "new"].iter().all(|file| world.read(file) == "mine"));
+}
+
+#[tokio::test]
+async fn a_tracked_file_comes_back_whatever_rule_would_ignore_it() {
+    let world = repository(&[(".gitignore", "build\n*.lock"), ("build/run", "0"), ("build/out", "0"), ("a.lock", "0")]);
+    world.git(&["add", "-f", "build/run", "a.lock"]);
+    let mut agent = open(&world, Start::New);
+    for _ in 0..2 {
+        turn(&world, &mut agent, "go", [bash("rm a.lock; echo 1 | tee build/*")]).await;
+        assert_eq!(undo(&world, &mut agent).await, ["a.lock build/run", "", ""]);
+    }
+    assert_eq!([world.read("a.lock"), world.read("build/run"), world.read("build/out")], ["0", "0", "1\n"]);
 }

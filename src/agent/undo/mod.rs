@@ -1,5 +1,6 @@
 //! `/undo`: snapshots of the files around each turn, and the way back to them.
 
+mod record;
 mod restore;
 mod scan;
 mod store;
@@ -7,20 +8,12 @@ mod store;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
-
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::{Agent, Detail, Error};
-use crate::config::Permissions;
 use crate::session::{Entry, Snapshot};
 use crate::tools::{Project, Toolbox};
-use scan::Scan;
+pub(super) use record::Recorder;
 use store::Store;
-
-/// Long enough for request #1 to leave first.
-const HEAD_START: Duration = Duration::from_millis(5);
 
 /// What `/undo` did.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -37,71 +30,7 @@ pub struct Undone {
     pub limits: String,
 }
 
-/// The snapshot of the turn in progress.
-#[derive(Default)]
-pub(super) enum Recorder {
-    /// No turn is in progress, or this is a subagent, whose parent's snapshot covers it.
-    #[default]
-    Idle,
-    /// The first scan runs while the model thinks. It gives `None` outside a repository.
-    Scanning(u64, AbortOnDropHandle<io::Result<Option<Scan>>>),
-    /// Something may have changed since the scan.
-    Changing(u64, Option<Scan>),
-}
-
 impl Agent {
-    pub(super) fn start_snapshot(&mut self) {
-        let toolbox = self.toolbox().clone();
-        let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
-        toolbox.originals.take();
-        let scanning = tokio::spawn(async move {
-            tokio::time::sleep(HEAD_START).await;
-            match repository(&toolbox).filter(|_| toolbox.settings().permissions != Permissions::ReadOnly) {
-                Some(project) => Scan::take(&toolbox, project, &[]).await.map(Some),
-                None => Ok(None),
-            }
-        });
-        self.recorder = Recorder::Scanning(since, AbortOnDropHandle::new(scanning));
-    }
-
-    /// Waits for the first scan. It is called before anything that may change a file.
-    pub(super) async fn await_snapshot(&mut self, cancel: &CancellationToken) -> Result<(), Error> {
-        let Recorder::Scanning(since, scanning) = &mut self.recorder else { return Ok(()) };
-        let since = *since;
-        let Some(scanned) = cancel.run_until_cancelled(scanning).await else { return Ok(()) };
-        let scan = scanned.unwrap_or_else(|error| Err(error.into())).unwrap_or_else(|error| {
-            self.warn(format!(
-                "no snapshot was taken, so /undo covers only the file tools' changes in this turn: {error}"
-            ));
-            None
-        });
-        let snapshot = scan.as_ref().map(|scan| snapshot(&scan.project.root, since, scan.tree.clone(), None));
-        self.recorder = Recorder::Changing(since, scan);
-        snapshot.map_or(Ok(()), |snapshot| self.append(snapshot))
-    }
-
-    /// Records how the turn left the files, which is what tells its changes from the user's later ones.
-    pub(super) async fn finish_snapshot(&mut self) -> Result<(), Error> {
-        let Recorder::Changing(since, scan) = std::mem::take(&mut self.recorder) else { return Ok(()) };
-        let (toolbox, originals) = (self.toolbox(), self.toolbox().originals.take());
-        let recorded = match scan {
-            Some(before) => Scan::take(toolbox, before.project, &before.left_out)
-                .await
-                .map(|after| snapshot(&after.project.root, since, before.tree, Some(after.tree))),
-            None if originals.is_empty() => return Ok(()),
-            None => scan::of_originals(toolbox, originals)
-                .await
-                .map(|(before, after)| snapshot(Path::new("/"), since, before, Some(after))),
-        };
-        match recorded {
-            Ok(snapshot) => self.append(snapshot)?,
-            Err(error) => {
-                self.warn(format!("no snapshot was taken, so /undo cannot restore this turn's files: {error}"))
-            }
-        }
-        Ok(())
-    }
-
     /// Takes back the last turn, in the conversation and in the files. Returns `None` if there is none.
     ///
     /// A file that has changed since the turn is left as it is.
@@ -137,7 +66,6 @@ impl Agent {
         self.append(Entry::Undo)?;
         self.session.checkpoint()?;
         self.recall();
-        self.tell("The conversation is shorter, so the next request may not hit the cache.");
         Ok(Some(undone))
     }
 
@@ -183,10 +111,6 @@ fn read_file(file: &Path) -> Vec<u8> {
 fn repository(toolbox: &Toolbox) -> Option<Project> {
     Some(Project::around(&toolbox.config.workspace, &toolbox.config.paths.home))
         .filter(|project| project.git_dir.is_some())
-}
-
-fn snapshot(root: &Path, since: u64, before: String, after: Option<String>) -> Entry {
-    Entry::Snapshot(Snapshot { root: root.to_string_lossy().into_owned(), since, before, after })
 }
 
 fn snapshots(entries: &[Entry]) -> impl DoubleEndedIterator<Item = &Snapshot> {

@@ -18,6 +18,7 @@ pub(super) async fn restore(
     undone: &mut Undone,
 ) -> io::Result<()> {
     let changed_since = changed_since(store, snapshot, &changes).await?;
+    let between_calls: HashSet<&str> = snapshot.between_calls.iter().map(String::as_str).collect();
     let copies = store.extract(&changes).await?;
     let earlier_content: HashSet<String> =
         changes.iter().filter_map(|change| Some(change.before.as_ref()?.id.clone())).collect();
@@ -32,6 +33,8 @@ pub(super) async fn restore(
         let file = store.root.join(&path);
         let outcome = if changed_since.contains(&path) || !has_plain_folders(&store.root, &path) {
             Err(io::Error::other("it has changed since the turn"))
+        } else if between_calls.contains(&*path.to_string_lossy()) {
+            Err(io::Error::other("you or a background job changed it during the turn"))
         } else if before.is_some() {
             put_back(&copies.path().join(&path), &file).map(|()| &mut undone.restored)
         } else if is_new(&file) || after.is_some_and(|blob| earlier_content.contains(&blob.id)) {

@@ -41,7 +41,7 @@ struct Sorted {
 impl Scan {
     /// What an earlier scan `left_out` stays out. Else a file that the turn stopped ignoring would look newly made, and
     /// `/undo` would delete it.
-    pub(super) async fn take(toolbox: &Toolbox, project: Project, left_out: &[PathBuf]) -> io::Result<Self> {
+    pub(super) async fn take(toolbox: &Toolbox, project: Project, left_out: Option<Vec<PathBuf>>) -> io::Result<Self> {
         let store = Store::open(&toolbox.config.paths, &project.root)?;
         // The last scan's index remembers each file's times, so an unchanged file is not read again.
         let last_index = store.folder.join("last-index");
@@ -51,9 +51,14 @@ impl Scan {
 
         let status = ["status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames"];
         let listed = store.git(&store.root, &status, b"").await?;
-        let (toolbox, root, left_out) = (toolbox.clone(), store.root.clone(), left_out.to_vec());
+        let has_ignored = listed.split(|&byte| byte == 0).any(|line| line.starts_with(b"!"));
+        let tracked = match left_out {
+            None if has_ignored => tracked_files(toolbox, &project).await.unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        let (toolbox, root, left_out) = (toolbox.clone(), store.root.clone(), left_out.unwrap_or_default());
         let paths = toolbox.config.paths.clone();
-        let sorted = tokio::task::spawn_blocking(move || sort(&toolbox, &root, &listed, &left_out)).await?;
+        let sorted = tokio::task::spawn_blocking(move || sort(&toolbox, &root, &listed, &tracked, &left_out)).await?;
         if sorted.bytes > LARGEST_SNAPSHOT {
             return Err(io::Error::other("the repository has over 1 GiB of files that are not ignored"));
         }
@@ -74,22 +79,41 @@ impl Scan {
     }
 }
 
-fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], left_out: &[PathBuf]) -> Sorted {
-    let left_out: HashSet<&Path> = left_out.iter().map(PathBuf::as_path).collect();
+/// The paths in the user's index, each ended by a zero. It is read from a copy.
+async fn tracked_files(toolbox: &Toolbox, project: &Project) -> io::Result<Vec<u8>> {
+    let store = Store::open(&toolbox.config.paths, &project.root)?;
+    let index = project.git_dir.as_ref().map(|git_dir| git_dir.join("index")).filter(|index| index.is_file());
+    fs::copy(index.ok_or(io::ErrorKind::NotFound)?, store.index())?;
+    store.git(&store.root, &["ls-files", "-z"], b"").await
+}
+
+/// Makes a test of whether a path is one of `paths` or lies below one.
+fn is_within(paths: &[PathBuf]) -> impl Fn(&Path) -> bool {
+    let paths: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+    move |path| path.ancestors().any(|above| paths.contains(above))
+}
+
+fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], tracked: &[u8], left_out: &[PathBuf]) -> Sorted {
     let own_files = resolve(&toolbox.config.paths.state).unwrap_or_default();
     let mut sorted = Sorted::default();
-    let mut changed = Vec::new();
+    let (mut changed, mut new, mut ignored) = (Vec::new(), Vec::new(), Vec::new());
     for line in status.split(|&byte| byte == 0) {
         let [_, in_work_tree, _, path @ ..] = line else { continue };
         let (is_folder, path) = (path.ends_with(b"/"), PathBuf::from(OsStr::from_bytes(path)));
         match in_work_tree {
             b' ' => {}
-            b'!' => sorted.ignored.push(path),
+            b'!' => ignored.push(path),
             // Git does not look into a nested repository until the index has a file from it.
-            _ if is_folder => changed.extend(files_below(root, &path)),
+            _ if is_folder => new.extend(files_below(root, &path)),
+            b'?' => new.push(path),
             _ => changed.push(path),
         }
     }
+    // No rule ignores a file that the repository tracks.
+    let (is_ignored, was_left_out) = (is_within(&ignored), is_within(left_out));
+    let tracked = tracked.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
+    changed.extend(tracked.filter(|path| is_ignored(path)).map(PathBuf::from));
+    changed.extend(new.into_iter().filter(|path| !was_left_out(path)));
     for path in changed {
         let file = root.join(&path);
         let size = match file.symlink_metadata() {
@@ -101,7 +125,7 @@ fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], left_out: &[PathBuf]) -> 
             _ => Some(0),
         };
         let is_private = file.starts_with(&own_files) || !toolbox.policy().may_read(&file);
-        match size.filter(|_| !is_private && !path.ancestors().any(|above| left_out.contains(above))) {
+        match size.filter(|_| !is_private) {
             Some(size) => {
                 sorted.bytes += size;
                 sorted.small.extend((1..BLOCK).contains(&size).then_some(file));
@@ -110,7 +134,7 @@ fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], left_out: &[PathBuf]) -> 
             None => sorted.to_drop.push(path),
         }
     }
-    sorted
+    Sorted { ignored: ignored.clone(), ..sorted }
 }
 
 fn files_below(root: &Path, folder: &Path) -> Vec<PathBuf> {

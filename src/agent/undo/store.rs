@@ -116,6 +116,9 @@ impl Store {
     }
 
     pub(super) async fn changes(&self, before: &str, after: &str) -> io::Result<Vec<Change>> {
+        if before == after {
+            return Ok(Vec::new());
+        }
         let listed = self.git(&self.folder, &["diff-tree", "-r", "-z", "--end-of-options", before, after], b"").await?;
         let mut fields = listed.split(|&byte| byte == 0);
         let next = || {
