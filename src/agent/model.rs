@@ -9,7 +9,7 @@ use crate::deepseek::{ApiError, Assembly, Bill, Delta, Encoder, Reply, Retries, 
 use crate::session::Entry;
 
 /// Each overflow teaches something, so this many in a row mean that the server cannot be satisfied.
-const MOST_OVERFLOWS: u32 = 8;
+const MOST_OVERFLOWS: u32 = 16;
 
 /// What a request is for, which decides which replies are sound.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +23,7 @@ pub(super) enum Purpose {
 impl Agent {
     /// Sends the request that the log amounts to and logs the reply. Returns its text and calls.
     pub(super) async fn ask_model(&mut self, cancel: &CancellationToken) -> Result<(String, Vec<ToolCall>), Stop> {
+        self.recorder.pause();
         let mut overflows = 0;
         let (reply, bill, size) = loop {
             self.make_room(cancel).await?;
@@ -47,7 +48,9 @@ impl Agent {
         if self.encoded.0 != log.revision() {
             self.encoded = (log.revision(), Encoder::default());
         }
-        self.encoded.1.extend(&anchor::request(self.executor.toolbox.settings(), log.entries()))
+        let size = self.encoded.1.extend(&anchor::request(self.executor.toolbox.settings(), log.entries()));
+        self.gauge.catalog = self.encoded.1.catalog_len();
+        size
     }
 
     pub(super) fn next_body(&mut self) -> Bytes {

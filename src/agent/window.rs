@@ -5,11 +5,18 @@ use crate::deepseek::WINDOW;
 
 /// Tokens per byte before any has been counted: a little more than source code or Chinese has.
 const FIRST_GUESS: f64 = 1.0 / 3.0;
+/// The first guess weighs as much as this many counted bytes, so that a short conversation does not swing the rate.
+const GUESSED_BYTES: f64 = 900.0;
+/// What a server's template says around the catalog.
+const TEMPLATE_TOKENS: u64 = 200;
 
 pub(super) struct Gauge {
     pub(super) window: u64,
+    /// The bytes of a body that describe the tools. They are English, whatever the conversation is.
+    pub(super) catalog: usize,
     /// The size of a body that the next one extends, and its tokens as the server counted them.
-    counted: (usize, u64),
+    counted: Option<(usize, u64)>,
+    /// Of the conversation.
     tokens_per_byte: f64,
 }
 
@@ -17,7 +24,8 @@ impl Gauge {
     pub(super) fn new(settings: &Settings) -> Self {
         Self {
             window: settings.api.context_window.unwrap_or(WINDOW).into(),
-            counted: (0, 0),
+            catalog: 0,
+            counted: None,
             tokens_per_byte: FIRST_GUESS,
         }
     }
@@ -25,14 +33,16 @@ impl Gauge {
     /// Takes the server's count of a body. Zero means that it gave none.
     pub(super) fn measure(&mut self, size: usize, tokens: u64) {
         if tokens > 0 {
-            self.counted = (size, tokens);
-            self.tokens_per_byte = (tokens as f64 / size as f64).clamp(0.2, 1.0);
+            self.counted = Some((size, tokens));
+            let tokens = tokens.saturating_sub(self.catalog_tokens()) as f64 + GUESSED_BYTES * FIRST_GUESS;
+            let bytes = size.saturating_sub(self.catalog) as f64 + GUESSED_BYTES;
+            self.tokens_per_byte = (tokens / bytes).clamp(0.2, 1.0);
         }
     }
 
     /// For when the next body does not extend the counted one.
     pub(super) fn forget(&mut self) {
-        self.counted = (0, 0);
+        self.counted = None;
     }
 
     /// Takes what an overflow error said of a body. Returns whether that is news, so that another try can differ.
@@ -41,9 +51,9 @@ impl Gauge {
         self.measure(size, prompt.unwrap_or(0).into());
         self.window = match window.map(u64::from) {
             Some(window) if prompt.is_some() || window < self.window => window,
-            // With no figure to go by, first give up most of the output, and in the end some of the prompt.
+            // With no figure to go by, first give up half of the output, and in the end some of the prompt.
             _ => {
-                (self.tokens(size) + u64::from(self.room_for_output(size).min(WINDOW / 4)) / 4).min(self.window * 3 / 4)
+                (self.tokens(size) + u64::from(self.room_for_output(size).min(WINDOW / 4)) / 2).min(self.window * 3 / 4)
             }
         };
         before != (self.window, self.counted)
@@ -54,9 +64,14 @@ impl Gauge {
         known + guessed
     }
 
-    /// About how many bytes make `tokens`.
+    /// About how many bytes of conversation make `tokens`.
     pub(super) fn bytes_for(&self, tokens: u64) -> usize {
         (tokens as f64 / self.tokens_per_byte) as usize
+    }
+
+    /// The size of the largest body that has no more than `tokens`.
+    pub(super) fn size_for(&self, tokens: u64) -> usize {
+        self.catalog + self.bytes_for(tokens.saturating_sub(self.catalog_tokens()))
     }
 
     pub(super) fn needs_compaction(&self, size: usize) -> bool {
@@ -71,10 +86,15 @@ impl Gauge {
         left.saturating_sub(2 * guessed).max(left / 2).clamp(1, u32::MAX.into()) as u32
     }
 
-    /// The tokens of a body that the server has counted, and a guess at the rest.
+    /// The tokens of a body that are known, and a guess at the rest.
     fn split(&self, size: usize) -> (u64, u64) {
-        let (counted_size, counted) = if size >= self.counted.0 { self.counted } else { (0, 0) };
-        (counted, ((size - counted_size) as f64 * self.tokens_per_byte).ceil() as u64)
+        let counted = self.counted.filter(|&(counted_size, _)| counted_size <= size);
+        let (known_size, known) = counted.unwrap_or((self.catalog, self.catalog_tokens()));
+        (known, (size.saturating_sub(known_size) as f64 * self.tokens_per_byte).ceil() as u64)
+    }
+
+    fn catalog_tokens(&self) -> u64 {
+        self.catalog as u64 / 4 + TEMPLATE_TOKENS
     }
 }
 
@@ -91,10 +111,18 @@ mod tests {
     }
 
     #[test]
+    fn dense_results_do_not_make_the_catalog_look_dense() {
+        let mut gauge = Gauge { catalog: 8000, ..Gauge::new(&Settings::default()) };
+        gauge.measure(108_000, 72_200);
+        gauge.forget();
+        assert!((2800..3000).contains(&gauge.tokens(9000)));
+    }
+
+    #[test]
     fn overflows_without_figures_end_in_a_compaction() {
         let mut gauge = Gauge::new(&Settings::default());
         let learnt =
             (0..8).take_while(|_| !gauge.needs_compaction(300_000) && gauge.learn(300_000, None, None)).count();
-        assert!(learnt < 4 && gauge.needs_compaction(300_000));
+        assert!(learnt < 8 && gauge.needs_compaction(300_000));
     }
 }

@@ -64,6 +64,11 @@ impl Encoder {
         self.messages_end + self.options.len()
     }
 
+    /// The part of that which is not messages: mostly the catalog.
+    pub(crate) fn catalog_len(&self) -> usize {
+        self.options.len()
+    }
+
     /// The body. `max_tokens` comes last, so it can be chosen once the size is known.
     pub(crate) fn body(&mut self, max_tokens: u32) -> Bytes {
         let body = Arc::make_mut(&mut self.body);

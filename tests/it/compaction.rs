@@ -110,3 +110,30 @@ fn a_prompt_larger_than_the_window_fails_at_once() {
     world.api.state().window = 2000;
     assert!(world.run(&["-p", &"word ".repeat(5000)]).exited(1).stderr.contains("does not fit"));
 }
+
+#[test]
+fn a_reply_larger_than_the_window_does_not_end_the_job() {
+    let world = World::new();
+    let huge = Reply { reasoning: "think ".repeat(6000), delta: 0, ..step(bash("pwd")) };
+    long_job(&world, 8000, [step(bash("ls")), huge], vec![]);
+    assert_eq!(world.prompt([], &[]).stdout, "all done\n");
+}
+
+#[test]
+fn many_results_of_one_step_are_each_cut_so_that_the_model_sees_them_all() {
+    let world = World::new();
+    long_job(&world, 8000, [step(bash("ls")), Reply::calls((0..8).flat_map(|n| noisy(n, 1000).calls))], vec![]);
+    world.prompt([], &[]);
+    assert!((0..8).all(|n| world.last_request().text().contains(&format!("step-{n}."))));
+}
+
+#[test]
+fn a_summary_that_is_cut_off_is_given_more_room() {
+    let world = World::new();
+    world.prompt((0..9).map(|n| noisy(n, 1600)), &[]);
+    let cut_off = Reply { finish: Some("length"), ..Reply::says("half of a") };
+    long_job(&world, 20_000, [], vec![cut_off; 3]);
+    assert_eq!(world.prompt([], &["--continue"]).stdout, "all done\n");
+    let asked: Vec<Request> = world.requests().into_iter().filter(asks_for_a_summary).collect();
+    assert!(asked[3].raw.len() < asked[0].raw.len() && !world.last_request().text().contains("half of a"));
+}
