@@ -4,13 +4,15 @@ use std::io;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// Listens for SIGINT, SIGTERM and SIGHUP from its creation on.
+/// Listens for SIGINT, SIGQUIT, SIGTERM and SIGHUP from its creation on.
 pub(super) struct Signals(Vec<(u8, Signal)>);
 
 impl Signals {
     pub(super) fn listen() -> io::Result<Self> {
         let listen = |number: i32| Ok((128 + number as u8, signal(SignalKind::from_raw(number))?));
-        let heeded = [libc::SIGINT, libc::SIGTERM].into_iter().chain((!is_hangup_ignored()).then_some(libc::SIGHUP));
+        let heeded = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]
+            .into_iter()
+            .chain((!is_hangup_ignored()).then_some(libc::SIGHUP));
         heeded.map(listen).collect::<io::Result<_>>().map(Self)
     }
 

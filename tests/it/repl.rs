@@ -76,7 +76,7 @@ fn ctrl_c_kills_the_command_and_skips_the_rest() {
 
 #[test]
 fn a_signal_restores_the_terminal_and_keeps_the_draft() {
-    for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
+    for signal in [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT] {
         let world = World::new();
         let mut terminal = Terminal::open(&world, [step(busy())]);
         start_work(&world, &mut terminal);
