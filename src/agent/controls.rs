@@ -64,17 +64,29 @@ impl Agent {
     }
 
     /// Changes a setting for the rest of the session, as `--set` would.
-    pub fn set(&mut self, key: &str, value: &str) -> Result<(), ConfigError> {
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Error> {
         let mut settings = self.settings().clone();
         settings.set(key, value)?;
-        self.reconfigure(settings);
-        Ok(())
+        self.reconfigure(settings)
     }
 
     /// Replaces the settings for the rest of the session. The server's address and deadlines stay as they were.
     ///
     /// New permissions restart the shell with its folder and variables, and the model is told with the next message.
-    pub fn reconfigure(&mut self, settings: Settings) {
+    pub fn reconfigure(&mut self, settings: Settings) -> Result<(), Error> {
+        let jobs = if settings.permissions != self.settings().permissions {
+            Some("were ended")
+        } else {
+            (settings.shell.writable != self.settings().shell.writable).then_some("keep their old sandbox")
+        };
+        // Before the first reply the model knows no shell, and the context will have the permissions.
+        if let Some(jobs) = jobs.filter(|_| self.entries().iter().any(|entry| matches!(entry, Entry::Assistant { .. })))
+        {
+            let restart = format!("The shell was restarted with its folder and exports. Background jobs {jobs}.");
+            let text = format!("<update>\nThe user changed the permissions. {restart}\n</update>");
+            self.append(Entry::notice(NoticeKind::Command, text))?;
+            self.tell(restart);
+        }
         if settings.model != self.settings().model {
             self.gauge = Gauge::new(&settings);
         }
@@ -82,16 +94,17 @@ impl Agent {
         self.encoded = Default::default();
         self.executor.reconfigure(settings);
         self.encode();
+        Ok(())
     }
 
     /// Lets a folder be written for the rest of the session. Returns where it really is.
-    pub fn allow(&mut self, folder: &Path) -> Result<PathBuf, ConfigError> {
+    pub fn allow(&mut self, folder: &Path) -> Result<PathBuf, Error> {
         let config = self.config();
         let found = config.workspace.join(config.paths.expand_home(folder)).canonicalize();
         let found = found.map_err(|error| ConfigError(format!("{}: {error}", folder.display())))?;
         let mut settings = self.settings().clone();
         settings.shell.writable.push(found.to_string_lossy().into_owned());
-        self.reconfigure(settings);
+        self.reconfigure(settings)?;
         Ok(found)
     }
 

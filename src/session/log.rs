@@ -1,6 +1,6 @@
 //! What a series of entries amounts to. Pure: a live session and a resumed one go through the same code.
 
-use super::{Entry, Savings, Todo};
+use super::{Entry, NoticeKind, Savings, Todo};
 use crate::config::Effort;
 use crate::deepseek::Bill;
 
@@ -71,8 +71,10 @@ impl Log {
 
     fn undo(&mut self) {
         if let Some(start) = self.last_turn_start() {
-            // A switch that the user made after the turn is no part of it.
-            let end = self.entries.iter().rposition(|entry| !matches!(entry, Entry::Anchor { .. })).unwrap_or(start);
+            // What the user did after the turn is no part of it.
+            let is_users =
+                |entry: &Entry| matches!(entry, Entry::Anchor { .. } | Entry::Notice { kind: NoticeKind::Command, .. });
+            let end = self.entries.iter().rposition(|entry| !is_users(entry)).unwrap_or(start);
             self.entries.drain(start..=end);
             self.open_calls.clear();
             self.revision += 1;

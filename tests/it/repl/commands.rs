@@ -54,7 +54,7 @@ fn rtk_changes_later_results_until_it_is_reset() {
     terminal.say("/rtk stats", "  tests");
     terminal.say("/rtk verify", "not found");
     terminal.say("/rtk set permissions full", "Unknown key");
-    terminal.say("/rtk set enabled false", "rtk.mode          off");
+    terminal.say("/rtk set enabled off", "rtk.mode          off");
     terminal.say("b", "TWO");
     terminal.say("/rtk reset", "are reset");
     terminal.say("c", "THREE");
@@ -139,4 +139,19 @@ fn a_projects_mcp_server_is_listed_and_does_not_start_untrusted() {
     terminal.wait(500);
     terminal.say("", "done");
     assert!(terminal.text().contains("touch ran") && !world.workspace.join("ran").exists());
+}
+
+#[test]
+fn the_model_hears_of_a_restart_and_a_command_even_if_the_turn_before_is_undone() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, ["ONE", "TWO"].map(Reply::says));
+    terminal.say("first", "ONE");
+    terminal.say("second", "TWO");
+    terminal.say("/permissions read-only", "Background jobs");
+    terminal.say("!echo is $((6 * 7))", "is 42");
+    terminal.say("/undo", "Took back");
+    terminal.say("third", "done");
+    let text = world.last_request().text();
+    assert!(["shell was restarted", "Permissions: read-only", "is 42"].iter().all(|news| text.contains(news)));
+    assert!(!text.contains("TWO"));
 }

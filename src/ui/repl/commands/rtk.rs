@@ -31,7 +31,7 @@ pub async fn run(repl: &mut Repl, arguments: &str) -> Done {
         }
         ["reset"] => {
             let Settings { compress, rtk, .. } = repl.config.settings.clone();
-            repl.agent.reconfigure(Settings { compress, rtk, ..repl.agent.settings().clone() });
+            repl.agent.reconfigure(Settings { compress, rtk, ..repl.agent.settings().clone() })?;
             repl.say("Compression and rtk are reset to the settings at the start.");
         }
         ["set", key, value] => set(repl, key, value)?,
@@ -52,13 +52,18 @@ fn set(repl: &mut Repl, key: &str, value: &str) -> Done {
         _ => return Err(Failure::usage(format!("Unknown key {key}: see /rtk help"))),
     };
     let mut settings = repl.agent.settings().clone();
+    let value = match value {
+        "on" if own_key != "rtk.mode" => "true",
+        "off" if own_key != "rtk.mode" => "false",
+        _ => value,
+    };
     settings.set(own_key, value)?;
     if key == "enabled" {
         let modes = [settings.rtk.mode, repl.config.settings.rtk.mode, RtkMode::Suggest];
         let wanted = modes.into_iter().find(|&mode| settings.compress.enabled && mode != RtkMode::Off);
         settings.rtk.mode = wanted.unwrap_or(RtkMode::Off);
     }
-    repl.agent.reconfigure(settings);
+    repl.agent.reconfigure(settings)?;
     show_settings(repl, |name| name == own_key || key == "enabled" && name == "rtk.mode");
     Ok(())
 }

@@ -20,10 +20,14 @@ pub async fn new(repl: &mut Repl, _: &str) -> Done {
 }
 
 pub async fn resume(repl: &mut Repl, id: &str) -> Done {
+    let current = repl.agent.status().session_id;
+    if id == current {
+        repl.say("That is this session.");
+        return Ok(());
+    }
     if !id.is_empty() {
         return repl.switch_session(Start::Resume(id.into())).await;
     }
-    let current = repl.agent.status().session_id;
     let mut listings = session::list(&repl.config.paths, Some(&repl.config.workspace));
     listings.retain(|listing| listing.id != current);
     if listings.is_empty() {
@@ -58,7 +62,7 @@ pub async fn undo(repl: &mut Repl, _: &str) -> Done {
     }
     files.extend(undone.spared.iter().map(|(path, why)| ("spared", format!("{}: {why}", relative(repl, path)))));
     repl.list(files);
-    repl.show(|view| view.note(&undone.limits));
+    repl.show(|view| view.note(&format!("{} The next request may miss the cache.", undone.limits)));
     Ok(())
 }
 
