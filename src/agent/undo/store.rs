@@ -71,6 +71,8 @@ impl Store {
         let kept =
             ["HOME", "XDG_CONFIG_HOME", "PATH"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         git.args(arguments).current_dir(work_tree).env_clear().envs(kept);
+        // Else glibc hands zlib's buffers back to the kernel after every file, which doubles the time.
+        git.env("MALLOC_TRIM_THRESHOLD_", "16777216");
         git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", "/dev/null");
         git.env("GIT_DIR", &self.folder).env("GIT_WORK_TREE", work_tree).env("GIT_INDEX_FILE", self.index());
         let output = Supervised::output(git, input).await?;
