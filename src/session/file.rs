@@ -99,6 +99,13 @@ impl LogFile {
     }
 }
 
+/// Closing alone would leave the lock with any process that was being forked at that moment.
+impl Drop for LogFile {
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}
+
 /// Passes each readable entry of a log to `each`. Refuses a log of a later format before it reads any.
 pub(super) fn read(path: &Path, file: &File, mut each: impl FnMut(Entry)) -> Result<Scan, SessionError> {
     let mut reader = BufReader::with_capacity(1 << 16, file);

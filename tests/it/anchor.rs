@@ -9,8 +9,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::support::{
-    Fault, PAIR, Reply, Request, World, assert_append_only, assert_errors, assert_has, assert_lacks, bash, editor,
-    step, until,
+    Fault, PAIR, Reply, Request, World, assert_append_only, assert_errors, assert_has, assert_lacks, bash, editor, step,
 };
 
 fn roles(request: &Request) -> String {
@@ -258,13 +257,7 @@ async fn whatever_happens_every_request_is_valid_and_extends_the_one_before() {
             agent.turn(&format!("prompt {turn}"), &cancel).await;
             if random.u8(..3) == 0 {
                 agent.close().await;
-                // A process that another test is starting may hold a copy of the log's lock for a moment.
-                let mut resumed = None;
-                until(|| {
-                    resumed = Agent::open(config.clone(), Start::Continue, frontend.clone()).ok();
-                    resumed.is_some()
-                });
-                agent = resumed.unwrap();
+                agent = Agent::open(config.clone(), Start::Continue, frontend.clone()).unwrap();
             }
         }
         agent.close().await;
