@@ -201,6 +201,15 @@ fn the_network_can_be_closed_at_every_level() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_closed_network_stays_closed_where_no_sandbox_works() {
+    let world = without(&[libc::SYS_landlock_create_ruleset]);
+    let [status] = world.results([bash("grep Seccomp_filters /proc/self/status")], &["--set", "shell.network=false"]);
+    let [baseline] = world.results([bash("grep Seccomp_filters /proc/self/status")], &[]);
+    assert!(status > baseline, "{status} should have one more than {baseline}");
+}
+
 #[test]
 fn secret_variables_are_withheld_unless_passed_and_ordinary_ones_are_left_alone() {
     for mut world in sandboxes() {

@@ -22,18 +22,28 @@ pub(in crate::tools) const METHODS: &[Method] = &[with_overlays, with_read_rules
 /// Entries of `/dev` that everyday programs open for writing. Disks are not among them.
 const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "dri", "kfd", "dxg"];
 
-fn with_overlays(policy: &Policy, channels: &Path) -> io::Result<Sandbox> {
+/// Leaves every file open, and closes the network if the policy does.
+pub(in crate::tools) fn network_only(policy: &Policy) -> io::Result<Sandbox> {
     let mut sandbox = Sandbox::default();
-    if policy.permissions != Permissions::Full {
-        policy.protected.iter().try_for_each(|own| create_private_dir(own))?;
-        let overlays = Overlays::plan(policy, channels, &mut sandbox.basis)?;
-        sandbox.steps.push(Box::new(move || overlays.mount()));
+    if !policy.network {
+        let filter = network_filter().map_err(io::Error::other)?;
+        sandbox
+            .steps
+            .push(Box::new(move || seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())));
     }
+    Ok(sandbox)
+}
+
+fn with_overlays(policy: &Policy, channels: &Path) -> io::Result<Sandbox> {
+    let mut sandbox = network_only(policy)?;
+    policy.protected.iter().try_for_each(|own| create_private_dir(own))?;
+    let overlays = Overlays::plan(policy, channels, &mut sandbox.basis)?;
+    sandbox.steps.push(Box::new(move || overlays.mount()));
     restrict(sandbox, policy, channels, None)
 }
 
 fn with_read_rules(policy: &Policy, channels: &Path) -> io::Result<Sandbox> {
-    let mut sandbox = Sandbox::default();
+    let mut sandbox = network_only(policy)?;
     let readable = all_but_hidden(policy, &mut sandbox.basis);
     restrict(sandbox, policy, channels, Some(readable))
 }
@@ -65,25 +75,17 @@ fn restrict(
     channels: &Path,
     readable: Option<Vec<PathBuf>>,
 ) -> io::Result<Sandbox> {
-    if policy.permissions != Permissions::Full {
-        policy.writable().for_each(|root| sandbox.basis.watch(root, Watch::Identity));
-        let rules = landlock_rules(policy, channels, readable).map_err(io::Error::other)?;
-        let rules = rules.ok_or(io::ErrorKind::Unsupported)?;
-        sandbox.steps.push(Box::new(move || {
-            rustix::thread::set_no_new_privs(true)?;
-            // SAFETY: the call takes a descriptor that this closure owns, and no pointer.
-            match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) } {
-                0 => drop_inspection(),
-                _ => Err(io::Error::last_os_error()),
-            }
-        }));
-    }
-    if !policy.network {
-        let filter = network_filter().map_err(io::Error::other)?;
-        sandbox
-            .steps
-            .push(Box::new(move || seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())));
-    }
+    policy.writable().for_each(|root| sandbox.basis.watch(root, Watch::Identity));
+    let rules = landlock_rules(policy, channels, readable).map_err(io::Error::other)?;
+    let rules = rules.ok_or(io::ErrorKind::Unsupported)?;
+    sandbox.steps.push(Box::new(move || {
+        rustix::thread::set_no_new_privs(true)?;
+        // SAFETY: the call takes a descriptor that this closure owns, and no pointer.
+        match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) } {
+            0 => drop_inspection(),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }));
     Ok(sandbox)
 }
 

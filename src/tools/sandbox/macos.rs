@@ -3,36 +3,40 @@
 use std::fs;
 use std::path::Path;
 
-use crate::config::Permissions;
 use crate::tools::policy::Policy;
 
+const OPEN: &str = "(version 1)\n(allow default)";
+const DEVICES: &str = r#"(allow file-write* (regex #"^/dev/(null|zero|u?random|tty.*|ptmx|fd/.*|dtracehelper)$"))"#;
+const OFFLINE: &str = "(deny network*)\n(allow network* (local unix-socket) (remote unix-socket))";
+
 #[cfg(not(target_os = "linux"))]
-pub(in crate::tools) const METHODS: &[super::Method] = &[|policy, channels| {
-    let wrapper = vec!["/usr/bin/sandbox-exec".into(), "-p".into(), profile(policy, channels).into()];
-    Ok(super::Sandbox { wrapper, ..super::Sandbox::default() })
-}];
+pub(in crate::tools) const METHODS: &[super::Method] = &[|policy, channels| Ok(under(profile(policy, channels)))];
+
+/// Leaves every file open, and closes the network if the policy does.
+#[cfg(not(target_os = "linux"))]
+pub(in crate::tools) fn network_only(policy: &Policy) -> std::io::Result<super::Sandbox> {
+    Ok(if policy.network { super::Sandbox::default() } else { under(format!("{OPEN}\n{OFFLINE}")) })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn under(profile: String) -> super::Sandbox {
+    let wrapper = vec!["/usr/bin/sandbox-exec".into(), "-p".into(), profile.into()];
+    super::Sandbox { wrapper, ..super::Sandbox::default() }
+}
 
 /// Where two rules match, the later one wins.
 fn profile(policy: &Policy, channels: &Path) -> String {
-    let mut rules = vec!["(version 1)".to_owned(), "(allow default)".to_owned()];
-    if policy.permissions != Permissions::Full {
-        rules.push("(deny file-write*)".into());
-        rules
-            .push(r#"(allow file-write* (regex #"^/dev/(null|zero|u?random|tty.*|ptmx|fd/.*|dtracehelper)$"))"#.into());
-        rules.extend(policy.writable().map(|root| rule("allow file-write*", root)));
-        rules.extend(policy.protected.iter().map(|own| rule("deny file-write*", own)));
-        rules.push(rule("deny file-write*", channels));
-        rules.push(rule("allow file-write-data", channels));
-        for hidden in &policy.hidden {
-            rules.push(rule("deny file-read-data file-write*", hidden));
-            let files = fs::read_dir(hidden).into_iter().flatten().flatten().map(|entry| entry.path());
-            rules.extend(files.filter(|file| Policy::is_public(file)).map(|file| rule("allow file-read-data", &file)));
-        }
+    let mut rules = Vec::from([OPEN, "(deny file-write*)", DEVICES].map(String::from));
+    rules.extend(policy.writable().map(|root| rule("allow file-write*", root)));
+    rules.extend(policy.protected.iter().map(|own| rule("deny file-write*", own)));
+    rules.push(rule("deny file-write*", channels));
+    rules.push(rule("allow file-write-data", channels));
+    for hidden in &policy.hidden {
+        rules.push(rule("deny file-read-data file-write*", hidden));
+        let files = fs::read_dir(hidden).into_iter().flatten().flatten().map(|entry| entry.path());
+        rules.extend(files.filter(|file| Policy::is_public(file)).map(|file| rule("allow file-read-data", &file)));
     }
-    if !policy.network {
-        rules.push("(deny network*)".into());
-        rules.push("(allow network* (local unix-socket) (remote unix-socket))".into());
-    }
+    rules.extend((!policy.network).then(|| OFFLINE.into()));
     rules.join("\n")
 }
 

@@ -14,9 +14,9 @@ use std::path::{Path, PathBuf};
 
 use super::policy::Policy;
 #[cfg(target_os = "linux")]
-pub(super) use linux::METHODS;
+pub(super) use linux::{METHODS, network_only};
 #[cfg(not(target_os = "linux"))]
-pub(super) use macos::METHODS;
+pub(super) use macos::{METHODS, network_only};
 
 /// One way to apply a policy. The second argument is a folder whose existing files the process may write.
 pub(super) type Method = fn(&Policy, &Path) -> io::Result<Sandbox>;

@@ -13,7 +13,7 @@ use tokio::process::Command;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::sandbox::{METHODS, Sandbox};
+use super::sandbox::{METHODS, Sandbox, network_only};
 use super::supervisor::find_program;
 use super::{Secrets, Toolbox};
 use crate::config::Permissions;
@@ -160,7 +160,9 @@ impl State {
     }
 }
 
-/// Tries each kind of sandbox in turn. If none holds, bash starts without one, and the caller decides what may run.
+/// Tries each kind of sandbox in turn.
+///
+/// If none holds, only `shell.network` is enforced, and the caller decides what may run.
 async fn start(toolbox: &Toolbox) -> io::Result<Bash> {
     let (config, policy) = (&toolbox.config, toolbox.policy());
     policy.create_caches(|program| find_program(program).is_some());
@@ -168,20 +170,16 @@ async fn start(toolbox: &Toolbox) -> io::Result<Bash> {
         toolbox.secrets.withheld().iter().for_each(|name| _ = bash.env_remove(name));
         bash.envs(policy.private_temp.iter().map(|temp| ("TMPDIR", temp.path())));
     };
-    let is_full = policy.permissions == Permissions::Full;
-    for method in METHODS.iter().filter(|_| !(is_full && policy.network)) {
+    for method in METHODS.iter().filter(|_| policy.permissions != Permissions::Full) {
         let channels = Channels::create(&config.paths)?;
         if let Ok(sandbox) = method(policy, channels.folder())
             && let Ok(bash) = Bash::start(config, channels, sandbox, adjust).await
-            && (bash.is_confined || is_full)
+            && bash.is_confined
         {
             return Ok(bash);
         }
     }
-    if is_full && !policy.network {
-        return Err(io::Error::other("shell.network is false, and this system cannot enforce that"));
-    }
-    let mut bash = Bash::start(config, Channels::create(&config.paths)?, Sandbox::default(), adjust).await?;
+    let mut bash = Bash::start(config, Channels::create(&config.paths)?, network_only(policy)?, adjust).await?;
     bash.is_confined = false;
     Ok(bash)
 }
