@@ -25,6 +25,8 @@ pub enum Event {
         /// The new piece.
         text: String,
     },
+    /// The model has begun to write its calls, which can take minutes for a large file.
+    Calling,
     /// The reply is whole, and logged.
     Reply {
         /// All of its text.

@@ -87,11 +87,13 @@ impl Agent {
         loop {
             let mut assembly = Assembly::default();
             self.emit(Event::Request);
+            let mut is_calling = false;
             let show = |delta| match delta {
                 _ if purpose == Purpose::Summary => {}
                 Delta::Reasoning(text) => self.emit(Event::Reasoning { text }),
                 Delta::Text(text) => self.emit(Event::Text { text }),
-                Delta::Call => {}
+                Delta::Call if std::mem::replace(&mut is_calling, true) => {}
+                Delta::Call => self.emit(Event::Calling),
             };
             let sent = cancel.run_until_cancelled(self.toolbox().client.chat(body.clone(), &mut assembly, show)).await;
             let bill = self.charge(&assembly, matches!(sent, Some(Ok(()))));

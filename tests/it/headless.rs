@@ -42,8 +42,11 @@ fn stream_json_has_an_event_per_line_and_the_result_last() {
     let mut events: Vec<Value> = ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     events.retain(|event| !["reasoning", "text", "tool_output"].contains(&event["type"].as_str().unwrap()));
     let types: Vec<&Value> = events.iter().map(|event| &event["type"]).collect();
-    assert_eq!(types, ["request", "reply", "tool_call", "tool_result", "promoted", "request", "reply", "result"]);
-    assert_eq!((&events[2]["arguments"]["command"], &events[3]["text"]), (&json!("echo hi"), &json!("hi")));
+    assert_eq!(
+        types,
+        ["request", "calling", "reply", "tool_call", "tool_result", "promoted", "request", "reply", "result"]
+    );
+    assert_eq!((&events[3]["arguments"]["command"], &events[4]["text"]), (&json!("echo hi"), &json!("hi")));
 }
 
 #[test]

@@ -43,6 +43,7 @@ fn show(view: &mut View, event: Event) {
         Event::Request => view.begin(Activity::Working),
         Event::Reasoning { text } => view.stream(Activity::Thinking, &text),
         Event::Text { text } => view.stream(Activity::Answering, &text),
+        Event::Calling => view.begin(Activity::Calling),
         Event::Reply { usage, .. } => {
             view.begin(Activity::Working);
             view.status.iter_mut().for_each(|status| status.context_tokens = usage.total_tokens);

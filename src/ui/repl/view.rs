@@ -23,6 +23,7 @@ pub enum Activity {
     Working,
     Thinking,
     Answering,
+    Calling,
     Compacting,
     RetryingAt(Instant),
 }
@@ -142,7 +143,7 @@ impl View {
     /// Drops what is not final yet of the streaming text. Returns whether any was streaming.
     pub fn discard(&mut self) -> bool {
         self.stream = Markdown::default();
-        matches!(self.activity, Activity::Thinking | Activity::Answering)
+        matches!(self.activity, Activity::Thinking | Activity::Answering | Activity::Calling)
     }
 
     /// The live rows: unfinished text, running calls and the spinner.
@@ -168,6 +169,7 @@ impl View {
                 format!("Retrying in {}", clock(time - Instant::now() + Duration::from_millis(999)))
             }
             Activity::Thinking => "Thinking".to_owned(),
+            Activity::Calling => "Writing a call".to_owned(),
             Activity::Compacting => "Compacting".to_owned(),
             _ => "Working".to_owned(),
         };

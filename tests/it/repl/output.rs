@@ -97,3 +97,13 @@ fn after_a_resize_text_wraps_to_the_new_width_and_nothing_is_lost() {
     terminal.ready();
     assert!(terminal.text().contains("› go\n\nWe need to look.") && !terminal.text().contains("Working"));
 }
+
+#[test]
+fn a_call_that_is_slow_to_arrive_is_not_shown_as_thinking() {
+    let world = World::new();
+    let start_of_a_call = step(bash("true")).events(0, &serde_json::Value::Null)[..5].concat();
+    let slow = Reply { raw: Some(start_of_a_call.into()), fault: Some(Fault::Silent), ..Reply::default() };
+    let mut terminal = Terminal::open(&world, [slow]);
+    terminal.press("go\r");
+    terminal.sees("Writing a call");
+}
