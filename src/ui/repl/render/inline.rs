@@ -9,21 +9,28 @@ pub fn parser(source: &str) -> Parser<'_> {
     Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
 }
 
-/// Corrects two readings of CommonMark, by padding marks with a character that counts as a letter and is never shown.
+/// Counts as a letter, and is never shown.
+const PAD: &str = "\u{1}";
+/// Stands for a star that is no mark.
+const STAR: &str = "\u{2}";
+
+/// Corrects three readings of CommonMark, for [`Inline`] to collect.
 ///
-/// `__init__.py` would lose its underscores. `**注意：**这里` would keep its stars, because a punctuation mark stands on
-/// one side of them and, as always in Chinese, no space on the other.
+/// `__init__.py` would lose its underscores, and `2*3*4` its stars. `**注意：**这里` would keep its stars, because a
+/// punctuation mark stands on one side of them and, as always in Chinese, no space on the other.
 pub fn pad_emphasis(source: &str) -> String {
-    let source = source.replace("__", "\u{1}__\u{1}");
+    let source = source.replace("__", &[PAD, "__", PAD].concat());
     let mut padded = String::new();
     let mut rest = source.as_str();
-    while let Some(start) = rest.find("**") {
+    while let Some(start) = rest.find('*') {
         let (before, run) = rest.split_at(start);
         rest = run.trim_start_matches('*');
+        let stars = &run[..run.len() - rest.len()];
         let sides = [before.chars().next_back(), rest.chars().next()].map(|side| side.unwrap_or(' '));
-        let tight = !sides.iter().any(|side| side.is_whitespace()) && !sides.iter().all(char::is_ascii);
-        let pad = if tight { "\u{1}" } else { "" };
-        padded.extend([before, pad, &run[..run.len() - rest.len()], pad]);
+        let is_tight = !sides.iter().any(|side| side.is_whitespace()) && !sides.iter().all(char::is_ascii);
+        let is_operator = sides.iter().all(char::is_ascii_alphanumeric) && (stars == "*" || sides[1].is_ascii_digit());
+        let pad = if is_tight && stars != "*" { PAD } else { "" };
+        padded.extend([before, pad, &if is_operator { STAR.repeat(stars.len()) } else { stars.into() }, pad]);
     }
     padded + rest
 }
@@ -56,9 +63,9 @@ impl Inline {
         match event {
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
                 self.address.take_if(|address| **address == *text);
-                self.line.push(style, &text);
+                self.push(style, &text);
             }
-            Event::Code(text) => self.line.push(style.fg_color(ACCENT.get_fg_color()), &text),
+            Event::Code(text) => self.push(style.fg_color(ACCENT.get_fg_color()), &text),
             Event::Start(Tag::Emphasis) => self.open(style.italic()),
             Event::Start(Tag::Strong) => self.open(style.bold()),
             Event::Start(Tag::Strikethrough) => self.open(style.strikethrough()),
@@ -70,10 +77,14 @@ impl Inline {
             Event::End(TagEnd::Link | TagEnd::Image) => {
                 self.styles.pop();
                 if let Some(address) = self.address.take() {
-                    self.line.push(DIM, &format!(" ({address})"));
+                    self.push(DIM, &format!(" ({address})"));
                 }
             }
             _ => {}
         }
+    }
+
+    fn push(&mut self, style: Style, text: &str) {
+        self.line.push(style, &text.replace(STAR, "*"));
     }
 }

@@ -226,9 +226,15 @@ mod tests {
 
     #[test]
     fn nothing_that_is_not_markup_is_lost() {
-        for line in
-            ["[1]: http://a.b", "| no table", "Vec<T> & 2 * 3", "see __init__.py", "需要1~2天或3~4天", "~/a ~/b"]
-        {
+        for line in [
+            "[1]: http://a.b",
+            "| no table",
+            "Vec<T> & 2 * 3",
+            "2*x*4 < 2**8 + 2**9",
+            "see __init__.py",
+            "需要1~2天或3~4天",
+            "~/a ~/b",
+        ] {
             assert_eq!(shown(line, 80), [line]);
         }
     }
