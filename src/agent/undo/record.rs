@@ -20,6 +20,8 @@ use crate::session::{Entry, Snapshot};
 const HEAD_START: Duration = Duration::from_millis(5);
 /// How far the clock that stamps files may be behind.
 const CLOCK_LAG: Duration = Duration::from_millis(50);
+/// How far that of another device may be off, since it may be a file server or a virtual machine's host.
+const CLOCK_SKEW: Duration = Duration::from_secs(2);
 
 /// The record of the turn in progress. Times count from 1970.
 #[derive(Default)]
@@ -50,12 +52,13 @@ impl Recorder {
     }
 
     /// Whether the last change to `file` fell between the turn's calls, as when the user saves it while the model thinks.
-    fn changed_between_calls(&self, file: &Path) -> bool {
+    fn changed_between_calls(&self, file: &Path, local_device: u64) -> bool {
         let Ok(found) = file.symlink_metadata() else { return false };
         let changed = Duration::new(found.ctime() as u64, found.ctime_nsec() as u32);
-        // Whole seconds, or a file server's wrong clock, tell nothing.
+        // Whole seconds, or a clock that is plainly wrong, tell nothing.
         let is_telling = changed.subsec_nanos() > 0 && (self.began..now()).contains(&changed);
-        is_telling && !self.spans.iter().any(|span| span.contains(&changed))
+        let skew = if found.dev() == local_device { Duration::ZERO } else { CLOCK_SKEW };
+        is_telling && !self.spans.iter().any(|span| span.start <= changed + skew && changed - skew < span.end)
     }
 
     fn snapshot(&self, root: &Path, before: String, after: Option<String>) -> Snapshot {
@@ -120,9 +123,10 @@ impl Agent {
             None => (PathBuf::from("/"), scan::of_originals(toolbox, originals).await?),
         };
         let changes = Store::open(&toolbox.config.paths, &root)?.changes(&before, &after).await?;
+        let local_device = toolbox.config.paths.state.metadata()?.dev();
         let between_calls = changes
             .iter()
-            .filter(|change| self.recorder.changed_between_calls(&root.join(&change.path)))
+            .filter(|change| self.recorder.changed_between_calls(&root.join(&change.path), local_device))
             .map(|change| change.path.to_string_lossy().into_owned())
             .collect();
         Ok(Some(Snapshot { between_calls, ..self.recorder.snapshot(&root, before, Some(after)) }))
