@@ -135,3 +135,19 @@ pub(super) fn read(path: &Path, file: &File, mut each: impl FnMut(Entry)) -> Res
 fn failure(path: &Path) -> impl Fn(io::Error) -> SessionError {
     move |source| SessionError::Io { path: path.into(), source }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_the_descriptor_does_not_keep_a_closed_log_in_use() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("log");
+        let log = LogFile::create(&path, []).unwrap();
+        let _inherited = log.file.try_clone().unwrap();
+        assert!(matches!(LogFile::open(&path, drop), Err(SessionError::InUse(_))));
+        drop(log);
+        assert!(LogFile::open(&path, drop).is_ok());
+    }
+}
