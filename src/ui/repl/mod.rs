@@ -59,8 +59,7 @@ pub(super) async fn run(mut config: Config, start: Start, first_message: Option<
     if let Some(message) = first_message {
         console.update(|state| state.enter(message));
     }
-    let history = repl.config.paths.state.join("history");
-    let terminal = Terminal::open(&console, Signals::listen()?, repl.config.workspace.clone(), history)?;
+    let terminal = Terminal::open(&console, Signals::listen()?, &repl.config)?;
     let code = loop {
         match console.next().await {
             Ok((line, cancel)) => repl.handle(&line, cancel).await,

@@ -126,7 +126,9 @@ fn history_lasts_and_can_be_searched() {
     let world = World::new();
     let mut terminal = Terminal::open(&world, [Reply::says("ONE"), Reply::says("TWO")]);
     terminal.say("修复\nthe parser", "ONE");
-    terminal.say("other", "TWO");
+    let key = world.env["DEEPSEEK_API_KEY"].to_string();
+    terminal.say(&format!("is {key} right?"), "TWO");
+    assert!(!world.read(world.state.join("history")).contains(&key));
     let mut terminal = Terminal::open(&world, []);
     terminal.say("\x12pars", "done");
     assert_eq!(world.last_request().last_message(), "修复\nthe parser");

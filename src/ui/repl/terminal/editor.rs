@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use rustyline::config::{BellStyle, ColorMode, Config};
+use rustyline::config::{BellStyle, ColorMode};
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{Context, Editor, ExternalPrinter, completion, highlight, hint, validate};
@@ -21,7 +21,7 @@ use rustyline::{Context, Editor, ExternalPrinter, completion, highlight, hint, v
 use super::keys::{Draft, Keys, Leave};
 use super::screen::{PROMPT_WIDTH, Screen, draft_rows, erase_up};
 use super::{complete, tty};
-use crate::config::{create_private_dir, private_file, read_text};
+use crate::config::{Config, create_private_dir, private_file, read_text};
 use crate::ui::repl::console::Console;
 use crate::ui::repl::render::{ACCENT, DIM, Line};
 
@@ -49,15 +49,16 @@ impl Handle {
     }
 }
 
-pub fn start(console: &Arc<Console>, folder: PathBuf, history: PathBuf) -> rustyline::Result<Handle> {
-    let config = Config::builder()
+pub fn start(console: &Arc<Console>, config: &Config) -> rustyline::Result<Handle> {
+    let (folder, history, key) = (config.workspace.clone(), config.paths.state.join("history"), config.api_key.clone());
+    let options = rustyline::Config::builder()
         .color_mode(ColorMode::Forced) // or the hook that draws would not be called under NO_COLOR
         .bracketed_paste(false) // kept on throughout by `tty`
         .bell_style(BellStyle::None)
         .keyseq_timeout(Some(ESCAPE_WAIT_MS))
         .max_history_size(HISTORY_ENTRIES)?
         .build();
-    let mut editor = Editor::with_config(config)?;
+    let mut editor = Editor::with_config(options)?;
     let keys = Keys::bind(&mut editor, console.clone(), folder.clone());
     let mut printer = editor.create_external_printer()?;
     console.state().away = true; // until the first frame
@@ -69,7 +70,7 @@ pub fn start(console: &Arc<Console>, folder: PathBuf, history: PathBuf) -> rusty
     });
     let (console, styled) = (console.clone(), tty::wants_styles());
     editor.set_helper(Some(Painter { console: console.clone(), folder, styled, drawn: RefCell::default() }));
-    Ok(Handle(thread::spawn(move || Reader { editor, keys, console, history }.run())))
+    Ok(Handle(thread::spawn(move || Reader { editor, keys, console, history, key }.run())))
 }
 
 struct Reader {
@@ -77,6 +78,8 @@ struct Reader {
     keys: Keys,
     console: Arc<Console>,
     history: PathBuf,
+    /// A line with the API key in it stays out of the history.
+    key: Option<String>,
 }
 
 impl Reader {
@@ -158,7 +161,8 @@ impl Reader {
 
     fn remember(&mut self, line: &str) {
         let entry = self.keys.pastes().for_history(line);
-        if !entry.trim().is_empty() && self.editor.add_history_entry(entry).is_ok() {
+        let has_key = self.key.as_ref().is_some_and(|key| entry.contains(key));
+        if !entry.trim().is_empty() && !has_key && self.editor.add_history_entry(entry).is_ok() {
             let _ = self.editor.append_history(&self.history);
         }
     }

@@ -9,11 +9,11 @@ mod screen;
 pub(super) mod tty;
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::console::Console;
+use crate::config::Config;
 use crate::ui::signals::Signals;
 
 const INTERRUPTED: u8 = 128 + libc::SIGINT as u8;
@@ -29,13 +29,13 @@ pub struct Terminal {
 
 impl Terminal {
     /// Starts the line editor, or plain lines where there can be none.
-    pub fn open(console: &Arc<Console>, signals: Signals, folder: PathBuf, history: PathBuf) -> io::Result<Self> {
+    pub fn open(console: &Arc<Console>, signals: Signals, config: &Config) -> io::Result<Self> {
         let mut terminal = Self { console: console.clone(), editor: None, plain: None };
         tokio::spawn(heed(signals, console.clone()));
         if tty::can_edit() {
             tty::restore_on_panic();
             tty::capture()?;
-            terminal.editor = Some(editor::start(console, folder, history).map_err(io::Error::other)?);
+            terminal.editor = Some(editor::start(console, config).map_err(io::Error::other)?);
         } else {
             terminal.plain = Some(plain::start(console));
         }
