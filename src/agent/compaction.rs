@@ -76,9 +76,12 @@ impl Agent {
     fn plan(&self, size: usize, needs_more_room: bool) -> Option<Plan> {
         let (entries, gauge, window) = (self.entries(), &self.gauge, self.gauge.window);
         let (places, whole): (Vec<usize>, Vec<Message<'_>>) = history(entries).into_iter().unzip();
-        let (usual_stay, largest_stay) = (gauge.bytes_for(window * 16 / 100), gauge.bytes_for(window * 2 / 5));
         let steps = Steps::of(&whole)?;
         let fixed = size.saturating_sub(steps.bytes_from(0)) + ASK.len();
+        // The steps that stay must not fill the window again, beside the messages that outlive any summary.
+        let lasting = whole.iter().filter(|message| matches!(message, Message::User { .. })).map(Message::encoded_len);
+        let left = gauge.size_for(window * 7 / 10).saturating_sub(fixed + lasting.sum::<usize>());
+        let [usual_stay, largest_stay] = [16, 40].map(|percent| gauge.bytes_for(window * percent / 100).min(left));
         let for_summary = if needs_more_room { window / 3 } else { (window / 16).min(8000) };
         let fits = gauge.tokens(size + ASK.len()) <= window - for_summary;
 

@@ -137,3 +137,11 @@ fn a_summary_that_is_cut_off_is_given_more_room() {
     let asked: Vec<Request> = world.requests().into_iter().filter(asks_for_a_summary).collect();
     assert!(asked[3].raw.len() < asked[0].raw.len() && !world.last_request().text().contains("half of a"));
 }
+
+#[test]
+fn the_newest_step_gives_way_when_keeping_it_would_leave_no_room() {
+    let world = World::new();
+    long_job(&world, 20_000, [step(bash("ls")), noisy(0, 6500)], vec![]);
+    assert_eq!(world.run(&["-p", &"word ".repeat(6400)]).exited(0).stdout, "all done\n");
+    assert!(world.last_request().text().contains("step-0."));
+}

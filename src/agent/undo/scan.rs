@@ -39,7 +39,7 @@ struct Sorted {
 }
 
 impl Scan {
-    /// What an earlier scan `left_out` stays out. Else a file that the turn stopped ignoring would look newly made, and
+    /// What the turn's first scan `left_out` stays out. Else a file that the turn stopped ignoring would look newly made, and
     /// `/undo` would delete it.
     pub(super) async fn take(toolbox: &Toolbox, project: Project, left_out: Option<Vec<PathBuf>>) -> io::Result<Self> {
         let store = Store::open(&toolbox.config.paths, &project.root)?;
@@ -95,7 +95,6 @@ fn is_within(paths: &[PathBuf]) -> impl Fn(&Path) -> bool {
 
 fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], tracked: &[u8], left_out: &[PathBuf]) -> Sorted {
     let own_files = resolve(&toolbox.config.paths.state).unwrap_or_default();
-    let mut sorted = Sorted::default();
     let (mut changed, mut new, mut ignored) = (Vec::new(), Vec::new(), Vec::new());
     for line in status.split(|&byte| byte == 0) {
         let [_, in_work_tree, _, path @ ..] = line else { continue };
@@ -114,6 +113,7 @@ fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], tracked: &[u8], left_out:
     let tracked = tracked.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
     changed.extend(tracked.filter(|path| is_ignored(path)).map(PathBuf::from));
     changed.extend(new.into_iter().filter(|path| !was_left_out(path)));
+    let mut sorted = Sorted { ignored: ignored.clone(), ..Sorted::default() };
     for path in changed {
         let file = root.join(&path);
         let size = match file.symlink_metadata() {
@@ -134,7 +134,7 @@ fn sort(toolbox: &Toolbox, root: &Path, status: &[u8], tracked: &[u8], left_out:
             None => sorted.to_drop.push(path),
         }
     }
-    Sorted { ignored: ignored.clone(), ..sorted }
+    sorted
 }
 
 fn files_below(root: &Path, folder: &Path) -> Vec<PathBuf> {
