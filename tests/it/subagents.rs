@@ -39,7 +39,7 @@ fn a_subagent_is_anchored_only_its_report_returns_and_its_usage_counts() {
     let events: Vec<Value> = stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let mut kinds: Vec<&str> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
     kinds.dedup();
-    let expected = "request reasoning reply tool_call tool_result promoted request reasoning reply tool_call subagent \
+    let expected = "request reasoning calling reply tool_call tool_result promoted request reasoning calling reply tool_call subagent \
                     tool_result request reasoning text reply result";
     assert_eq!(kinds.join(" "), expected);
     assert!(events.iter().any(|event| event["event"]["type"] == "tool_result" && event["event"]["text"] == "DETAIL"));
