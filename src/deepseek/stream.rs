@@ -72,6 +72,11 @@ impl Assembly {
         calls[at].arguments.push_str(&function.arguments.unwrap_or_default());
     }
 
+    /// Whether the model came to an end, by itself or at the output cap.
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.finish_reason.as_deref(), Some("stop" | "tool_calls" | "length"))
+    }
+
     /// Judges the reply once its stream has ended. Only a reply that passes may be run, logged or shown as the answer.
     pub(super) fn conclude(&mut self) -> Result<(), ApiError> {
         let reply = &mut self.reply;

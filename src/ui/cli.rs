@@ -64,7 +64,7 @@ pub(super) struct Cli {
     #[arg(long, value_name = "N")]
     max_steps: Option<u32>,
     /// Stop a prompt once it has cost this much [default: 10]
-    #[arg(long, value_name = "USD")]
+    #[arg(long, value_name = "USD", global = true)]
     max_cost: Option<f64>,
     /// Change any setting, such as anchor.promote_on=tool-call
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, global = true)]

@@ -17,8 +17,6 @@ use crate::deepseek::{ApiError, Assembly, Bill, Client, Delta, Retries, Usage};
 const TASK: &str = "Find out what this project does and how its tests are run, then name its weakest part.";
 /// Within the concurrency of an account with a low balance.
 const AT_ONCE: usize = 4;
-/// In bytes. Reasoning that goes on for longer is scored as far as it got.
-const LONGEST_REASONING: usize = 64 << 10;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -84,26 +82,25 @@ async fn measure(config: &Config, is_anchored: bool, trials: u32, bill: &mut Bil
 async fn trial(client: &Client, config: &Config, body: &Bytes) -> Result<(i32, Usage), ApiError> {
     let mut retries = Retries::new(&config.settings.api);
     loop {
-        let (enough, mut assembly, mut length) = (CancellationToken::new(), Assembly::default(), 0);
-        let mut speaks_first = false;
+        let (reasoned, mut assembly) = (CancellationToken::new(), Assembly::default());
         let watch = |delta| match delta {
-            _ if enough.is_cancelled() => {}
-            Delta::Reasoning(text) if length < LONGEST_REASONING => length += text.len(),
+            Delta::Reasoning(_) => {}
             Delta::Text(text) if text.trim().is_empty() => {}
-            other => {
-                speaks_first = matches!(other, Delta::Text(_));
-                enough.cancel();
-            }
+            Delta::Text(_) | Delta::Call => reasoned.cancel(),
         };
-        match enough.run_until_cancelled(client.chat(body.clone(), &mut assembly, watch)).await {
-            Some(Err(error)) if !enough.is_cancelled() && error != ApiError::CutOff => {
+        let sent = reasoned.run_until_cancelled(client.chat(body.clone(), &mut assembly, watch)).await;
+        let Assembly { reply, usage, .. } = &assembly;
+        // What follows the reasoning, if anything does, need not be sound.
+        let has_reasoned = reasoned.is_cancelled() || (assembly.is_finished() && !reply.reasoning.is_empty());
+        match sent {
+            Some(Err(error)) if !has_reasoned => {
                 let pause = retries.after(&error).ok_or_else(|| error.clone())?;
                 say(&format!("retry {} in {:.1} s: {error}", retries.made(), pause.as_secs_f64()));
                 tokio::time::sleep(pause).await;
             }
             _ => {
-                let usage = assembly.usage.unwrap_or_else(|| estimate(body.len(), length));
-                return Ok((score(&assembly.reply.reasoning, speaks_first), usage));
+                let usage = usage.unwrap_or_else(|| estimate(body.len(), reply.reasoning.len()));
+                return Ok((score(&reply.reasoning, !reply.text.trim().is_empty()), usage));
             }
         }
     }
@@ -117,18 +114,21 @@ fn estimate(request_bytes: usize, reply_bytes: usize) -> Usage {
 
 /// The community's score of a first reasoning block (github.com/xiaobright/modeltest). It describes style, not ability.
 fn score(reasoning: &str, speaks_first: bool) -> i32 {
-    // With a space on each side of each word, `contains` matches whole words.
-    let words = |text: &str| {
-        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase())
+    let text = reasoning.trim_start().to_lowercase();
+    let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let first_place = |words: &str| {
+        let is_whole =
+            |&at: &usize| !text[..at].ends_with(is_letter) && !text[at + words.len()..].starts_with(is_letter);
+        text.match_indices(words).map(|(at, _)| at).find(is_whole)
     };
-    let (all, first_line) = (words(reasoning), words(reasoning.trim_start().lines().next().unwrap_or_default()));
+    let let_me = first_place("let me");
+    let first_line = text.lines().next().unwrap_or_default().trim_end().trim_end_matches(['.', '!']);
     let signals = [
-        (first_line.starts_with(" we need "), 3),
-        (first_line.starts_with(" let me "), -3),
-        (all.contains(" we ") && !all.contains(" let me "), 2),
-        (all.contains(" let me "), -2),
-        ([" good ", " great ", " excellent "].contains(&first_line.as_str()), 1),
+        (first_place("we need") == Some(0), 3),
+        (let_me == Some(0), -3),
+        (first_place("we").is_some() && let_me.is_none(), 2),
+        (let_me.is_some(), -2),
+        (["good", "great", "excellent"].contains(&first_line), 1),
         (speaks_first, -1),
     ];
     signals.into_iter().filter_map(|(occurs, points)| occurs.then_some(points)).sum()
@@ -169,6 +169,8 @@ mod tests {
         assert_eq!(score("Let me look, as we must.", false), -5);
         assert_eq!(score("Good.\nNow we look.", false), 3);
         assert_eq!(score("Weigh the outlet meter.", false), 0);
+        assert_eq!(score("好的，let me看看", false), -2);
+        assert_eq!(score("We need a `let`. Me too.", false), 5);
     }
 
     #[test]
