@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesOrdered;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::limits::Trace;
@@ -60,18 +62,20 @@ impl Agent {
         cancel: &CancellationToken,
         traces: &mut Vec<Trace>,
     ) -> Result<(), Error> {
+        let places = &Semaphore::new(AT_ONCE);
         let start = |call: Prepared| {
             let (frontend, announcement) = (self.frontend.clone(), announcement(&call));
             let (id, name, trace) = (call.id.clone(), call.name.clone(), Trace::new(&call.name, &call.arguments));
             let running = self.executor.run(call, cancel);
             async move {
+                let _place = places.acquire().await;
                 frontend.event(announcement);
                 let began = Instant::now();
                 let output = running.await;
                 (id, name, trace.ended(&output.text, began.elapsed()), output)
             }
         };
-        let mut results = stream::iter(group.into_iter().map(start).collect::<Vec<_>>()).buffered(AT_ONCE);
+        let mut results: FuturesOrdered<_> = group.into_iter().map(start).collect();
         while let Some((id, name, trace, output)) = results.next().await {
             traces.push(trace);
             self.record(id, name, output)?;

@@ -1,11 +1,13 @@
 //! Subagents: anchored, side by side, within the parent's permissions and budget.
 
-use std::sync::Arc;
+use std::sync::{Arc, Barrier};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::support::{Call, PAIR, Ran, Reply, World, assert_append_only, bash, is_running, is_written, step, until};
+use crate::support::{
+    Call, PAIR, Ran, Reply, World, assert_append_only, bash, editor, is_running, is_written, step, until,
+};
 
 fn delegate(prompt: &str) -> Call {
     ("subagent", json!({ "description": "a part", "prompt": prompt }))
@@ -47,10 +49,27 @@ fn a_subagent_is_anchored_only_its_report_returns_and_its_usage_counts() {
 }
 
 #[test]
-fn neighbours_run_at_once_and_report_in_order() {
-    let world = world_delegating(&["until [ -e second ]; do sleep 0.02; done; echo one", "touch second; echo two"]);
+fn neighbours_run_at_once_report_in_order_and_a_slow_one_keeps_no_other_waiting() {
+    let slow = "until [ -e last ]; do sleep 0.02; done; echo 1";
+    let world = world_delegating(&[slow, "echo 2", "echo 3", "echo 4", "touch last; echo 5"]);
     world.run(&["-p", "go", "--set", "shell.timeout_secs=20"]).exited(0);
-    assert_eq!(world.last_request().results()[1..], ["one", "two"]);
+    assert_eq!(world.last_request().results()[1..], ["1", "2", "3", "4", "5"]);
+}
+
+#[test]
+fn their_edits_of_one_file_are_all_kept() {
+    let world = world_delegating(&["a", "b", "c", "d"]);
+    let (file, together) = (world.write("file", format!("abcd{}", ".\n".repeat(1 << 20))), Barrier::new(4));
+    world.api.state().otherwise = Arc::new(move |request| {
+        if !request.results().is_empty() {
+            return Reply::says("done");
+        }
+        together.wait();
+        let old = request.last_message();
+        step(editor("str_replace", &file, json!({ "new_str": old.to_uppercase(), "old_str": old })))
+    });
+    world.run(&["-p", "go"]).exited(0);
+    assert_eq!(&world.read("file")[..4], "ABCD");
 }
 
 #[test]

@@ -32,6 +32,9 @@ impl Originals {
 impl Target<'_> {
     /// Replaces an existing text file by what `edit` makes of it.
     pub(in crate::tools) fn edit(&self, edit: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>) -> Result<Output, String> {
+        // Subagents work side by side, and of two edits that began from the same bytes, one would be lost.
+        static EDITING: Mutex<()> = Mutex::new(());
+        let _alone = locked(&EDITING);
         let (mut file, found) = self.open()?;
         if found.len() > LARGEST {
             return Err(format!("{} is over 512 MiB, too large for the file tools. Use bash for it.", self.shown));
