@@ -192,6 +192,9 @@ fn a_projects_servers_start_only_once_that_content_is_trusted() {
     assert!(!is_started("two"));
     world.results([], &["--trust-project"]);
     assert_eq!(mcp_tools(&world), ["mcp__s__projects"]);
+    assert!(is_started("two"), "the flag trusts this content, so a resumed session still has its tools");
+    offer("three");
+    assert!(!is_started("three"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Reads `mcp.json` and `.mcp.json`, and remembers which content the user has trusted.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{env, fs};
@@ -48,9 +48,13 @@ impl File {
         let folder = folders.find(|folder| folder.join(".mcp.json").is_file()).unwrap_or(&root);
         let file = Self::read(folder.join(".mcp.json"), folder.into());
         let (record, content) = file.trust_record(&config.paths);
-        if !config.trust_project && !fs::read_to_string(record).is_ok_and(|trusted| trusted == content) {
-            let is_sound = |state: &State| matches!(state, State::NotStarted);
-            file.servers.iter().for_each(|server| _ = server.advance(is_sound, State::Untrusted));
+        if file.servers.is_empty() || fs::read_to_string(record).is_ok_and(|trusted| trusted == content) {
+            return file;
+        }
+        if config.trust_project {
+            file.trust(toolbox);
+        } else {
+            file.move_servers(|state| matches!(state, State::NotStarted), &State::Untrusted);
         }
         file
     }
@@ -74,10 +78,21 @@ impl File {
         (paths.state.join("trusted").join(name), format!("{}\n{}", self.path.display(), self.text))
     }
 
-    pub(super) fn remember_trust(&self, paths: &Paths) -> io::Result<()> {
-        let (record, content) = self.trust_record(paths);
-        create_private_dir(&record.with_file_name(""))?;
-        private_file().write(true).create(true).truncate(true).open(record)?.write_all(content.as_bytes())
+    /// Lets its servers start, now and whenever the file has this content.
+    pub(super) fn trust(&self, toolbox: &Toolbox) {
+        self.move_servers(|state| matches!(state, State::Untrusted), &State::NotStarted);
+        let (record, content) = self.trust_record(&toolbox.config.paths);
+        let remember = || {
+            create_private_dir(&record.with_file_name(""))?;
+            private_file().write(true).create(true).truncate(true).open(&record)?.write_all(content.as_bytes())
+        };
+        if let Err(error) = remember() {
+            toolbox.host.warn(format!("MCP: cannot remember that {} is trusted: {error}", self.path.display()));
+        }
+    }
+
+    fn move_servers(&self, from: fn(&State) -> bool, to: &State) {
+        self.servers.iter().for_each(|server| _ = server.advance(from, to.clone()));
     }
 }
 

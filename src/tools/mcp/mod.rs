@@ -140,10 +140,7 @@ impl Mcp {
             return toolbox.host.warn(format!("MCP: {path} is not trusted, so nothing in it ran (--trust-project)"));
         };
         if answer.await != Answer::No {
-            untrusted.iter().for_each(|server| _ = server.advance(|_| true, State::NotStarted));
-            if let Err(error) = project.remember_trust(&toolbox.config.paths) {
-                toolbox.host.warn(format!("MCP: cannot remember your answer: {error}"));
-            }
+            project.trust(toolbox);
         }
     }
 
