@@ -54,6 +54,10 @@ impl Skill {
         let end = lines.iter().position(|line| is_fence(line)).ok_or("its front matter has no closing `---`")?;
         let fields = front_matter(&lines[..end])?;
         let field = |wanted: &str| fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(wanted)).map(|pair| pair.1);
+        let is_nested = |key: &&str| field(key).is_some_and(|value| value.is_array() || value.is_object());
+        if let Some(key) = ["name", "description"].into_iter().find(is_nested) {
+            return Err(format!("its {key} is not text"));
+        }
         let words = |wanted: &str, joint: &str, most: usize| {
             let text = field(wanted).filter(|value| !value.is_null())?;
             let text = text.as_str().map_or_else(|| text.to_string(), str::to_owned);
@@ -73,8 +77,13 @@ impl Skill {
 
 /// Other agents accept `description: Use when: ...`, which is not YAML, so many published skills have it.
 fn front_matter(lines: &[&str]) -> Result<Map<String, Value>, String> {
+    let is_prose = |text: &str| match text.chars().next() {
+        Some('>' | '|' | '"' | '\'' | '{') => false,
+        Some('[') => text.contains(']'),
+        _ => true,
+    };
     let quoted = |line: &&str| match line.split_once(": ") {
-        Some((key @ ("description" | "argument-hint"), text)) if !text.starts_with(['>', '|', '"', '\'']) => {
+        Some((key @ ("description" | "argument-hint"), text)) if is_prose(text) => {
             format!("{key}: {}\n", Value::from(text))
         }
         _ => format!("{line}\n"),
@@ -176,8 +185,10 @@ mod tests {
             let skill = parse(&format!("\n--- \n{front}\n---\nOne\n---\nTwo\n")).unwrap();
             assert_eq!([skill.name, skill.description, skill.body], ["ship", "Use when: 发布", "One\n---\nTwo"]);
         }
-        for text in ["Body", "---\ndescription: d\n", "---\nname: [\n---\n", "---\nname: ship\n---\n"] {
-            assert!(parse(text).is_err(), "{text}");
+        assert!(parse("Body").is_err() && parse("---\ndescription: d\n").is_err());
+        for front in ["name: [", "name: ship", "description: [open", "description: {a: b}", "name: [a]\ndescription: d"]
+        {
+            assert!(parse(&format!("---\n{front}\n---\n")).is_err(), "{front}");
         }
     }
 

@@ -43,7 +43,7 @@ fn run(call: &Call) -> Result<Output, String> {
     let mut skills = call.toolbox.find_skills();
     skills.retain(|skill| !skill.is_manual);
     match skills.iter().find(|skill| skill.name.eq_ignore_ascii_case(name.trim().trim_start_matches('/'))) {
-        Some(skill) => Ok(call.toolbox.capture(Source::Read).of(&skill.instructions())),
+        Some(skill) => Ok(call.toolbox.capture(Source::Other).of(&skill.instructions())),
         None => {
             let names: Vec<&str> = skills.iter().map(|skill| skill.name.as_str()).collect();
             Err(format!("`{name}` is not one of the skills: [{}]", names.join(", ")))
