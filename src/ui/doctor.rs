@@ -94,12 +94,12 @@ async fn check_account(config: &Config, report: &mut Report) -> Result<(), Failu
         report.add("key", Fault(error.to_string()));
         return Ok(());
     }
-    let source = match &config.api_key {
-        None => "none, which a server of your own may accept".into(),
-        key if *key == config.paths.stored_key() => format!("from {}", config.paths.key_file().display()),
-        Some(_) => format!("from {KEY_VARIABLE}"),
+    let key = match &config.api_key {
+        None => Note(format!("none: if this server wants one, set {KEY_VARIABLE} or run `dsanchor login`")),
+        key if *key == config.paths.stored_key() => Fine(format!("from {}", config.paths.key_file().display())),
+        Some(_) => Fine(format!("from {KEY_VARIABLE}")),
     };
-    report.add("key", Fine(source));
+    report.add("key", key);
     let (client, settings) = (Client::new(config)?, &config.settings);
     let once = ApiSettings { max_retries: 0, ..settings.api.clone() };
     let address = client.url("").origin().ascii_serialization();
@@ -169,7 +169,9 @@ async fn check_tools(agent: &mut Agent, report: &mut Report) {
     for server in servers {
         let finding = match &server.status {
             McpStatus::Ready(tools) => Fine(format!("{}: {} tool(s)", server.name, tools.len())),
-            McpStatus::Failed(cause) => Fault(format!("{}: {cause}. Mend or remove its entry", server.name)),
+            McpStatus::Failed(cause) => {
+                Fault(format!("{}: {}. Mend or remove its entry", server.name, brief(cause, 400)))
+            }
             status => Note(format!("{}: {status}", server.name)),
         };
         report.add("MCP", finding);

@@ -36,9 +36,12 @@ pub(super) async fn obtain_key(config: &Config) -> Result<String, Failure> {
 
 async fn checked_key(config: &Config) -> Result<String, Failure> {
     let hidden = stdin().is_terminal().then(HiddenPrompt::show).transpose()?;
-    let read_line = || {
-        let mut line = Vec::new();
-        stdin().lock().take(LONGEST_INPUT).read_until(b'\n', &mut line).map(|_| clean_text(&line))
+    let is_typed = hidden.is_some();
+    // A file may begin with blank lines. At a terminal, Enter alone gives up.
+    let read_line = move || {
+        let mut lines = stdin().lock().take(LONGEST_INPUT).split(b'\n').map(|line| Ok(clean_text(&line?)));
+        let is_blank = |line: &io::Result<String>| line.as_ref().is_ok_and(|line| line.trim().is_empty());
+        lines.find(|line| is_typed || !is_blank(line)).unwrap_or(Ok(String::new()))
     };
     let line = tokio::task::spawn_blocking(read_line).await.map_err(Failure::failed)??;
     drop(hidden);

@@ -19,7 +19,7 @@ fn world_with_models() -> World {
 fn login_stores_a_working_key_privately_and_it_stays_out_of_sight() {
     let mut world = world_with_models();
     world.env.remove("DEEPSEEK_API_KEY");
-    let ran = world.run_with_input(&["login"], format!("\u{feff} {KEY}\r\n")).exited(0);
+    let ran = world.run_with_input(&["login"], format!("\u{feff}\r\n {KEY}\r\n")).exited(0);
     let [stored] = world.stored("").try_into().unwrap();
     assert_eq!(stored.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(!ran.stderr.contains(KEY) && world.workspace.read_dir().unwrap().next().is_none());
@@ -84,6 +84,16 @@ fn doctor_passes_a_sound_setup_and_gives_a_remedy_for_each_fault() {
 }
 
 #[test]
+fn doctor_names_the_remedy_without_a_key_and_after_a_servers_long_log() {
+    let mut world = world_with_models();
+    world.env.remove("DEEPSEEK_API_KEY");
+    let server = json!({ "command": "bash", "args": ["-c", "seq -s, 900 >&2"] });
+    world.write(world.state.join("mcp.json"), json!({ "mcpServers": { "db": server } }).to_string());
+    let stdout = world.run(&["doctor"]).exited(1).stdout;
+    assert!(stdout.contains("run `dsanchor login`") && stdout.contains("remove its entry"), "{stdout}");
+}
+
+#[test]
 fn the_probe_sends_first_requests_stops_after_the_reasoning_and_runs_nothing() {
     let world = World::new();
     world.api.script([Reply::error(503, "busy"), Reply { reasoning: "Hm.".into(), ..Reply::says("Hello.") }]);
@@ -102,7 +112,16 @@ fn the_probe_sends_first_requests_stops_after_the_reasoning_and_runs_nothing() {
 
     let table = world.run(&["probe", "--trials", "5"]).exited(0).stdout;
     assert!(table.contains("anchored  5/5 (57-100%)") && table.contains("Estimated cost: $"), "{table}");
-    world.run(&["probe", "--set", "max_cost=0.000001"]).exited(3);
+    world.run(&["probe", "--max-cost", "0.000001"]).exited(3);
+}
+
+#[test]
+fn the_probe_scores_all_of_the_reasoning_even_if_nothing_follows_it() {
+    let world = World::new();
+    let long = format!("We need {}. Let me see.", "more ".repeat(14_000));
+    world.api.script([long, "Let me see.".into()].map(|reasoning| Reply { reasoning, ..Reply::says("") }));
+    let report = world.run(&["probe", "--trials", "1", "--json"]).exited(0).json();
+    assert!(report["anchored"]["ambiguous"] == 1 && report["standard"]["standard_like"] == 1, "{report}");
 }
 
 #[test]

@@ -44,6 +44,10 @@ fn a_missing_endpoint_an_outage_and_bad_input_are_explained() {
         assert!(result.starts_with(&format!("Error: {cause}")), "{result}");
     }
     assert_eq!(world.api.state().routed.len(), 1 + 4, "only the outage is retried");
+
+    world.api.state().routes.insert("/v1/tools/fetch", (403, json!({})));
+    let [refused] = world.results([fetch("https://example.com")], &[]);
+    assert!(refused.starts_with("Error: the service's policy"), "{refused}");
 }
 
 #[test]

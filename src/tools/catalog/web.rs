@@ -102,6 +102,7 @@ async fn post(call: &Call, path: &str, body: Value, lacking: &str) -> Result<Val
     url.set_path(path);
     client.json(url, Some(&body), &call.toolbox.settings().api).await.map_err(|error| match error {
         ApiError::Refused { status: 404 | 405 | 200, .. } => lacking.into(),
+        ApiError::Refused { status: 403, message } => format!("the service's policy forbids this ({message})"),
         error => error.to_string(),
     })
 }
