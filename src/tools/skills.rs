@@ -151,11 +151,11 @@ impl Toolbox {
             format!("\n- {}{place}: {description}", skill.name)
         };
         let rows = |most| skills.iter().map(|skill| row(skill, most)).collect::<String>();
-        let mut list = [usize::MAX, 512, 256, 128].map(rows).into_iter().find(|list| list.len() <= BUDGET);
-        let list = list.get_or_insert_with(|| rows(64));
-        if let Some(end) = list.get(..list.floor_char_boundary(BUDGET)).filter(|start| start.len() < list.len()) {
-            list.truncate(end.rfind('\n').unwrap_or(0));
-            list.push_str(&format!("\n[More are in {}, here or at home.]", STORES.join(" and ")));
+        let fitting = [usize::MAX, 512, 256, 128].into_iter().map(rows).find(|list| list.len() <= BUDGET);
+        let mut list = fitting.unwrap_or_else(|| rows(64));
+        if list.len() > BUDGET {
+            list.truncate(list[..list.floor_char_boundary(BUDGET)].rfind('\n').unwrap_or(0));
+            list += &format!("\n[More are in {}, here or at home.]", STORES.join(" and "));
         }
         let how = if has_tool { "load it with `skill`" } else { "read its file" };
         (!skills.is_empty()).then(|| format!("Skills. Before a task that one of these covers, {how}:{list}"))

@@ -48,6 +48,23 @@ fn a_server_over_http_gets_its_own_headers_and_its_token_is_redacted() {
 }
 
 #[test]
+fn a_server_over_http_that_dies_in_a_call_is_not_waited_for() {
+    let world = world_with(json!({ "web": { "url": over_http().0 } }));
+    let [said] = world.results([("mcp__web__who", json!({ "die": true }))], &["--set", "shell.timeout_secs=30"]);
+    assert!(said.starts_with("Error: ") && said.contains("the connection broke"), "{said}");
+}
+
+#[test]
+fn a_list_of_many_pages_is_read_and_data_beside_an_image_is_kept() {
+    let image = r#"{"type":"image","data":"AA==","mimeType":"image/png"}"#;
+    let mut server = scripted(":", &[], &format!(r#"answer '{{"content":[{image}],"structuredContent":{{"n":1}}}}'"#));
+    let page = r#"answer "{\"tools\":[{\"name\":\"t$id\"}],\"nextCursor\":\"$(((id < 110)) && echo $id)\"}""#;
+    server["args"][1] = server["args"][1].as_str().unwrap().replace(r#"answer "$0""#, page).into();
+    let world = world_with(json!({ "s": server }));
+    assert_eq!(world.results([call("mcp__s__t105")], &[]), ["[image not shown]\n{\"n\":1}"]);
+}
+
+#[test]
 fn servers_start_together_while_request_one_is_in_flight() {
     // Each waits for the other and for the model's first command, and the model waits for both to have started.
     let server = |name: &str| {
@@ -83,6 +100,7 @@ fn a_server_that_cannot_start_costs_a_warning_that_names_the_cause() {
         "unset": { "command": "bash", "env": { "A": "${NO_SUCH_VARIABLE}" } },
         "mistyped": { "command": "bash", "args": "-c" },
         "down": { "url": format!("http://{}/mcp?key=HIDDEN", unheard.local_addr().unwrap()) },
+        "lost": { "command": "bash", "cwd": "nowhere" },
         "junk": { "command": "yes" },
         "off": { "command": "no-such-program", "disabled": true },
         "good": scripted("echo a banner; yes log | head -c 3000000 >&2", &[tool("t")], "say hi"),
@@ -93,6 +111,7 @@ fn a_server_that_cannot_start_costs_a_warning_that_names_the_cause() {
         "7): no database",
         "NO_SUCH_VARIABLE is not set",
         "`args`",
+        "nowhere, is not a folder",
         "down: Connection refused",
         "junk: it flooded",
     ] {
@@ -112,12 +131,15 @@ fn a_crash_a_hang_or_a_flood_in_a_call_is_an_error_result() {
         "crash": server("echo out of cheese >&2; exit 3"),
         "hang": server(":"),
         "pings": server(r#"yes '{"jsonrpc":"2.0","id":"p","method":"ping"}'"#),
+        "strays": server(r#"yes '{"jsonrpc":"2.0","id":777,"result":{}}'"#),
         "long": server(r#"say "$(yes 中 | head -n 100000 | tr -d '\n')""#),
     }));
-    let [crash, again, pings, long] =
-        world.results(["mcp__crash__t", "mcp__crash__t", "mcp__pings__t", "mcp__long__t"].map(call), &[]);
+    let [crash, again, pings, strays, long] = world
+        .results(["mcp__crash__t", "mcp__crash__t", "mcp__pings__t", "mcp__strays__t", "mcp__long__t"].map(call), &[]);
     assert!(crash.starts_with("Error: ") && crash.contains("out of cheese") && crash == again, "{crash}");
-    assert!(pings.starts_with("Error: ") && pings.contains("flooded"), "{pings}");
+    for flood in [pings, strays] {
+        assert!(flood.starts_with("Error: ") && flood.contains("flooded"), "{flood}");
+    }
     assert!(long.chars().count() < 31_000 && long.contains("full output: /"));
     let [hang] = world.results([call("mcp__hang__t")], &["--set", "shell.timeout_secs=1"]);
     assert!(hang.starts_with("Error: no answer in 1 s"), "{hang}");
@@ -134,7 +156,7 @@ fn names_and_schemas_are_made_acceptable_to_the_api() {
     let world = world_with(json!({ "s": scripted(":", &tools, name_of_call), "many": scripted(":", &many, ":") }));
 
     let Ran { stderr, .. } = world.prompt([step(bash("true")), step(call("mcp__s__a_b"))], &[]);
-    assert_eq!(world.last_request().results()[1], "a.b");
+    assert_eq!(world.last_request().results()[1], "a_b");
     assert!(stderr.contains("left out `list` of s") && stderr.contains("the API takes 128"), "{stderr}");
     let names = mcp_tools(&world);
     assert_eq!(names.iter().filter(|name| name.starts_with("mcp__s__")).count(), 8);

@@ -12,6 +12,7 @@ use rmcp::model::{
 };
 use rmcp::service::ClientInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport, Transport};
 use rmcp::{Peer, RoleClient, ServiceExt};
@@ -32,7 +33,9 @@ use crate::tools::{Secrets, Supervised, Toolbox};
 
 /// How long a server has for each step of its ending.
 const GRACE: Duration = Duration::from_millis(200);
-const MOST_PAGES: usize = 100;
+/// Limits on a list of tools, which a faulty server may never end.
+const MOST_PAGES: usize = 1000;
+const LARGEST_LIST: usize = 16 << 20;
 
 pub(super) struct Server {
     pub(super) name: String,
@@ -67,6 +70,10 @@ impl Server {
     /// Moves to `next` if the state passes `from`, and says whether it did.
     pub(super) fn advance(&self, from: impl FnOnce(&State) -> bool, next: State) -> bool {
         self.state.send_if_modified(|state| from(state).then(|| *state = next).is_some())
+    }
+
+    pub(super) fn is_program(&self) -> bool {
+        self.launch.command.is_some()
     }
 
     pub(super) fn is_untrusted(&self) -> bool {
@@ -126,6 +133,9 @@ impl Server {
     ) -> Result<String, String> {
         let path = |text: &str| expand(text).map(|text| toolbox.config.paths.expand_home(Path::new(&text)));
         let folder = self.folder.join(path(self.launch.cwd.as_deref().unwrap_or("."))?);
+        if !folder.is_dir() {
+            return Err(format!("its `cwd`, {}, is not a folder", folder.display()));
+        }
         let mut command = Command::new(path(program)?);
         command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         for name in toolbox.secrets.withheld().iter().chain(&Secrets::key_variables(&toolbox.config)) {
@@ -147,18 +157,20 @@ impl Server {
         let noise = Arc::<Noise>::default();
         let heard = Arc::clone(&noise);
         let stdout = InspectReader::new(stdout, move |bytes| heard.add_output(bytes));
-        let cause = self.serve(AsyncRwTransport::new_client(stdout, stdin), noise, closing).await;
+        let mut cause = self.serve(AsyncRwTransport::new_client(stdout, stdin), noise, closing).await;
         // Its input is closed by now, which is the protocol's way to ask for an end.
         let is_unused = closing.is_cancelled() && self.status() == McpStatus::Starting;
-        let exited = timeout(if is_unused { Duration::ZERO } else { GRACE }, child.wait())
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .filter(|status| !status.success());
+        let exited = timeout(if is_unused { Duration::ZERO } else { GRACE }, child.wait()).await;
         process.stop().await;
-        let cause = exited.map_or(cause.clone(), |status| format!("{cause} ({status})"));
-        let said = timeout(GRACE, last_words).await.ok().and_then(Result::ok).unwrap_or_default();
-        Ok(if said.is_empty() { cause } else { format!("{cause}: {said}") })
+        if let Ok(Ok(status)) = exited
+            && !status.success()
+        {
+            cause += &format!(" ({status})");
+        }
+        match timeout(GRACE, last_words).await {
+            Ok(Ok(said)) if !said.is_empty() => Ok(format!("{cause}: {said}")),
+            _ => Ok(cause),
+        }
     }
 
     async fn run_remote(&self, url: &str, closing: &CancellationToken) -> Result<String, String> {
@@ -171,6 +183,10 @@ impl Server {
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(expand(&as_text(value))?).ok());
             config.custom_headers.extend([header.ok_or_else(|| format!("its header {name} is not valid"))?]);
         }
+        // By default a broken stream is reopened for ever, so a call would outlast a server that has died.
+        let mut reopening = ExponentialBackoff::default();
+        (reopening.max_times, reopening.base_duration) = (Some(3), Duration::from_millis(250));
+        config.retry_config = Arc::new(reopening);
         // The headers are for this server alone.
         let origin = url.origin();
         let redirects = Policy::custom(move |hop| match hop.url().origin() == origin && hop.previous().len() < 5 {
@@ -192,7 +208,7 @@ impl Server {
         let client = ClientConfig::new(ClientCapabilities::default(), us)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let (mut service, closed) = (None, CancellationToken::new());
-        let guarded = Guarded { inner: transport, noise: Arc::clone(&noise), closed: closed.clone() };
+        let guarded = Guarded { inner: transport, noise: Arc::clone(&noise), closed: closed.clone(), unanswered: 0 };
         let session = async {
             let service = service.insert(client.serve(guarded).await.map_err(explain)?);
             let tools = list_tools(service.peer()).await?;
@@ -234,7 +250,7 @@ pub(super) fn transport_fault(error: &DynamicTransportError) -> String {
 
 /// As plain JSON, so that one malformed tool does not take the others with it.
 async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<Value>, String> {
-    let (mut tools, mut cursor) = (Vec::new(), None);
+    let (mut tools, mut cursor, mut size) = (Vec::new(), None, 0);
     for _ in 0..MOST_PAGES {
         let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
         let page = match peer.send_request(request.into()).await {
@@ -242,6 +258,10 @@ async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<Value>, String> {
             Err(_) if peer.peer_info().is_some_and(|server| server.capabilities.tools.is_none()) => Value::Null,
             Err(error) => return Err(format!("it did not list its tools: {}", root_cause(&error))),
         };
+        size += page.to_string().len();
+        if size > LARGEST_LIST {
+            return Err("its list of tools is over 16 MiB".into());
+        }
         tools.extend(page["tools"].as_array().into_iter().flatten().cloned());
         cursor = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()).map(str::to_owned);
         if cursor.is_none() {

@@ -18,8 +18,8 @@ pub(super) struct Noise {
 impl Noise {
     const LIMIT: usize = 256 << 20;
     const LINE: usize = 1 << 10;
-    /// Our reply stays in memory for as long as the server does not read it.
-    const REQUEST: usize = 64 << 10;
+    /// A message that we did not ask for. Our reply to it stays in memory for as long as the server does not read it.
+    const MESSAGE: usize = 64 << 10;
 
     fn add(&self, weight: usize) {
         if self.weight.fetch_add(weight, Ordering::Relaxed) > Self::LIMIT {
@@ -37,12 +37,15 @@ pub(super) struct Guarded<T> {
     pub(super) inner: T,
     pub(super) noise: Arc<Noise>,
     pub(super) closed: CancellationToken,
+    /// How many of our requests are open. An answer beyond them is noise too.
+    pub(super) unanswered: usize,
 }
 
 impl<T: Transport<RoleClient>> Transport<RoleClient> for Guarded<T> {
     type Error = T::Error;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        self.unanswered += usize::from(matches!(message, JsonRpcMessage::Request(_)));
         self.inner.send(message)
     }
 
@@ -50,8 +53,11 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Guarded<T> {
         while let Some(Some(message)) = self.noise.flooded.run_until_cancelled(self.inner.receive()).await {
             match message {
                 JsonRpcMessage::Notification(_) => continue,
-                JsonRpcMessage::Request(_) => self.noise.add(Noise::REQUEST),
-                JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => self.noise.weight.store(0, Ordering::Relaxed),
+                JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) if self.unanswered > 0 => {
+                    self.unanswered -= 1;
+                    self.noise.weight.store(0, Ordering::Relaxed);
+                }
+                _ => self.noise.add(Noise::MESSAGE),
             }
             return Some(message);
         }

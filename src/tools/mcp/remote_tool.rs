@@ -40,10 +40,13 @@ pub(super) fn catalog(servers: &[&Arc<Server>], toolbox: &Toolbox) -> Vec<Arc<dy
         let State::Ready(_, listed) = server.state.borrow().clone() else { continue };
         // Whether or not its twin is up, so that a name means the same tool in a resumed session.
         let has_twin = servers[..index].iter().any(|other| plain(&other.name) == plain(&server.name));
+        let own_names: HashSet<&str> = listed.iter().filter_map(|tool| tool["name"].as_str()).collect();
         for tool in listed.iter() {
             let own_name = tool["name"].as_str().unwrap_or_default();
+            // `a_b` keeps its name, wherever `a.b` stands in the list.
+            let gives_way = has_twin || own_names.get(&*plain(own_name)).is_some_and(|owner| *owner != own_name);
             let usable = schema::repair(&tool["inputSchema"]).and_then(|parameters| {
-                let name = names(&server.name, own_name, has_twin).find(|name| taken.insert(name.clone()));
+                let name = names(&server.name, own_name, gives_way).find(|name| taken.insert(name.clone()));
                 Ok((name.filter(|_| !own_name.is_empty()).ok_or("it has no name of its own")?, parameters))
             });
             match usable {
@@ -132,6 +135,10 @@ impl RemoteTool {
                     return if result.is_error == Some(true) { Err(text) } else { Ok(text) };
                 }
                 Err(ServiceError::McpError(error)) => return Err(error.message.into()),
+                // Over HTTP each call has a connection of its own, and the next may work.
+                Err(ServiceError::TransportClosed) if !self.server.is_program() => {
+                    return Err(self.failure("the connection broke; the call may have taken effect"));
+                }
                 // Its exit status and last words follow in a moment.
                 Err(ServiceError::TransportClosed) => self.server.failed().await,
                 Err(ServiceError::ResponseTooLarge { .. }) => return Err("the result was over 16 MiB".into()),
@@ -153,10 +160,10 @@ fn text_of(result: &Value) -> String {
         let text = [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str);
         text.map_or_else(|| format!("[{} not shown]", part["type"].as_str().unwrap_or("content")), str::to_owned)
     };
-    let text = result["content"].as_array().into_iter().flatten().map(describe).collect::<Vec<_>>().join("\n");
-    match &result["structuredContent"] {
-        _ if !text.is_empty() => text,
-        Value::Null => "(no output)".into(),
-        data => data.to_string(),
-    }
+    let parts = || result["content"].as_array().into_iter().flatten();
+    // Servers usually repeat the data as text.
+    let has_text = parts().any(|part| part["text"].as_str().is_some_and(|text| !text.is_empty()));
+    let data = result.get("structuredContent").filter(|data| !has_text && !data.is_null());
+    let text = parts().map(describe).chain(data.map(Value::to_string)).collect::<Vec<_>>().join("\n");
+    if text.is_empty() { "(no output)".into() } else { text }
 }

@@ -1,6 +1,6 @@
 //! MCP servers for the tests: a scripted one in bash, one built on the official Rust SDK, and one over HTTP.
 
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::net::TcpListener;
 use std::sync::mpsc;
 use std::thread;
@@ -87,6 +87,7 @@ pub fn official() -> Value {
 }
 
 /// The address of a server whose tool `who` answers with the `Authorization` header, and the requests that it gets.
+/// Given `die`, it begins to answer and ends.
 pub fn over_http() -> (String, mpsc::Receiver<Request>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (url, (heard, requests)) = (format!("http://{}/mcp", listener.local_addr().unwrap()), mpsc::channel());
@@ -94,6 +95,11 @@ pub fn over_http() -> (String, mpsc::Receiver<Request>) {
         for mut socket in listener.incoming().flatten() {
             let Ok(request) = read_request(&mut BufReader::new(&socket), 0) else { continue };
             let message: Value = serde_json::from_str(&request.raw).unwrap_or_default();
+            if message["params"]["arguments"]["die"] == true {
+                return socket
+                    .write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\nid: 1\ndata:\n\n")
+                    .unwrap();
+            }
             let (status, result) = match message["method"].as_str() {
                 Some("initialize") => (200, serde_json::from_str(HELLO).unwrap()),
                 Some("tools/list") => (200, json!({ "tools": [tool("who")] })),
