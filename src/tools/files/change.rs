@@ -77,9 +77,7 @@ impl Target<'_> {
 
     /// The changed lines, for the user. Fails if the change would mix two encodings in one file.
     fn describe(&self, before: &[u8], after: &[u8]) -> Result<Detail, String> {
-        let same_start = before.iter().zip(after).take_while(|(old, new)| old == new).count();
-        let ends = before[same_start..].iter().rev().zip(after[same_start..].iter().rev());
-        let same_end = ends.take_while(|(old, new)| old == new).count();
+        let (same_start, same_end) = shared_ends(before, after);
         let wide = |bytes: &[u8]| {
             bytes.utf8_chunks().map(|chunk| chunk.valid().chars().filter(|c| !c.is_ascii()).count()).sum::<usize>()
         };
@@ -103,6 +101,22 @@ impl Target<'_> {
         let first_line = memchr::memchr_iter(b'\n', &before[..start]).count() + 1;
         Ok(Detail::Edit { path: self.shown.into(), first_line, before: show(before), after: show(after) })
     }
+}
+
+/// How many bytes two versions share at their start, and then at their end.
+fn shared_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
+    // Whole blocks compare many times faster than bytes, so bytes only finish the count.
+    let (mut start, mut end) = (0, 0);
+    for size in [4096, 1] {
+        let pairs = old[start..].chunks_exact(size).zip(new[start..].chunks_exact(size));
+        start += size * pairs.take_while(|(old, new)| old == new).count();
+    }
+    for size in [4096, 1] {
+        let pairs =
+            old[start..old.len() - end].rchunks_exact(size).zip(new[start..new.len() - end].rchunks_exact(size));
+        end += size * pairs.take_while(|(old, new)| old == new).count();
+    }
+    (start, end)
 }
 
 /// Writes a file whose path is free of links, so that a reader sees all of the old bytes or all of the new.
@@ -138,4 +152,17 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     new.write_all(bytes)?;
     new.persist(path)?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn shared_ends_never_overlap() {
+        let run = "a".repeat(5000);
+        assert_eq!(
+            super::shared_ends(format!("{run}x{run}").as_bytes(), format!("{run}yz{run}").as_bytes()),
+            (5000, 5000)
+        );
+        assert_eq!(super::shared_ends(run.as_bytes(), run.repeat(3).as_bytes()), (5000, 0));
+    }
 }
