@@ -104,7 +104,7 @@ fn steps_with_3_mb_of_history(bencher: Bencher, steps: usize) {
         bencher,
         &with_long_session(750),
         &Vec::from_iter((0..steps).map(|n| step(bash(&format!("echo {n}"))))),
-        &["-c"],
+        &["-c", "--max-cost", "1000"],
     );
 }
 

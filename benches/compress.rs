@@ -29,15 +29,12 @@ fn recorded(name: &str, size: usize) -> (String, String) {
     (vector["command"].as_str().unwrap().to_owned(), output)
 }
 
-#[divan::bench(args = ["pytest", "cargo-test", "jest", "clippy", "gxx", "git-log-patch", "grep", "json-log"])]
-fn typical_30_kb(bencher: Bencher, name: &str) {
-    let (command, output) = recorded(name, 30_000);
-    measure(bencher, &command, &output);
-}
+/// Between them, these runs exercise every stage.
+const RUNS: [&str; 8] = ["pytest", "cargo-test", "jest", "clippy", "gxx", "git-log-patch", "grep", "json-log"];
 
-#[divan::bench(args = [900, 30_000, 300_000, 3_000_000, 30_000_000], sample_count = 10)]
-fn pytest_by_size(bencher: Bencher, size: usize) {
-    let (command, output) = recorded("pytest", size);
+#[divan::bench(args = RUNS, consts = [30_000, 3_000_000, 300_000_000], max_time = 1)]
+fn bytes<const SIZE: usize>(bencher: Bencher, name: &str) {
+    let (command, output) = recorded(name, SIZE);
     measure(bencher, &command, &output);
 }
 
