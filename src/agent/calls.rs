@@ -92,7 +92,9 @@ impl Agent {
         if let Some(bill) = bill {
             self.append(Entry::Billed { bill })?;
         }
-        self.newly_visited |= touched.is_some_and(|file| self.visited.insert(file.with_file_name("")));
+        if let Some(file) = touched {
+            self.visited.add(&file, &self.executor.toolbox.config.workspace);
+        }
         self.emit(Event::ToolResult { id, name, text, is_error, detail });
         Ok(())
     }

@@ -12,7 +12,7 @@ impl Agent {
     /// Between two steps: promotes the session if that is due, and tells of rules in folders newly worked in.
     pub(super) async fn update_context(&mut self, cancel: &CancellationToken) -> Result<(), Error> {
         self.open_phase(cancel).await?;
-        if std::mem::take(&mut self.newly_visited) { self.tell_news() } else { Ok(()) }
+        if self.visited.take_has_new_rules() { self.tell_news() } else { Ok(()) }
     }
 
     /// Logs the system prompt and catalog of the current phase, unless the log has them.

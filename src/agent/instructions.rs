@@ -1,12 +1,12 @@
 //! Finds the instruction files that apply: the user's, then the project's from its root down.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::anchor::{self, Section};
-use crate::config::clean_text;
+use crate::config::{Config, clean_text};
 use crate::session::Entry;
 use crate::tools::{Project, Toolbox, resolve};
 
@@ -14,45 +14,86 @@ use crate::tools::{Project, Toolbox, resolve};
 const NAMES: [&str; 4] = ["agents.md", "claude.md", "agents.local.md", "claude.local.md"];
 /// The bytes of all the files together. One file may have half of that, so a huge one leaves room for the others.
 const BUDGET: usize = 192 << 10;
+const CUT: &str = "[The rest is over the budget for instructions: read the file for it.]";
 
-/// The instruction files of the working folder and of the `visited` ones, within the budget.
-pub(super) fn gather(toolbox: &Toolbox, visited: &BTreeSet<PathBuf>, window: u64) -> Vec<Section> {
-    let config = &toolbox.config;
-    let root = Project::around(&config.workspace, &config.paths.home).root;
-    let down_to = |folder: &Path| -> BTreeSet<PathBuf> {
-        folder.ancestors().filter(|above| above.starts_with(&root)).map(Path::to_owned).collect()
-    };
-    let own = down_to(&config.workspace);
-    let deeper: BTreeSet<PathBuf> =
-        visited.iter().flat_map(|folder| down_to(folder)).filter(|folder| !own.contains(folder)).collect();
-    let folders = [&config.paths.config].into_iter().chain(&own).chain(&deeper);
-
-    // In a small window, the files get about a third of it.
-    let budget = BUDGET.min(window as usize);
-    let (mut left, mut texts) = (budget, HashSet::new());
-    let mut section = |file: PathBuf| {
-        let whole = toolbox.secrets.redact(read(toolbox, &file)?.trim());
-        // Twins are links or copies, or a CLAUDE.md that only imports the file beside it.
-        if whole.is_empty() || whole.eq_ignore_ascii_case("@AGENTS.md") || !texts.insert(whole.clone()) {
-            return None;
-        }
-        let shown = &whole[..whole.floor_char_boundary(left.min(budget / 2))];
-        left -= shown.len();
-        let rest = if shown.len() < whole.len() {
-            "\n[The rest is over the budget for instructions: read the file for it.]"
-        } else {
-            ""
-        };
-        let topic = file.to_string_lossy().into_owned();
-        Some(Section { text: format!("Instructions from {topic}:\n{shown}{rest}"), topic, from_project: true })
-    };
-    folders.flat_map(|folder| files_in(folder)).filter_map(&mut section).collect()
+/// The folders beyond the working one in which a file tool has worked. Their instruction files apply too.
+#[derive(Default)]
+pub(super) struct Visited {
+    /// In the order of the visits, so that a new file never pushes one already told out of the budget.
+    folders: Vec<PathBuf>,
+    known: HashSet<PathBuf>,
+    has_new_rules: bool,
 }
 
-/// The folders whose instruction files the model has been told.
-pub(super) fn folders_told(entries: &[Entry]) -> BTreeSet<PathBuf> {
-    let files = anchor::told(entries).into_keys().map(PathBuf::from).filter(|topic| topic.is_absolute());
-    files.map(|file| file.with_file_name("")).collect()
+impl Visited {
+    /// The folders whose instruction files the model has been told.
+    pub(super) fn recalled(entries: &[Entry], workspace: &Path) -> Self {
+        let mut visited = Self::default();
+        for file in anchor::told(entries).keys().map(Path::new).filter(|topic| topic.is_absolute()) {
+            visited.add(file, workspace);
+        }
+        Self { has_new_rules: false, ..visited }
+    }
+
+    /// Takes in the folders that lead to `file`.
+    pub(super) fn add(&mut self, file: &Path, workspace: &Path) {
+        let is_new = |folder: &&Path| !workspace.starts_with(folder) && !self.known.contains(*folder);
+        let new: Vec<&Path> = file.ancestors().skip(1).take_while(is_new).collect();
+        for folder in new.into_iter().rev() {
+            self.has_new_rules |= !files_in(folder).is_empty();
+            self.known.insert(folder.into());
+            self.folders.push(folder.into());
+        }
+    }
+
+    /// Whether a folder with instruction files has been added since the last call.
+    pub(super) fn take_has_new_rules(&mut self) -> bool {
+        std::mem::take(&mut self.has_new_rules)
+    }
+}
+
+/// The instruction files of the working folder and of the `visited` ones, within the budget.
+pub(super) fn gather(toolbox: &Toolbox, visited: &Visited, window: u64) -> Vec<Section> {
+    // In a small window, the files get about a third of it.
+    let budget = BUDGET.min(window as usize);
+    let mut left = budget;
+    let mut first_with: HashMap<String, PathBuf> = HashMap::new();
+    let mut sections = Vec::new();
+    for file in files(&toolbox.config, visited) {
+        let whole = toolbox.secrets.redact(read(toolbox, &file).unwrap_or_default().trim());
+        // A CLAUDE.md may only import the file beside it.
+        if whole.is_empty() || whole.eq_ignore_ascii_case("@AGENTS.md") {
+            continue;
+        }
+        let body = match first_with.get(&whole) {
+            Some(twin) if governs(twin, &file, &toolbox.config) => continue,
+            Some(twin) => format!("[The same as {}.]", twin.display()),
+            None => {
+                let shown = &whole[..whole.floor_char_boundary(left.min(budget / 2))];
+                left -= shown.len();
+                let body = if shown.len() < whole.len() { format!("{shown}\n{CUT}") } else { whole.clone() };
+                first_with.insert(whole, file.clone());
+                body
+            }
+        };
+        let topic = file.to_string_lossy().into_owned();
+        sections.push(Section { text: format!("Instructions from {topic}:\n{body}"), topic, from_project: true });
+    }
+    sections
+}
+
+/// The user's files, the project's from its root down to the working folder, and then those of visited folders.
+fn files(config: &Config, visited: &Visited) -> Vec<PathBuf> {
+    let root = Project::around(&config.workspace, &config.paths.home).root;
+    let upward: Vec<&Path> = config.workspace.ancestors().collect();
+    let folders = upward.into_iter().rev().chain(visited.folders.iter().map(PathBuf::as_path));
+    let in_project = folders.filter(|folder| folder.starts_with(&root));
+    [config.paths.config.as_path()].into_iter().chain(in_project).flat_map(files_in).collect()
+}
+
+/// Whether the instruction file `rules` applies wherever `file` does.
+fn governs(rules: &Path, file: &Path, config: &Config) -> bool {
+    rules.parent().is_some_and(|folder| folder == config.paths.config || file.starts_with(folder))
 }
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {

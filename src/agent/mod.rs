@@ -17,8 +17,6 @@ mod turn;
 mod undo;
 mod window;
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use controls::Status;
@@ -31,6 +29,7 @@ use crate::deepseek::{Client, Encoder};
 use crate::session::{self, Entry, Session};
 pub use crate::tools::{Answer, Detail, McpServer, McpStatus, Question, RtkStatus, Skill};
 use crate::tools::{Executor, Toolbox};
+use instructions::Visited;
 use limits::Budget;
 use subagent::Relay;
 use undo::Recorder;
@@ -78,10 +77,7 @@ pub struct Agent {
     /// The last request's bytes, and the log's revision that they were made from.
     encoded: (u64, Encoder),
     recorder: Recorder,
-    /// The folders in which a file tool has worked, whose instruction files apply too.
-    visited: BTreeSet<PathBuf>,
-    /// Whether some of them have not been looked at yet.
-    newly_visited: bool,
+    visited: Visited,
 }
 
 impl Agent {
@@ -114,8 +110,7 @@ impl Agent {
             executor: Executor::new(toolbox),
             encoded: Default::default(),
             recorder: Recorder::default(),
-            visited: BTreeSet::new(),
-            newly_visited: false,
+            visited: Visited::default(),
             session,
             frontend,
             budget,
@@ -145,7 +140,7 @@ impl Agent {
             _ => None,
         });
         *self.toolbox().seen() = seen.collect();
-        self.visited = instructions::folders_told(self.entries());
+        self.visited = Visited::recalled(self.entries(), &self.config().workspace);
         self.gauge.forget();
         let last_usage = self.entries().iter().rev().find_map(|entry| match entry {
             Entry::Assistant { bill, .. } => Some(bill.usage.total_tokens),

@@ -9,7 +9,8 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::support::{
-    Fault, PAIR, Reply, Request, World, assert_append_only, assert_errors, assert_has, assert_lacks, bash, editor, step,
+    Call, Fault, PAIR, Reply, Request, World, assert_append_only, assert_errors, assert_has, assert_lacks, bash,
+    editor, step,
 };
 
 fn roles(request: &Request) -> String {
@@ -271,4 +272,34 @@ async fn whatever_happens_every_request_is_valid_and_extends_the_one_before() {
         assert_append_only(&bootstrap);
         assert_append_only(&promoted);
     }
+}
+
+fn read_title(folder: &str) -> Call {
+    ("read", json!({ "file_path": format!("{folder}/AGENTS.md"), "offset": 1, "limit": 1 }))
+}
+
+#[test]
+fn the_same_rules_in_two_sibling_folders_apply_to_both() {
+    let world = World::new();
+    ["a", "b"].iter().for_each(|folder| drop(world.write(format!("{folder}/AGENTS.md"), "Title\nUse tabs.")));
+    for order in [["a", "b"], ["b", "a"]] {
+        world.results(order.map(read_title), &[]);
+        let told = world.last_request().text();
+        assert_has(&told, &["/a/AGENTS.md", "/b/AGENTS.md"]);
+        assert_lacks(&told, &["No longer applies"]);
+        assert_eq!(told.matches("Use tabs.").count(), 1);
+    }
+}
+
+#[test]
+fn the_budget_for_instructions_holds_however_many_folders_are_visited() {
+    let world = World::new();
+    let folders = ["h", "g", "f", "e", "d", "c", "b", "a"];
+    for folder in folders {
+        world.write(format!("{folder}/AGENTS.md"), format!("{folder}\n{}", "~".repeat(60_000)));
+    }
+    world.results(folders.map(read_title), &[]);
+    let told = world.last_request().text();
+    assert!(told.matches('~').count() <= 192 << 10);
+    assert_has(&told, &["/a/AGENTS.md", "over the budget"]);
 }
