@@ -36,26 +36,37 @@ pub fn is_plainly_read_only(command: &str) -> bool {
 }
 
 fn only_reads(words: &[&str]) -> bool {
-    let within = |arguments: &[&str], safe: &str| {
-        arguments.iter().filter(|word| word.starts_with('-') && word.parse::<i64>().is_err()).all(|flag| {
-            let name = flag.split('=').next().unwrap_or(flag);
-            safe.split_whitespace().any(|allowed| allowed == name)
-        })
-    };
     match words {
         [] => true,
-        ["git", "--no-pager", rest @ ..] | ["git", "-C", _, rest @ ..] => only_reads(&[&["git"], rest].concat()),
-        ["git", "branch"] | ["git", "branch", "-a" | "--show-current"] | ["git", "remote", "-v"] => true,
-        ["git", query, arguments @ ..] => GIT_QUERIES.contains(query) && within(arguments, GIT_FLAGS),
+        ["git", arguments @ ..] => git_only_reads(arguments),
         ["sed", "-n", script, files @ ..] => {
-            let lines = script.strip_suffix('p').unwrap_or("not a range");
-            lines.chars().all(|c| c.is_ascii_digit() || matches!(c, ',' | '$')) && within(files, "")
+            let is_range = |lines: &str| lines.chars().all(|c| c.is_ascii_digit() || matches!(c, ',' | '$'));
+            script.strip_suffix('p').is_some_and(is_range) && has_only_flags(files, "")
         }
         [program, arguments @ ..] => {
             HARMLESS.contains(program)
-                || SAFE_FLAGS.iter().any(|(name, safe)| name == program && within(arguments, safe))
+                || SAFE_FLAGS.iter().any(|(name, safe)| name == program && has_only_flags(arguments, safe))
         }
     }
+}
+
+fn git_only_reads(mut arguments: &[&str]) -> bool {
+    while let ["--no-pager", rest @ ..] | ["-C", _, rest @ ..] = arguments {
+        arguments = rest;
+    }
+    match arguments {
+        ["branch"] | ["branch", "-a" | "--show-current"] | ["remote", "-v"] => true,
+        [query, rest @ ..] => GIT_QUERIES.contains(query) && has_only_flags(rest, GIT_FLAGS),
+        [] => false,
+    }
+}
+
+/// Whether each flag among `arguments` is a count, such as `-5`, or one of the words of `safe`.
+fn has_only_flags(arguments: &[&str], safe: &str) -> bool {
+    arguments.iter().filter(|word| word.starts_with('-') && word.parse::<i64>().is_err()).all(|flag| {
+        let name = flag.split('=').next().unwrap_or(flag);
+        safe.split_whitespace().any(|allowed| allowed == name)
+    })
 }
 
 /// The words of each simple command, or `None` if the text has any other syntax.
@@ -111,6 +122,11 @@ mod tests {
         ] {
             assert!(is_plainly_read_only(command), "{command}");
         }
+    }
+
+    #[test]
+    fn a_flood_of_options_is_judged_like_one() {
+        assert!(is_plainly_read_only(&format!("git {}status", "-C . ".repeat(100_000))));
     }
 
     #[test]
