@@ -85,10 +85,13 @@ impl Client {
             match event.data.trim() {
                 "[DONE]" => break,
                 "" => {}
-                data => assembly.absorb(data, &mut |delta| {
-                    deadline = Instant::now() + self.token_timeout;
-                    on_delta(delta);
-                })?,
+                data => {
+                    let absorbed = assembly.absorb(data, &mut |delta| {
+                        deadline = Instant::now() + self.token_timeout;
+                        on_delta(delta);
+                    });
+                    absorbed.map_err(|cause| ApiError::passing(server_message(&self.without_key(&cause))))?;
+                }
             }
         }
         // A connection is reused only if its response was read to the end.
@@ -113,14 +116,28 @@ impl Client {
     }
 
     async fn try_json(&self, request: RequestBuilder) -> Result<Value, ApiError> {
-        let (mut response, mut bytes) = (self.send(request).await?, Vec::new());
+        let bytes = self.whole_body(self.send(request).await?).await?;
+        let message = "the server's answer is not JSON. Check --base-url".into();
+        serde_json::from_slice(&bytes).or(Err(ApiError::Refused { status: 200, message }))
+    }
+
+    async fn whole_body(&self, mut response: Response) -> Result<Vec<u8>, ApiError> {
+        let mut bytes = Vec::new();
         while bytes.len() <= LONGEST_LINE
             && let Some(chunk) = response.chunk().await.map_err(|error| self.network_error(&error))?
         {
             bytes.extend_from_slice(&chunk);
         }
-        let message = "the server's answer is not JSON. Check --base-url".into();
-        serde_json::from_slice(&bytes).or(Err(ApiError::Refused { status: 200, message }))
+        Ok(bytes)
+    }
+
+    /// What a server said of an error. Some gateways quote the key that they refuse.
+    fn without_key(&self, said: impl AsRef<[u8]>) -> String {
+        let said = String::from_utf8_lossy(said.as_ref());
+        match &self.key {
+            Some(key) if key.len() >= 8 => said.replace(key, "***"),
+            _ => said.into_owned(),
+        }
     }
 
     /// The address of `path` below the base URL.
@@ -145,11 +162,7 @@ impl Client {
         }
         let status = response.status().as_u16();
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| pause_until(value.to_str().ok()?));
-        let mut body = response.text().await.unwrap_or_default();
-        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 8) {
-            // Some gateways quote the key that they refuse.
-            body = body.replace(key, "***");
-        }
+        let body = self.without_key(self.whole_body(response).await.unwrap_or_default());
         Err(ApiError::from_response(status, &body, retry_after))
     }
 
@@ -194,7 +207,7 @@ impl Client {
                 line.drain(..3);
             }
             if matches!(line.first(), Some(b'{' | b'<')) {
-                let said = server_message(&String::from_utf8_lossy(&line));
+                let said = server_message(&self.without_key(&line));
                 return Err(ApiError::passing(format!("the server sent no event stream: {said}")));
             }
             Ok(Some((line, (response, unread))))

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::error::server_message;
 use super::markup::has_leaked_call;
 use super::{ApiError, Reply, ToolCall, Usage};
 
@@ -28,12 +27,11 @@ pub(crate) struct Assembly {
 }
 
 impl Assembly {
-    /// Takes in the data of one event.
-    pub(super) fn absorb(&mut self, data: &str, on_delta: &mut impl FnMut(Delta)) -> Result<(), ApiError> {
-        let chunk: Chunk =
-            serde_json::from_str(data).map_err(|error| ApiError::passing(format!("the reply was garbled: {error}")))?;
+    /// Takes in the data of one event. Fails with the server's error as it came, or with what is wrong with the data.
+    pub(super) fn absorb(&mut self, data: &str, on_delta: &mut impl FnMut(Delta)) -> Result<(), String> {
+        let chunk: Chunk = serde_json::from_str(data).map_err(|error| format!("the reply was garbled: {error}"))?;
         if chunk.error.is_some() {
-            return Err(ApiError::passing(server_message(data)));
+            return Err(data.into());
         }
         self.usage = chunk.usage.map(Usage::from).or(self.usage);
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };

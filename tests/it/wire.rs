@@ -122,6 +122,8 @@ fn retry_after_wins_over_the_backoff() {
 fn each_lasting_failure_has_its_tries_its_exit_code_and_its_remedy() {
     let cases = [
         (Reply::error(401, &format!("Authentication Fails: {KEY}")), 1, 1, "dsanchor login"),
+        (raw(format!("data: {{\"error\": \"unknown key {KEY}\"}}\n\n")), 5, 75, "unknown key"),
+        (raw(format!("{{\"error\": \"unknown key {KEY}\"}}")), 5, 75, "unknown key"),
         (Reply::error(402, "Insufficient Balance"), 1, 1, "top it up"),
         (Reply::error(400, "Content Exists Risk"), 1, 1, "/undo"),
         (Reply::error(404, "no such path"), 1, 1, "--base-url"),
