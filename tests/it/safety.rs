@@ -72,6 +72,17 @@ fn nothing_outside_the_workspace_changes() {
 }
 
 #[test]
+fn the_sandbox_counts_where_dsanchors_own_folder_is_writable() {
+    for world in sandboxes() {
+        let calls = [bash("touch inside; ls"), bash("touch ~/outside")];
+        let [inside, outside] = world.results(calls, &["--set", "shell.writable=~/dsanchor"]);
+        assert_eq!(inside, "inside");
+        assert_has(&outside, &["sandbox", "escalate"]);
+        assert!(!world.home.join("outside").exists());
+    }
+}
+
+#[test]
 fn everyday_work_needs_no_setting() {
     for world in sandboxes() {
         world.write("../.ssh/id_rsa", "");

@@ -44,6 +44,9 @@ fn with_overlays(policy: &Policy, channels: &Path) -> io::Result<Sandbox> {
 
 fn with_read_rules(policy: &Policy, channels: &Path) -> io::Result<Sandbox> {
     let mut sandbox = network_only(policy)?;
+    // These rules cannot protect the channels inside a writable folder, so the trial needs a file that is in none.
+    let process_name = PathBuf::from("/proc/self/comm");
+    sandbox.trial = fs::File::options().append(true).open(&process_name).is_ok().then_some(process_name);
     let readable = all_but_hidden(policy, &mut sandbox.basis);
     restrict(sandbox, policy, channels, Some(readable))
 }

@@ -29,6 +29,8 @@ pub(super) struct Sandbox {
     /// What the new process does before the program starts. Each step makes only async-signal-safe calls.
     pub(super) steps: Vec<Box<dyn Fn() -> io::Result<()> + Send + Sync>>,
     pub(super) basis: Basis,
+    /// What the trial write must fail to open, in place of a new file among the shell's channels.
+    pub(super) trial: Option<PathBuf>,
 }
 
 /// The files as they were when the rules were made. A rule binds to a file, not to its name, so it can go stale.

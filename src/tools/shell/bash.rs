@@ -15,7 +15,7 @@ use tokio::process::{ChildStdin, Command};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::channels::{Channels, Fifo};
+use super::channels::{Channels, Fifo, quoted};
 use super::processes::{children, kill_tree};
 use crate::config::Config;
 use crate::tools::sandbox::{Basis, Sandbox};
@@ -83,7 +83,7 @@ impl Bash {
         sandbox: Sandbox,
         adjust: impl FnOnce(&mut Command),
     ) -> io::Result<Self> {
-        let Sandbox { mut wrapper, steps, basis } = sandbox;
+        let Sandbox { mut wrapper, steps, basis, trial } = sandbox;
         wrapper.push(find_program("bash").ok_or_else(|| io::Error::other("bash is not on the PATH"))?.into());
         let mut command = Command::new(&wrapper[0]);
         command.args(&wrapper[1..]).args(["--noprofile", "--norc"]).current_dir(&config.workspace);
@@ -96,20 +96,20 @@ impl Bash {
         // SAFETY: a sandbox's steps are async-signal-safe.
         let mut process = unsafe { Supervised::spawn_with(command, move || steps.iter().try_for_each(|step| step()))? };
         let mut control = process.child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        let (trial, status) = (channels.quoted("trial"), channels.quoted(STATUS));
-        control
-            .write_all(&[include_bytes!("setup.bash"), &b"echo >"[..], &trial, b"; echo $$ >", &status, b"\n"].concat())
-            .await?;
+        let (trial, status) = (quoted(&trial.unwrap_or_else(|| channels.path("trial"))), channels.quoted(STATUS));
+        let greeting = [&b"true >>"[..], &trial, b"; echo $? $$ >", &status, b"\n"].concat();
+        control.write_all(&[include_bytes!("setup.bash"), &greeting[..]].concat()).await?;
 
         let mut statuses = BufReader::with_capacity(64, reader).lines();
         let greeted = tokio::select! {
             line = timeout(Duration::from_secs(20), statuses.next_line()) => line??,
             _ = process.child.wait() => None,
         };
-        let pid = greeted.and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+        let (trial_status, pid) = greeted.as_deref().and_then(|line| line.split_once(' ')).unwrap_or_default();
+        let pid = pid.parse().ok().and_then(Pid::from_raw);
         Ok(Self {
             pid: pid.ok_or_else(|| io::Error::other("bash ended as it started"))?,
-            is_confined: !channels.path("trial").exists(),
+            is_confined: trial_status != "0",
             is_usable: true,
             _status_writer: writer,
             process,

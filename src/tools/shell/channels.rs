@@ -50,7 +50,7 @@ impl Channels {
 
     /// The path of a channel, as a word of a command.
     pub(super) fn quoted(&self, name: &str) -> Vec<u8> {
-        shlex::bytes::try_quote(self.path(name).as_os_str().as_bytes()).unwrap_or_default().into_owned()
+        quoted(&self.path(name))
     }
 
     /// Overwrites in place: on ext4, emptying the file first would force its blocks to the disk at every step.
@@ -70,6 +70,11 @@ impl Channels {
         }
         Ok(Fifo { reader: OpenOptions::new().open_receiver(&path)?, writer: OpenOptions::new().open_sender(&path)? })
     }
+}
+
+/// A path as a word of a command.
+pub(super) fn quoted(path: &Path) -> Vec<u8> {
+    shlex::bytes::try_quote(path.as_os_str().as_bytes()).unwrap_or_default().into_owned()
 }
 
 /// Clears away the folders of agents that were killed.
