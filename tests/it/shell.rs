@@ -162,3 +162,12 @@ fn no_job_or_daemon_outlives_the_agent_however_it_ends() {
         until(|| !pid_files.iter().any(|file| is_running(file)));
     }
 }
+
+#[test]
+fn a_shell_outlasts_its_workspace() {
+    let mut world = World::new();
+    world.env.insert("TMPDIR", world.home.join("temp").display().to_string());
+    world.write("../temp/scratch/file", "");
+    let calls = [bash("A=kept; cd ..; rm -r scratch"), bash("mkdir scratch; echo $A"), bash("echo $A *")];
+    assert_eq!(world.results(calls, &["-C", "../temp/scratch"]), ["(no output)", "kept", "kept scratch"]);
+}

@@ -137,12 +137,13 @@ impl State {
         let limits = Limits::of(toolbox);
         let bash = match self.current.take() {
             Some((bash, old)) if bash.is_usable && old == limits && !bash.basis.is_stale() => bash,
-            Some((mut old_bash, old)) if old_bash.is_usable => {
-                let mut bash = start(toolbox).await.map_err(cannot_start)?;
-                if let Some(state) = ask(&mut old_bash, b"{ \\__dsanchor_state; } 2>/dev/null").await {
-                    ask(&mut bash, &state).await;
-                }
-                self.retire(old_bash).await;
+            Some((stale, old)) if stale.is_usable && old == limits => match start(toolbox).await {
+                Ok(bash) if bash.is_confined => self.hand_over(stale, bash).await,
+                // Stale rules are better than none. If the workspace was deleted, this shell can also make it again.
+                _ => stale,
+            },
+            Some((old_bash, old)) if old_bash.is_usable => {
+                let bash = self.hand_over(old_bash, start(toolbox).await.map_err(cannot_start)?).await;
                 if old.permissions != limits.permissions || old.network != limits.network {
                     // Their jobs still have the old permissions.
                     self.retired.clear();
@@ -152,6 +153,14 @@ impl State {
             _ => start(toolbox).await.map_err(cannot_start)?,
         };
         Ok(&mut self.current.insert((bash, limits)).0)
+    }
+
+    async fn hand_over(&mut self, mut old: Bash, mut new: Bash) -> Bash {
+        if let Some(state) = ask(&mut old, b"{ \\__dsanchor_state; } 2>/dev/null").await {
+            ask(&mut new, &state).await;
+        }
+        self.retire(old).await;
+        new
     }
 
     async fn retire(&mut self, bash: Bash) {
