@@ -63,6 +63,7 @@ pub(super) async fn run(cli: &Cli, prompt: &str) -> Result<u8, Failure> {
 /// Runs the turn and fills in `report`. A dry run has no answer.
 async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<String>, Failure> {
     let mut signals = Signals::listen()?;
+    Signals::listen()?.exit_if_unheeded();
     let config = cli.config()?;
     if !cli.dry_run {
         config.require_key()?;
@@ -114,11 +115,7 @@ async fn until_signalled(agent: &mut Agent, prompt: &str, signals: &mut Signals)
         code = signals.next() => code,
     };
     cancel.cancel();
-    tokio::select! {
-        outcome = turn => (outcome, Some(code)),
-        // Whoever asks twice will not wait. The log survives this as it does a crash.
-        _ = signals.next() => std::process::exit(code.into()),
-    }
+    (turn.await, Some(code))
 }
 
 /// Reads a pipe or file on stdin to its end, however slow its producer is.

@@ -1,8 +1,12 @@
 //! The signals that ask the program to end.
 
-use std::io;
+use std::time::Duration;
+use std::{io, process, thread};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
+
+/// How long a run that was signalled has to end in good order.
+const GRACE: Duration = Duration::from_secs(10);
 
 /// Listens for SIGINT, SIGQUIT, SIGTERM and SIGHUP from its creation on.
 pub(super) struct Signals(Vec<(u8, Signal)>);
@@ -24,6 +28,20 @@ impl Signals {
             arrived.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
         })
         .await
+    }
+
+    /// Exits at a second signal, or [`GRACE`] after the first. The log survives that as it does a crash.
+    ///
+    /// This takes a thread of its own, because the agent's may be blocked on output that nobody reads.
+    pub(super) fn exit_if_unheeded(mut self) {
+        thread::spawn(move || {
+            let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() else { return };
+            runtime.block_on(async {
+                let code = self.next().await;
+                let _ = tokio::time::timeout(GRACE, self.next()).await;
+                process::exit(code.into())
+            })
+        });
     }
 }
 

@@ -2,6 +2,9 @@
 
 use std::io::{self, Write};
 
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
 use crate::deepseek::Bill;
 
 /// `text` without escape sequences and control characters, other than newlines and tabs.
@@ -28,11 +31,17 @@ pub(super) fn say(line: &str) {
 
 /// Writes to stdout. A reader that has had enough, such as `head`, is no failure.
 pub(super) fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
+    let (stdout, mut rest) = (io::stdout().lock(), bytes.as_ref());
+    while !rest.is_empty() {
+        match rustix::io::write(&stdout, rest) {
+            Ok(written) => rest = &rest[written..],
+            // The parent may have left the pipe non-blocking.
+            Err(Errno::AGAIN | Errno::INTR) => _ = poll(&mut [PollFd::new(&stdout, PollFlags::OUT)], None),
+            Err(Errno::PIPE) => break,
+            Err(error) => return Err(error.into()),
+        }
     }
+    Ok(())
 }
 
 /// A cost. One that is unknown is never shown as zero.

@@ -5,9 +5,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Reply, Server, World, assert_has, bash, step};
+use crate::support::{Ran, Reply, Server, World, assert_has, bash, signal, step, until};
 
 #[test]
 fn stdout_has_the_answer_alone_and_stderr_no_control_codes() {
@@ -74,6 +75,34 @@ fn a_slow_pipe_is_waited_for_with_a_note_unless_it_is_declined() {
     agent.stdin.take().unwrap().write_all(b"\xef\xbb\xbflate \xff").unwrap();
     Ran::wait_for(agent).exited(0);
     assert_eq!(world.last_request().last_message(), "explain\n\nlate \u{fffd}");
+}
+
+#[test]
+fn a_long_answer_arrives_whole_through_a_non_blocking_pipe() {
+    let (world, answer) = (World::new(), "long ".repeat(400_000) + "end");
+    world.api.script([Reply { delta: 0, ..Reply::says(&answer) }]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&writer, true).unwrap();
+    let agent = world.command(&["-p", "go"]).stdout(writer).spawn().unwrap();
+    let printed = std::io::read_to_string(BufReader::with_capacity(1, reader)).unwrap();
+    Ran::wait_for(agent).exited(0);
+    assert!(printed == answer + "\n");
+}
+
+#[test]
+fn signals_end_a_run_whose_output_nobody_reads() {
+    for format in ["text", "stream-json"] {
+        let world = World::new();
+        let long = Reply { delta: 0, ..Reply::says(&"long ".repeat(100_000)) };
+        let mut agent = world.start([long], &["--output-format", format]);
+        let stdout = agent.stdout.take().unwrap();
+        until(|| rustix::io::ioctl_fionread(&stdout).unwrap() > 4096);
+        until(|| {
+            signal(&agent, Signal::TERM);
+            agent.try_wait().unwrap().is_some()
+        });
+        Ran::wait_for(agent).exited(143);
+    }
 }
 
 #[test]
