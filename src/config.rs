@@ -85,7 +85,7 @@ impl Config {
 
 /// An environment variable, trimmed. An empty one counts as unset.
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// Reads a file that a person wrote, without the byte-order mark and CRLF endings that an editor may have added.

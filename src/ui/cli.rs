@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{CommandFactory, Parser, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
 
 use crate::agent::Start;
@@ -67,7 +67,7 @@ pub(super) struct Cli {
     #[arg(long, value_name = "USD", global = true)]
     max_cost: Option<f64>,
     /// Change any setting, such as anchor.promote_on=tool-call
-    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, global = true)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
     /// Append each request's exact body to FILE, one per line
     #[arg(long, value_name = "FILE", global = true)]
@@ -126,6 +126,23 @@ pub(super) enum Subcommand {
 }
 
 impl Cli {
+    /// Reads the process's arguments, and exits if they are wrong.
+    pub(super) fn read() -> Self {
+        let matches = Self::definition().get_matches();
+        let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if let Some((_, later)) = matches.subcommand() {
+            cli.set.extend(later.get_many("set").into_iter().flatten().cloned());
+        }
+        cli
+    }
+
+    /// Each subcommand gets a `--set` of its own: the values of a global one would replace those given before it.
+    fn definition() -> clap::Command {
+        let command = Self::command();
+        let set = command.get_arguments().find(|flag| flag.get_id() == "set").cloned();
+        command.mut_subcommands(|subcommand| subcommand.args(&set))
+    }
+
     pub(super) fn config(&self) -> Result<Config, ConfigError> {
         // Quoted, so that a name such as `70` is still text.
         let text = |value: &Option<String>| value.as_deref().map(|value| toml::Value::from(value).to_string());
@@ -145,7 +162,7 @@ impl Cli {
 
     pub(super) fn completions(shell: Shell) -> Vec<u8> {
         let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Self::command(), env!("CARGO_PKG_NAME"), &mut script);
+        clap_complete::generate(shell, &mut Self::definition(), env!("CARGO_PKG_NAME"), &mut script);
         script
     }
 

@@ -15,8 +15,6 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use cli::{Cli, Subcommand};
 use failure::Failure;
 /// For the rendering benchmark.
@@ -25,7 +23,7 @@ pub use repl::Markdown;
 
 /// Runs the program with the process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::read();
     // One thread is enough for work that mostly waits, and it starts fastest.
     let ran =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::from).and_then(|runtime| {

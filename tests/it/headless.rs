@@ -1,7 +1,9 @@
 //! `--prompt`: its input, its output formats, and settings from every source.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
@@ -103,6 +105,20 @@ fn signals_end_a_run_whose_output_nobody_reads() {
         });
         Ran::wait_for(agent).exited(143);
     }
+}
+
+#[test]
+fn a_variable_that_is_not_utf8_is_not_passed_over() {
+    let world = World::new();
+    let mut command = world.command(&["-p", "go"]);
+    let agent = command.env("DSANCHOR_CONFIG", OsStr::from_bytes(b"{\"\xd6\xd0\": 1}")).spawn().unwrap();
+    assert_has(&Ran::wait_for(agent).exited(2).stderr, &["DSANCHOR_CONFIG"]);
+}
+
+#[test]
+fn settings_on_both_sides_of_a_subcommand_all_count() {
+    let ran = World::new().run(&["--set", "shell.timeout=5", "sessions", "--set", "effort=low"]).exited(2);
+    assert_has(&ran.stderr, &["shell.timeout"]);
 }
 
 #[test]
