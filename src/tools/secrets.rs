@@ -75,7 +75,7 @@ impl Secrets {
         let values: Vec<(String, String)> = keys
             .map(|key| (KEY_VARIABLE.to_owned(), key))
             .chain(variables)
-            .map(|(name, value)| (value.trim().to_owned(), format!("{MARK}{name}]")))
+            .map(|(name, value)| (value.trim().to_owned(), mark(&name, value.trim())))
             .collect();
         let mut builder = AhoCorasick::builder();
         builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::NoncontiguousNFA));
@@ -167,6 +167,11 @@ impl Redactor {
         }
         passed.max(limit)
     }
+}
+
+/// It spans as many lines as the value, so that the lines after it keep their numbers.
+fn mark(name: &str, value: &str) -> String {
+    format!("{MARK}{name}]{}", "\n".repeat(value.matches('\n').count()))
 }
 
 fn lossy(text: OsString) -> String {

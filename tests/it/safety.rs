@@ -240,6 +240,16 @@ fn secret_variables_are_withheld_unless_passed_and_ordinary_ones_are_left_alone(
 }
 
 #[test]
+fn lines_keep_their_numbers_after_a_secret_of_several_lines() {
+    let mut world = World::new();
+    let key = "-----BEGIN KEY-----\nb3BlbnNzaC1rZXktdjE\n-----END KEY-----";
+    world.env.insert("DEPLOY_KEY", key.into());
+    world.write("deploy.yml", format!("key: {key}\nhost: example.com\n"));
+    let [page] = world.results([("read", json!({ "file_path": "deploy.yml" }))], &[]);
+    assert!(page.ends_with("\n4\thost: example.com") && !page.contains("b3Blbn"), "{page}");
+}
+
+#[test]
 fn a_secret_is_redacted_before_it_is_sent_logged_saved_or_shown() {
     let world = World::new();
     let file = world.write(".env", format!("API={KEY}\nDEBUG=0\n"));
