@@ -182,6 +182,14 @@ fn what_is_no_regular_file_is_refused_at_once() {
 }
 
 #[test]
+fn a_huge_glob_is_an_error_result() {
+    let glob = |stars| ("glob", json!({ "pattern": "*a".repeat(stars) }));
+    let [longest, huge] = World::new().results([glob(8000), glob(300_000)], &[]);
+    assert_eq!(longest, "No files found.");
+    assert_has(&huge, &["Error: ", "over 16000 bytes"]);
+}
+
+#[test]
 fn read_comes_in_pages_that_say_how_to_go_on() {
     let world = World::new();
     world.write("rows", (1..=5000).map(|n| format!("r{n}\r\n")).collect::<String>());

@@ -8,6 +8,9 @@ use ignore::{WalkBuilder, WalkState};
 use super::Target;
 use crate::tools::{Call, Project};
 
+/// globset panics on a pattern that is far longer.
+const LONGEST_PATTERN: usize = 16_000;
+
 /// A glob, or several joined by commas. Without a slash, it matches a file's name at any depth. `!` inverts it.
 pub(in crate::tools) struct Pattern {
     glob: GlobMatcher,
@@ -17,6 +20,9 @@ pub(in crate::tools) struct Pattern {
 
 impl Pattern {
     pub(in crate::tools) fn new(pattern: &str) -> Result<Self, String> {
+        if pattern.len() > LONGEST_PATTERN {
+            return Err(format!("the glob is over {LONGEST_PATTERN} bytes. Search in several calls."));
+        }
         let bare = pattern.trim_start_matches('!').trim_start_matches("./");
         let is_list = bare.contains(',') && bare.contains('*') && !bare.contains('{');
         let whole = if is_list { format!("{{{}}}", bare.replace(", ", ",")) } else { bare.to_owned() };
