@@ -140,6 +140,27 @@ fn modes_and_both_kinds_of_link_survive_and_other_files_are_swapped_in_whole() {
     assert!(world.workspace.join("soft").is_symlink() && fs::read_dir(&world.workspace).unwrap().count() == 5);
 }
 
+/// As a container's single-file volume is. Without the right to mount, there is no such file to edit.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_is_a_mount_of_its_own_is_written_in_place() {
+    use std::process::Command;
+
+    let world = World::new();
+    let [outside, _] = ["outside", "mounted"].map(|name| world.write(name, "old"));
+    let mounting = || {
+        let mut command = Command::new("unshare");
+        command.args(["-rm", "sh", "-c", r#"mount --bind outside mounted && exec "$@""#, "sh"]);
+        command.current_dir(&world.workspace).env_clear().envs(&world.env);
+        command
+    };
+    if mounting().arg("true").output().is_ok_and(|output| output.status.success()) {
+        world.api.script([bash("true"), edit("mounted", "old", "new")].map(crate::support::step));
+        assert!(mounting().args([env!("CARGO_BIN_EXE_dsanchor"), "-p", "go"]).output().unwrap().status.success());
+        assert_eq!(world.read(outside), "new");
+    }
+}
+
 #[test]
 fn write_replaces_only_what_the_model_has_seen_as_it_is() {
     let world = World::new();

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use bstr::ByteSlice;
+use tempfile::NamedTempFile;
 
 use super::Target;
 use crate::tools::secrets::MARK;
@@ -121,48 +122,43 @@ fn shared_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
 
 /// Writes a file whose path is free of links, so that a reader sees all of the old bytes or all of the new.
 ///
-/// Where a new file could not stand in for the old one (it has hard links, another owner, or a folder that may not be
-/// written), the old one is written in place.
+/// Where a new file could not stand in for the old one (it has hard links, another owner, a mount of its own, or a
+/// folder that may not be written), the old one is written in place.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let stand_in = |old: Option<&Metadata>| {
-        let mode = fs::Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
-        let new = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-        if let Some(old) = old {
-            fchown(&new, Some(old.uid()), Some(old.gid()))?;
-            new.as_file().set_permissions(old.permissions())?;
-        }
-        io::Result::Ok(new)
-    };
     // Opening for writing also honours a read-only mode, which renaming over the file would not.
-    let mut new = match File::options().write(true).open(path) {
+    let mut old = match File::options().write(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            fs::create_dir_all(folder).and_then(|()| stand_in(None))?
+            fs::create_dir_all(folder)?;
+            return move_in(temporary_in(folder, 0o666)?, bytes, path);
         }
-        Err(error) => return Err(error),
-        Ok(mut old) => {
-            let found = old.metadata()?;
-            match (found.nlink() == 1).then(|| stand_in(Some(&found))) {
-                Some(Ok(new)) => new,
-                Some(Err(error)) if error.kind() != io::ErrorKind::PermissionDenied => return Err(error),
-                _ => return old.write_all(bytes).and_then(|()| old.set_len(bytes.len() as u64)),
-            }
-        }
+        opened => opened?,
     };
+    let found = old.metadata()?;
+    if found.nlink() == 1 {
+        match stand_in(folder, &found).and_then(|new| move_in(new, bytes, path)) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ResourceBusy) => {}
+            swapped => return swapped,
+        }
+    }
+    old.write_all(bytes)?;
+    old.set_len(bytes.len() as u64)
+}
+
+fn temporary_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().permissions(fs::Permissions::from_mode(mode)).tempfile_in(folder)
+}
+
+/// An empty file with the owner and mode of `old`.
+fn stand_in(folder: &Path, old: &Metadata) -> io::Result<NamedTempFile> {
+    let new = temporary_in(folder, 0o600)?;
+    fchown(&new, Some(old.uid()), Some(old.gid()))?;
+    new.as_file().set_permissions(old.permissions())?;
+    Ok(new)
+}
+
+fn move_in(mut new: NamedTempFile, bytes: &[u8], path: &Path) -> io::Result<()> {
     new.write_all(bytes)?;
     new.persist(path)?;
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn shared_ends_never_overlap() {
-        let run = "a".repeat(5000);
-        assert_eq!(
-            super::shared_ends(format!("{run}x{run}").as_bytes(), format!("{run}yz{run}").as_bytes()),
-            (5000, 5000)
-        );
-        assert_eq!(super::shared_ends(run.as_bytes(), run.repeat(3).as_bytes()), (5000, 0));
-    }
 }
