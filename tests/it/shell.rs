@@ -170,4 +170,7 @@ fn a_shell_outlasts_its_workspace() {
     world.write("../temp/scratch/file", "");
     let calls = [bash("A=kept; cd ..; rm -r scratch"), bash("mkdir scratch; echo $A"), bash("echo $A *")];
     assert_eq!(world.results(calls, &["-C", "../temp/scratch"]), ["(no output)", "kept", "kept scratch"]);
+
+    let [_, refused] = world.results([bash("rm -r $PWD; exit"), bash("true")], &["-C", "../temp/scratch"]);
+    assert_has(&refused, &["Error: ", "scratch is gone"]);
 }

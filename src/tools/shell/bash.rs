@@ -83,6 +83,9 @@ impl Bash {
         sandbox: Sandbox,
         adjust: impl FnOnce(&mut Command),
     ) -> io::Result<Self> {
+        if !config.workspace.is_dir() {
+            return Err(io::Error::other(format!("the working folder {} is gone", config.workspace.display())));
+        }
         let Sandbox { mut wrapper, steps, basis, trial } = sandbox;
         wrapper.push(find_program("bash").ok_or_else(|| io::Error::other("bash is not on the PATH"))?.into());
         let mut command = Command::new(&wrapper[0]);
