@@ -78,7 +78,7 @@ fn plugin_layers(text: &str) -> Result<Vec<Layer>, ConfigError> {
 /// `a.b` and `1` as `{"a": {"b": 1}}`.
 fn assignment(key: &str, text: &str) -> Value {
     let value = text.parse::<toml::Value>().map_or_else(|_| json!(text), |value| json!(value));
-    let key = key.trim();
+    let key = key.trim().to_lowercase();
     let path: Vec<&str> = match key.strip_prefix("prices.") {
         // A model's name may itself have dots.
         Some(rest) => match rest.rsplit_once('.') {
@@ -177,7 +177,7 @@ mod tests {
         settings.set("anchor.bootstrap_tools", "bash, read").unwrap();
         settings.set("shell.pass_env", r#"["GH_TOKEN"]"#).unwrap();
         settings.set("prices.vendor/v4.1", "{ cache_hit = 1, cache_miss = 2, output = 3 }").unwrap();
-        settings.set("prices.vendor/v4.1.output", "4.5").unwrap();
+        settings.set("Prices.vendor/v4.1.Output", "4.5").unwrap();
         assert_eq!(settings.anchor.bootstrap_tools, ["bash", "read"]);
         assert_eq!(settings.shell.pass_env, ["GH_TOKEN"]);
         assert_eq!(settings.prices["vendor/v4.1"].output, 4.5);
