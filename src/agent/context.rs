@@ -35,29 +35,29 @@ impl Agent {
                 _ => None,
             };
             self.append(entry)?;
-            promoted.into_iter().for_each(|tools| self.emit(Event::Promoted { tools }));
+            if let Some(tools) = promoted {
+                self.emit(Event::Promoted { tools });
+            }
         }
         Ok(())
     }
 
     /// Appends whatever has changed in the context of a promoted session.
     pub(super) fn tell_news(&mut self) -> Result<(), Error> {
-        let news = self.has_promoted_head().then(|| anchor::news(self.entries(), &self.context()));
-        news.flatten().map_or(Ok(()), |news| self.append(news))
+        if self.has_promoted_head()
+            && let Some(news) = anchor::news(self.entries(), &self.context())
+        {
+            self.append(news)?;
+        }
+        Ok(())
     }
 
     pub(super) fn phase(&self) -> Phase {
         anchor::phase(&self.settings().anchor, self.entries())
     }
 
-    /// The setting that chooses the tools of the current phase.
     fn tool_names(&self) -> Vec<String> {
-        let anchor = &self.settings().anchor;
-        match self.phase() {
-            Phase::Bootstrap if anchor.zero_anchor => Vec::new(),
-            Phase::Bootstrap => anchor.bootstrap_tools.clone(),
-            Phase::Promoted => anchor.promoted_tools.clone(),
-        }
+        anchor::tool_names(self.phase(), &self.settings().anchor).to_vec()
     }
 
     /// Skills that appear after promotion come too late for the tool.

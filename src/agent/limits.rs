@@ -15,18 +15,24 @@ use crate::tools::locked;
 /// What one prompt has used. A session shares it with its subagents.
 #[derive(Default)]
 pub(super) struct Budget {
-    used: Mutex<(u32, Bill)>,
+    used: Mutex<Used>,
     has_met_unpriced: AtomicBool,
+}
+
+#[derive(Default)]
+struct Used {
+    steps: u32,
+    bill: Bill,
 }
 
 impl Budget {
     pub(super) fn reset(&self) {
-        *locked(&self.used) = Default::default();
+        *locked(&self.used) = Used::default();
     }
 
     pub(super) fn take_step(&self, settings: &Settings) -> Result<(), Stop> {
         self.check_cost(settings)?;
-        let steps = &mut locked(&self.used).0;
+        let steps = &mut locked(&self.used).steps;
         if *steps >= settings.max_steps {
             return Err(Stop::MaxSteps(settings.max_steps));
         }
@@ -39,11 +45,11 @@ impl Budget {
     }
 
     pub(super) fn add(&self, bill: Bill) {
-        locked(&self.used).1 += bill;
+        locked(&self.used).bill += bill;
     }
 
     pub(super) fn spent(&self) -> Bill {
-        locked(&self.used).1
+        locked(&self.used).bill
     }
 
     /// True only the first time, so that the user is warned once.
@@ -96,7 +102,9 @@ impl Repeats {
             return Ok(None);
         }
         let before = if digests == self.last { self.times } else { 0 };
-        *self = Self { times: before + if digests.len() == 1 { step.len() } else { 1 }, last: digests };
+        // A reply that is one call several times over counts for each of them.
+        let added = if digests.len() == 1 { step.len() } else { 1 };
+        *self = Self { times: before + added, last: digests };
         match self.times {
             // The model is never stopped before it has had the reminder.
             REMIND_AT.. if before < REMIND_AT => Ok(Some(REMINDER)),

@@ -19,9 +19,11 @@ impl Agent {
     /// A turn within the budget as it stands, which is how a subagent shares its parent's.
     pub(super) async fn run_turn(&mut self, prompt: &str, cancel: &CancellationToken) -> Outcome {
         self.executor.warm_up();
-        let (start, mut result) = (self.entries().len(), self.converse(prompt, cancel).await);
+        let start = self.entries().len();
+        let mut result = self.converse(prompt, cancel).await;
         let recorded = self.finish_snapshot().await.and_then(|()| Ok(self.session.checkpoint()?));
-        if let (Err(error), false) = (recorded, matches!(result, Err(Stop::Failed(_)))) {
+        let has_failed = matches!(result, Err(Stop::Failed(_)));
+        if !has_failed && let Err(error) = recorded {
             result = Err(error.into());
         }
         let replies = self.entries()[start..].iter().filter(|entry| matches!(entry, Entry::Assistant { .. })).count();
@@ -85,7 +87,8 @@ impl Agent {
         match anchor::verdict(&self.settings().anchor, self.entries(), || self.has_rules()) {
             Verdict::Unfinished => return Ok(false),
             Verdict::Draft if !self.frontend.is_interactive() => {
-                return self.append(Entry::Anchor { switch: Switch::Promote }).map(|()| false);
+                self.append(Entry::Anchor { switch: Switch::Promote })?;
+                return Ok(false);
             }
             Verdict::Draft => {
                 self.tell("This reply was written without the project's rules. They apply from your next message.")

@@ -31,8 +31,8 @@ mod read_only;
 mod request;
 
 pub use context::{Section, news, told};
-pub(crate) use opening::STANDARD_PROMPT;
 pub use opening::{Materials, minimal_tools, needs_context, opening, tools_for, user_message};
+pub(crate) use opening::{STANDARD_PROMPT, tool_names};
 pub use phase::{HELD, Verdict, head, phase, verdict, withholds_rules};
 pub use read_only::is_plainly_read_only;
 pub use request::{MAX_TOKENS, output_cap, request};

@@ -42,7 +42,7 @@ pub fn opening(settings: &AnchorSettings, entries: &[Entry], materials: &Materia
         (Phase::Promoted, _) => promotion(settings, entries, materials),
         (Phase::Bootstrap, current) => {
             let wanted = bootstrap_head(settings, materials);
-            Vec::from_iter((current != Some(&wanted)).then_some(Entry::Head(wanted)))
+            if current == Some(&wanted) { Vec::new() } else { vec![Entry::Head(wanted)] }
         }
     }
 }
@@ -94,12 +94,17 @@ fn standard_head(phase: Phase, context: &[Section], tools: Vec<ToolSpec>) -> Hea
 
 /// The tools that a phase shows, in the catalog's order, so that the pair stays first.
 pub fn tools_for(phase: Phase, settings: &AnchorSettings, catalog: &[ToolSpec]) -> Vec<ToolSpec> {
-    let names = match phase {
-        Phase::Bootstrap if settings.zero_anchor => return Vec::new(),
+    let names = tool_names(phase, settings);
+    catalog.iter().filter(|tool| names.iter().any(|name| name == "all" || *name == tool.name)).cloned().collect()
+}
+
+/// The setting that chooses the tools of a phase.
+pub(crate) fn tool_names(phase: Phase, settings: &AnchorSettings) -> &[String] {
+    match phase {
+        Phase::Bootstrap if settings.zero_anchor => &[],
         Phase::Bootstrap => &settings.bootstrap_tools,
         Phase::Promoted => &settings.promoted_tools,
-    };
-    catalog.iter().filter(|tool| names.iter().any(|name| name == "all" || *name == tool.name)).cloned().collect()
+    }
 }
 
 /// The entries that log a message from the user. The zero anchor keeps it back and sends a stand-in.
@@ -107,7 +112,9 @@ pub fn user_message(settings: &AnchorSettings, entries: &[Entry], text: String) 
     if !settings.zero_anchor || phase(settings, entries) == Phase::Promoted {
         return vec![Entry::User { text }];
     }
-    let is_first = postponed(entries).next().is_none();
-    let stand_in = is_first.then(|| Entry::notice(NoticeKind::StandIn, &settings.zero_anchor_text));
-    [Entry::Postponed { text }].into_iter().chain(stand_in).collect()
+    let mut logged = vec![Entry::Postponed { text }];
+    if postponed(entries).next().is_none() {
+        logged.push(Entry::notice(NoticeKind::StandIn, &settings.zero_anchor_text));
+    }
+    logged
 }

@@ -49,8 +49,9 @@ const CACHES: &[(&[&str], &str, &str, &[&str])] = &[
     (&["dotnet", "nuget"], "NUGET_PACKAGES", ".nuget/packages", &[""]),
 ];
 
-/// Caches that count only where they exist. Cargo takes its download locks on the first two.
-const OTHER_CACHES: &[&str] = &[".package-cache", ".package-cache-mutate"];
+/// The files in cargo's home on which it takes its download locks.
+const CARGO_LOCKS: &[&str] = &[".package-cache", ".package-cache-mutate"];
+/// Variables that name a whole cache.
 const CACHE_VARIABLES: &[&str] = &["GOCACHE", "GOMODCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR"];
 
 /// One policy for the three levels of `permissions`.
@@ -124,7 +125,7 @@ impl Policy {
             let base = folder_in(variable).unwrap_or_else(|| home.join(usual));
             self.caches.extend(parts.iter().map(|part| (base.join(part), *programs)));
         }
-        let locks = OTHER_CACHES.iter().map(|lock| cargo_home.join(lock));
+        let locks = CARGO_LOCKS.iter().map(|lock| cargo_home.join(lock));
         let moved = CACHE_VARIABLES.iter().filter_map(|variable| folder_in(variable));
         self.caches.extend(locks.chain(moved).chain([home.join("Library/Caches")]).map(|cache| (cache, &[][..])));
         self.caches.iter_mut().for_each(|(cache, _)| *cache = resolved(&cache));

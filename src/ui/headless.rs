@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal};
 use std::os::unix::fs::FileTypeExt;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
@@ -120,31 +119,37 @@ async fn until_signalled(agent: &mut Agent, prompt: &str, signals: &mut Signals)
 
 /// Reads a pipe or file on stdin to its end, however slow its producer is.
 async fn piped_input(agent: &Agent) -> Result<String, Failure> {
-    const SILENCE: Duration = Duration::from_secs(2);
     // A terminal and `/dev/null` are both character devices.
     if std::fs::metadata("/dev/stdin").is_ok_and(|stdin| stdin.file_type().is_char_device())
         || io::stdin().is_terminal()
     {
         return Ok(String::new());
     }
-    /// Says once why nothing is happening.
-    struct Patient(bool);
-    impl io::Read for Patient {
-        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            let stdin = io::stdin();
-            let mut waiting = [PollFd::new(&stdin, PollFlags::IN)];
-            if !self.0 && poll(&mut waiting, Timespec::try_from(SILENCE).ok().as_ref()) == Ok(0) {
-                say("dsanchor: waiting for piped input to end (--no-stdin skips it)");
-                self.0 = true;
-            }
-            // The parent may have left the pipe non-blocking.
-            poll(&mut waiting, None)?;
-            Ok(rustix::io::read(&stdin, buffer)?)
-        }
-    }
     let read = agent.input_reader();
-    let input = tokio::task::spawn_blocking(move || read(Patient(false))).await.map_err(Failure::failed)?;
+    let input = tokio::task::spawn_blocking(move || read(PatientStdin { has_explained: false }))
+        .await
+        .map_err(Failure::failed)?;
     input.map_err(|error| Failure::failed(format!("cannot read the piped input: {error}")))
+}
+
+/// Stdin, which after a silence says once why nothing is happening.
+struct PatientStdin {
+    has_explained: bool,
+}
+
+impl io::Read for PatientStdin {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const SILENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
+        let stdin = io::stdin();
+        let mut waiting = [PollFd::new(&stdin, PollFlags::IN)];
+        if !self.has_explained && poll(&mut waiting, Some(&SILENCE)) == Ok(0) {
+            say("dsanchor: waiting for piped input to end (--no-stdin skips it)");
+            self.has_explained = true;
+        }
+        // The parent may have left the pipe non-blocking.
+        poll(&mut waiting, None)?;
+        Ok(rustix::io::read(&stdin, buffer)?)
+    }
 }
 
 struct Progress {

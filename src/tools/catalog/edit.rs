@@ -55,9 +55,11 @@ fn run(call: &Call) -> Result<Output, String> {
             let lines = line_numbers(bytes, &places);
             return Err(format!("old_string occurs {count} times, in lines {lines}. Add context, or set replace_all."));
         }
-        Some(Text(bytes).replace(&places, &new_string))
-            .filter(|after| after != bytes)
-            .ok_or_else(|| "this would change nothing. An edit keeps the file's line endings.".into())
+        let after = Text(bytes).replace(&places, &new_string);
+        if after == bytes {
+            return Err("this would change nothing. An edit keeps the file's line endings.".into());
+        }
+        Ok(after)
     })?;
     let plural = if count == 1 { "" } else { "s" };
     Ok(Output { text: format!("Edited {file_path}: {count} replacement{plural}."), ..edited })
