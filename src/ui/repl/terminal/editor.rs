@@ -22,6 +22,7 @@ use super::keys::{Draft, Keys, Leave};
 use super::screen::{PROMPT_WIDTH, Screen, draft_rows, erase_up};
 use super::{complete, tty};
 use crate::config::{Config, create_private_dir, private_file, read_text};
+use crate::tools::Secrets;
 use crate::ui::repl::console::Console;
 use crate::ui::repl::render::{ACCENT, DIM, Line};
 
@@ -50,7 +51,8 @@ impl Handle {
 }
 
 pub fn start(console: &Arc<Console>, config: &Config) -> rustyline::Result<Handle> {
-    let (folder, history, key) = (config.workspace.clone(), config.paths.state.join("history"), config.api_key.clone());
+    let (folder, history, secrets) =
+        (config.workspace.clone(), config.paths.state.join("history"), Secrets::gather(config));
     let options = rustyline::Config::builder()
         .color_mode(ColorMode::Forced) // or the hook that draws would not be called under NO_COLOR
         .bracketed_paste(false) // kept on throughout by `tty`
@@ -70,7 +72,7 @@ pub fn start(console: &Arc<Console>, config: &Config) -> rustyline::Result<Handl
     });
     let (console, styled) = (console.clone(), tty::wants_styles());
     editor.set_helper(Some(Painter { console: console.clone(), folder, styled, drawn: RefCell::default() }));
-    Ok(Handle(thread::spawn(move || Reader { editor, keys, console, history, key }.run())))
+    Ok(Handle(thread::spawn(move || Reader { editor, keys, console, history, secrets }.run())))
 }
 
 struct Reader {
@@ -78,8 +80,8 @@ struct Reader {
     keys: Keys,
     console: Arc<Console>,
     history: PathBuf,
-    /// A line with the API key in it stays out of the history.
-    key: Option<String>,
+    /// A line with a secret in it stays out of the history.
+    secrets: Secrets,
 }
 
 impl Reader {
@@ -161,8 +163,8 @@ impl Reader {
 
     fn remember(&mut self, line: &str) {
         let entry = self.keys.pastes().for_history(line);
-        let has_key = self.key.as_ref().is_some_and(|key| entry.contains(key));
-        if !entry.trim().is_empty() && !has_key && self.editor.add_history_entry(entry).is_ok() {
+        let has_secret = self.secrets.redact(&entry) != entry;
+        if !entry.trim().is_empty() && !has_secret && self.editor.add_history_entry(entry).is_ok() {
             let _ = self.editor.append_history(&self.history);
         }
     }
