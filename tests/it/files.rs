@@ -140,6 +140,20 @@ fn modes_and_both_kinds_of_link_survive_and_other_files_are_swapped_in_whole() {
     assert!(world.workspace.join("soft").is_symlink() && fs::read_dir(&world.workspace).unwrap().count() == 5);
 }
 
+#[test]
+fn extended_attributes_survive_where_the_file_system_has_them() {
+    let world = World::new();
+    let file = world.write("tagged", "old");
+    let tag = |file: &std::path::Path| {
+        let mut value = [0; 3];
+        rustix::fs::getxattr(file, "user.tag", &mut value[..]).map(|_| value)
+    };
+    let _ = rustix::fs::setxattr(&file, "user.tag", b"red", rustix::fs::XattrFlags::empty());
+    let before = tag(&file);
+    world.results([edit("tagged", "old", "new")], &[]);
+    assert_eq!((world.read("tagged").as_str(), tag(&file)), ("new", before));
+}
+
 /// As a container's single-file volume is. Without the right to mount, there is no such file to edit.
 #[cfg(target_os = "linux")]
 #[test]

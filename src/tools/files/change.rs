@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use bstr::ByteSlice;
+use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fsetxattr};
 use tempfile::NamedTempFile;
 
 use super::Target;
@@ -136,7 +137,7 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     };
     let found = old.metadata()?;
     if found.nlink() == 1 {
-        match stand_in(folder, &found).and_then(|new| move_in(new, bytes, path)) {
+        match stand_in(folder, &old, &found).and_then(|new| move_in(new, bytes, path)) {
             Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ResourceBusy) => {}
             swapped => return swapped,
         }
@@ -150,11 +151,22 @@ fn temporary_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
 }
 
 /// An empty file with the owner and mode of `old`.
-fn stand_in(folder: &Path, old: &Metadata) -> io::Result<NamedTempFile> {
+fn stand_in(folder: &Path, old: &File, found: &Metadata) -> io::Result<NamedTempFile> {
     let new = temporary_in(folder, 0o600)?;
-    fchown(&new, Some(old.uid()), Some(old.gid()))?;
-    new.as_file().set_permissions(old.permissions())?;
+    fchown(&new, Some(found.uid()), Some(found.gid()))?;
+    new.as_file().set_permissions(found.permissions())?;
+    copy_attributes(old, new.as_file());
     Ok(new)
+}
+
+/// Access lists and security labels are extended attributes. Those that this user may not set are passed over.
+fn copy_attributes(old: &File, new: &File) {
+    let (mut names, mut value) = (vec![0; 1 << 16], vec![0; 1 << 16]);
+    let len = flistxattr(old, &mut names[..]).unwrap_or(0);
+    for name in names[..len].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        let _ = fgetxattr(old, name, &mut value[..])
+            .and_then(|len| fsetxattr(new, name, &value[..len], XattrFlags::empty()));
+    }
 }
 
 fn move_in(mut new: NamedTempFile, bytes: &[u8], path: &Path) -> io::Result<()> {
