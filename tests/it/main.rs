@@ -3,6 +3,7 @@
 mod anchor;
 mod compaction;
 mod compress;
+mod docs;
 mod executor;
 mod files;
 mod headless;
