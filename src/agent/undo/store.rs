@@ -17,6 +17,7 @@ use crate::tools::{Supervised, find_program, write_atomically};
 const CAP: u64 = 2 << 30;
 /// Holds an estimate of a store's size, which is far cheaper than measuring it.
 const LEDGER: &str = "size";
+const SCRATCH: &str = "scratch-";
 
 const SKELETON: [(&str, &str); 4] = [
     ("refs/.keep", ""),
@@ -54,7 +55,7 @@ impl Store {
             create_private_dir(&folder.join("objects"))?;
             SKELETON.iter().try_for_each(|(file, text)| write_atomically(&folder.join(file), text.as_bytes()))?;
         }
-        Ok(Self { root: root.into(), scratch: tempfile::tempdir_in(&folder)?, folder })
+        Ok(Self { root: root.into(), scratch: TempDir::with_prefix_in(SCRATCH, &folder)?, folder })
     }
 
     pub(super) fn index(&self) -> PathBuf {
@@ -164,10 +165,42 @@ pub(super) fn prune(paths: &Paths) {
     stores.sort();
     let mut total = 0;
     for (_, store) in stores.iter().rev() {
+        remove_abandoned_scratch(store);
         total += size_of_store(store);
         if total > CAP {
             total -= size_of_store(store);
             let _ = fs::remove_dir_all(store);
         }
+    }
+}
+
+/// An agent that is killed during a scan leaves its scratch folder behind, and the ledger does not count that.
+fn remove_abandoned_scratch(store: &Path) {
+    for entry in fs::read_dir(store).into_iter().flatten().flatten() {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if entry.file_name().as_bytes().starts_with(SCRATCH.as_bytes()) && age().is_some_and(|age| age.as_secs() > 3600)
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn pruning_takes_the_least_recently_used_store_and_abandoned_scratch() {
+        let home = tempfile::tempdir().unwrap();
+        let paths = Paths { home: home.path().into(), config: home.path().into(), state: home.path().into() };
+        let [old, new, killed] = ["/old", "/new", "/new"].map(|root| Store::open(&paths, Path::new(root)).unwrap());
+        [&old, &new].iter().for_each(|store| store.reserve(CAP / 2 + 1).unwrap());
+        for unused in [&old.folder, killed.scratch.path()] {
+            fs::File::open(unused).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
+        prune(&paths);
+        assert_eq!([&old.folder, killed.scratch.path(), new.scratch.path()].map(Path::exists), [false, false, true]);
     }
 }
