@@ -1,6 +1,7 @@
 //! What may be read and written. The kernel applies this to commands, and file tools apply it to the resolved path.
 
 use std::collections::VecDeque;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs, io};
 
@@ -86,7 +87,8 @@ impl Policy {
         match settings.permissions {
             Permissions::Full => return policy,
             Permissions::ReadOnly => {
-                policy.private_temp = tempfile::Builder::new().prefix("dsanchor-").tempdir().ok();
+                let private = fs::Permissions::from_mode(0o700);
+                policy.private_temp = tempfile::Builder::new().prefix("dsanchor-").permissions(private).tempdir().ok();
                 policy.roots.extend(policy.private_temp.iter().map(|temp| resolved(temp.path())));
             }
             Permissions::Workspace => policy.open_workspace(config),

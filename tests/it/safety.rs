@@ -222,6 +222,13 @@ fn a_closed_network_stays_closed_where_no_sandbox_works() {
 }
 
 #[test]
+fn the_temporary_folder_of_read_only_is_private_and_goes_with_the_run() {
+    let [listed] = World::new().results([bash("ls -ld $TMPDIR")], &["--permissions", "read-only"]);
+    assert!(listed.starts_with("drwx------"), "{listed}");
+    assert!(!std::path::Path::new(listed.rsplit(' ').next().unwrap()).exists());
+}
+
+#[test]
 fn secret_variables_are_withheld_unless_passed_and_ordinary_ones_are_left_alone() {
     for mut world in sandboxes() {
         let variables = [
