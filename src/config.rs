@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 pub use paths::Paths;
-pub(crate) use paths::{create_private_dir, private_file};
+pub(crate) use paths::{children, create_private_dir, digest_name, is_older_than, private_file};
 pub use settings::{
     AnchorSettings, ApiSettings, CompressSettings, EditorSettings, Effort, OFFICIAL_API, PERSONA, Permissions,
     PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, Settings, ShellSettings,

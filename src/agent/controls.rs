@@ -110,7 +110,7 @@ impl Agent {
 
     /// Changes the phase on purpose.
     pub fn switch_anchor(&mut self, switch: Switch) -> Result<(), Error> {
-        if switch == Switch::On && anchor::head(self.entries()).is_some_and(|head| head.phase == Phase::Promoted) {
+        if switch == Switch::On && self.has_promoted_head() {
             self.tell("The tools change, so the next two requests do not hit the cache.");
         }
         self.append(Entry::Anchor { switch })

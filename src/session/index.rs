@@ -1,15 +1,14 @@
 //! Finds and lists stored sessions: `sessions/<digest of the folder>/<id>.jsonl`.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::{Entry, Log, SessionError, file};
-use crate::config::Paths;
+use crate::config::{Paths, children, digest_name};
 use crate::deepseek::Bill;
 
 /// A stored session, in brief.
@@ -65,7 +64,7 @@ pub(crate) fn find(paths: &Paths, prefix: &str) -> Result<PathBuf, SessionError>
 }
 
 pub(super) fn folder_of(paths: &Paths, workspace: &Path) -> PathBuf {
-    paths.sessions().join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(workspace.as_os_str().as_bytes())))
+    paths.sessions().join(digest_name(workspace))
 }
 
 /// Short, because it is part of every saved output's path, which the model reads.
@@ -75,11 +74,6 @@ pub(super) fn new_id() -> String {
 
 pub(super) fn id_of(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// The paths in a folder; none if it cannot be read.
-pub(super) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn logs_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

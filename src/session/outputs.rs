@@ -13,8 +13,7 @@ use std::time::SystemTime;
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::index::children;
-use crate::config::{Paths, create_private_dir};
+use crate::config::{Paths, children, create_private_dir};
 
 /// One output keeps at most this much of its start, and `TAIL` of its end: 32 MiB in all.
 const HEAD: u64 = 31 << 20;

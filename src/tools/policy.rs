@@ -8,7 +8,7 @@ use std::{env, fs, io};
 use tempfile::TempDir;
 
 use super::Project;
-use crate::config::{Config, Permissions};
+use crate::config::{Config, Permissions, children};
 
 /// Stores of keys and tokens, below the home folder. Where one is a link, what it leads to is hidden.
 const KEY_STORES: &[&str] = &[
@@ -95,7 +95,7 @@ impl Policy {
         }
         let stores = KEY_STORES.iter().map(|store| paths.home.join(store));
         // A key may be a link into another folder, such as a repository of dotfiles.
-        let keys = fs::read_dir(paths.home.join(".ssh")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let keys = children(&paths.home.join(".ssh"));
         let linked_keys = keys.filter(|key| key.is_symlink() && key.is_file() && !has_public_name(key));
         policy.hidden =
             stores.chain(linked_keys).chain([paths.credentials(), paths.mcp_file()]).map(resolved).collect();

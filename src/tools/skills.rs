@@ -1,7 +1,6 @@
 //! Skills in the Agent Skills format: a folder with a `SKILL.md`, whose front matter says when to use it.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Map, Value};
 
 use super::{Project, Toolbox, locked, resolve};
-use crate::config::read_text;
+use crate::config::{children, read_text};
 
 const STORES: [&str; 2] = [".agents/skills", ".claude/skills"];
 const LARGEST_FILE: u64 = 1 << 20;
@@ -164,7 +163,7 @@ impl Toolbox {
 
 /// Sorted, so that the list changes only when the skills do.
 fn entries(folder: &Path) -> BTreeSet<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    children(folder).collect()
 }
 
 #[cfg(test)]

@@ -5,12 +5,13 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::config::{Paths, create_private_dir};
+use crate::config::{Paths, children, create_private_dir, digest_name, is_older_than};
 use crate::tools::{Supervised, find_program, write_atomically};
 
 /// Past this much in all the stores, the least recently used one is deleted.
@@ -49,8 +50,7 @@ pub(super) struct Change {
 
 impl Store {
     pub(super) fn open(paths: &Paths, root: &Path) -> io::Result<Self> {
-        let name = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(root.as_os_str().as_bytes()));
-        let folder = paths.state.join("snapshots").join(name);
+        let folder = paths.state.join("snapshots").join(digest_name(root));
         if !folder.join("HEAD").exists() {
             create_private_dir(&folder.join("objects"))?;
             SKELETON.iter().try_for_each(|(file, text)| write_atomically(&folder.join(file), text.as_bytes()))?;
@@ -159,9 +159,9 @@ fn size_of_store(folder: &Path) -> u64 {
 
 /// Deletes whole stores, the least recently used first, until the rest are within the cap.
 pub(super) fn prune(paths: &Paths) {
-    let folders = fs::read_dir(paths.state.join("snapshots")).into_iter().flatten().flatten();
+    let folders = children(&paths.state.join("snapshots"));
     let mut stores: Vec<_> =
-        folders.map(|store| (store.metadata().and_then(|found| found.modified()).ok(), store.path())).collect();
+        folders.map(|store| (store.metadata().and_then(|found| found.modified()).ok(), store)).collect();
     stores.sort();
     let mut total = 0;
     for (_, store) in stores.iter().rev() {
@@ -176,11 +176,10 @@ pub(super) fn prune(paths: &Paths) {
 
 /// An agent that is killed during a scan leaves its scratch folder behind, and the ledger does not count that.
 fn remove_abandoned_scratch(store: &Path) {
-    for entry in fs::read_dir(store).into_iter().flatten().flatten() {
-        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if entry.file_name().as_bytes().starts_with(SCRATCH.as_bytes()) && age().is_some_and(|age| age.as_secs() > 3600)
-        {
-            let _ = fs::remove_dir_all(entry.path());
+    for path in children(store) {
+        let is_scratch = path.file_name().is_some_and(|name| name.as_bytes().starts_with(SCRATCH.as_bytes()));
+        if is_scratch && is_older_than(&path, Duration::from_secs(3600)) {
+            let _ = fs::remove_dir_all(path);
         }
     }
 }

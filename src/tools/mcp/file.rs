@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::connection::{Server, State};
-use crate::config::{Paths, create_private_dir, private_file, read_text};
+use crate::config::{Paths, create_private_dir, digest_name, private_file, read_text};
 use crate::tools::{Project, Toolbox};
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -74,7 +74,7 @@ impl File {
 
     /// Where trust in this file is kept, and what that holds. It is the whole text, so no other can pass for it.
     fn trust_record(&self, paths: &Paths) -> (PathBuf, String) {
-        let name = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(self.path.as_os_str().as_encoded_bytes()));
+        let name = digest_name(&self.path);
         (paths.state.join("trusted").join(name), format!("{}\n{}", self.path.display(), self.text))
     }
 

@@ -13,7 +13,7 @@ use seccompiler::{
 
 use super::overlays::Overlays;
 use super::{Basis, Method, Sandbox, Watch};
-use crate::config::{Permissions, create_private_dir};
+use crate::config::{Permissions, children, create_private_dir};
 use crate::tools::policy::Policy;
 
 /// The better method first. Many containers and some distributions forbid the mount namespace that it needs.
@@ -62,9 +62,8 @@ fn all_but_hidden(policy: &Policy, basis: &mut Basis) -> Vec<PathBuf> {
     let mut readable = Vec::new();
     for folder in &split {
         basis.watch(folder, Watch::Entries);
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         // A link needs no rule: what counts is where it leads.
-        let entries = entries.filter(|path| !path.is_symlink() && !split.contains(path.as_path()));
+        let entries = children(folder).filter(|path| !path.is_symlink() && !split.contains(path.as_path()));
         readable.extend(entries.filter(|path| policy.may_read(path)));
     }
     // Below a folder that cannot be listed, these would otherwise be missed.

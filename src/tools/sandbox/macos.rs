@@ -1,8 +1,8 @@
 //! The sandbox on macOS: a Seatbelt profile for `sandbox-exec`. It counts only once it has refused a trial write.
 
-use std::fs;
 use std::path::Path;
 
+use crate::config::children;
 use crate::tools::policy::Policy;
 
 const OPEN: &str = "(version 1)\n(allow default)";
@@ -33,8 +33,9 @@ fn profile(policy: &Policy, channels: &Path) -> String {
     rules.push(rule("allow file-write-data", channels));
     for hidden in &policy.hidden {
         rules.push(rule("deny file-read-data file-write*", hidden));
-        let files = fs::read_dir(hidden).into_iter().flatten().flatten().map(|entry| entry.path());
-        rules.extend(files.filter(|file| Policy::is_public(file)).map(|file| rule("allow file-read-data", &file)));
+        rules.extend(
+            children(hidden).filter(|file| Policy::is_public(file)).map(|file| rule("allow file-read-data", &file)),
+        );
     }
     rules.extend((!policy.network).then(|| OFFLINE.into()));
     rules.join("\n")
@@ -54,7 +55,7 @@ mod tests {
         let temp = tempfile::tempdir().unwrap();
         let home = temp.path().canonicalize().unwrap();
         let workspace = home.join(r#"my "app"\"#);
-        fs::create_dir(&workspace).unwrap();
+        std::fs::create_dir(&workspace).unwrap();
         let paths = Paths { home: home.clone(), config: home.join("own"), state: home.join("own") };
         let mut config = Config::new(&workspace, paths).unwrap();
         config.settings.shell.network = false;

@@ -13,6 +13,7 @@ use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 use super::{Basis, Watch};
+use crate::config::children;
 use crate::tools::policy::Policy;
 
 /// The mounts, worked out beforehand because the new process may not allocate.
@@ -56,8 +57,7 @@ impl Overlays {
 
     fn hide_folder(&mut self, folder: &Path, basis: &mut Basis) -> io::Result<()> {
         self.hidden_folders.push(c_path(folder)?);
-        let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        for file in files.filter(|file| Policy::is_public(file) && file.is_file()) {
+        for file in children(folder).filter(|file| Policy::is_public(file) && file.is_file()) {
             basis.watch(&file, Watch::Entries);
             self.copies.push((c_path(&file)?, fs::read(&file).unwrap_or_default()));
         }

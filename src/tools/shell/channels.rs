@@ -11,7 +11,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
 
-use crate::config::{Paths, create_private_dir, private_file};
+use crate::config::{Paths, children, create_private_dir, is_older_than, private_file};
 use crate::tools::policy::resolve;
 
 /// A private folder among dsanchor's own, where cleaning `/tmp` cannot reach it.
@@ -79,13 +79,11 @@ pub(super) fn quoted(path: &Path) -> Vec<u8> {
 
 /// Clears away the folders of agents that were killed.
 fn remove_abandoned(parent: &Path) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-        let is_alive =
-            || File::open(entry.path().join(Channels::SCRIPT)).is_ok_and(|script| script.try_lock().is_err());
+    for folder in children(parent) {
+        let is_alive = || File::open(folder.join(Channels::SCRIPT)).is_ok_and(|script| script.try_lock().is_err());
         // A new folder may not be locked yet.
-        if age.is_some_and(|age| age > Duration::from_secs(60)) && !is_alive() {
-            let _ = fs::remove_dir_all(entry.path());
+        if is_older_than(&folder, Duration::from_secs(60)) && !is_alive() {
+            let _ = fs::remove_dir_all(folder);
         }
     }
 }
