@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::Original;
+use super::compressed::Original;
+use super::cut::clip;
 use super::doc::{Doc, Line, Role};
 use super::omitted::OVER_BUDGET;
 use super::shape::{Templater, is_alarming, outline, words};
@@ -50,18 +51,6 @@ fn widest_that_fits(doc: &Doc, mut room: usize) -> usize {
         room -= width + 1;
     }
     usize::MAX
-}
-
-/// The two ends of a text of more than `width` characters, `width` in all.
-pub fn clip(text: &str, width: usize) -> Option<String> {
-    const GAP: &str = " [...] ";
-    if text.len() <= width || text.chars().count() <= width {
-        return None;
-    }
-    let side = width.saturating_sub(GAP.len()) / 2;
-    let (head, _) = text.char_indices().nth(side)?;
-    let tail = text.char_indices().rev().take(side).last().map_or(text.len(), |(at, _)| at);
-    Some([&text[..head], GAP, &text[tail..]].concat())
 }
 
 /// The lines chosen so far, and the room that is left. Each step may use a percentage of that room.

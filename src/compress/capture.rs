@@ -3,6 +3,7 @@
 
 use memchr::{memchr, memchr_iter, memrchr};
 
+use super::cut::{continuation_bytes, cut_line};
 use super::doc::Doc;
 use super::omitted::{OVER_BUDGET, SIMILAR};
 use super::sieve::{Kept, Sieve};
@@ -100,16 +101,6 @@ impl Capture {
         bytes.extend_from_slice(tail);
         Captured { bytes, total, flood: Some(Flood { head_lines, kept, tail_number, unread }) }
     }
-}
-
-fn continuation_bytes<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> usize {
-    bytes.into_iter().take(3).take_while(|byte| **byte & 0xc0 == 0x80).count()
-}
-
-/// Ends a line that was cut short, without its last character, which may be incomplete.
-pub fn cut_line(bytes: &mut Vec<u8>) {
-    bytes.truncate(bytes.len().saturating_sub(continuation_bytes(bytes.iter().rev()) + 1));
-    bytes.extend_from_slice(b"[...]\n");
 }
 
 impl Flood {

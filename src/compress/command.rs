@@ -1,7 +1,7 @@
 //! Decides from a command line what the stages may do to its output. It never decides what the output is.
 
-use super::Source;
 use super::script::pipelines;
+use super::source::Source;
 
 /// Programs that print what they were asked for, or the part of their input that was asked for.
 const VIEWERS: &[&str] = &[

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use super::compressed::{Compressed, Original, Stage};
 use super::omitted::Omitted;
-use super::{Compressed, Original, Stage};
 
 /// What later stages may do with a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use memchr::{memchr, memrchr};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::capture::cut_line;
+use super::cut::cut_line;
 use super::shape::{Templater, is_alarming, outline, words};
 
 /// Only this much of a line is read.

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::doc::{Doc, Role};
 use super::excerpt;
 use super::group::group_by;
-use super::omitted::{LIKE_FAILURES, REPEATS, SOURCE};
 use super::rules::{Match, Rule, expand, rewrite};
-use super::shape::words;
+use crate::compress::doc::{Doc, Role};
+use crate::compress::omitted::{LIKE_FAILURES, REPEATS, SOURCE};
+use crate::compress::shape::words;
 
 /// When more failures than this share a message, only the first few show their other output too.
 const CROWD: usize = 12;

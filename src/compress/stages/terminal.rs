@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use anstream::adapter::strip_str;
 
-use super::doc::Doc;
-use super::omitted::PROGRESS;
-use super::shape::is_alarming;
+use crate::compress::doc::Doc;
+use crate::compress::omitted::PROGRESS;
+use crate::compress::shape::is_alarming;
 
 /// Strips escape sequences and, if `redraws`, the states of a line that a later one replaced.
 /// Works line by line, so an unterminated sequence cannot swallow the rest of the output.

@@ -1,9 +1,9 @@
 //! Search results, grouped by file and folder. Over the budget, files lose matches before any file loses its name.
 
-use super::budget::clip;
-use super::doc::{Doc, Role};
 use super::group::split_folder;
-use super::omitted::MATCHES;
+use crate::compress::cut::clip;
+use crate::compress::doc::{Doc, Role};
+use crate::compress::omitted::MATCHES;
 
 /// Ever tighter limits on the lines shown for a file and on their width.
 const LIMITS: [(usize, usize); 9] = [

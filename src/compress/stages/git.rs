@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::doc::{Doc, Line, Role};
 use super::group::{by_folder, group_by};
-use super::omitted::{BOILERPLATE, HASHES, HINTS};
 use super::pattern::Subject;
+use crate::compress::doc::{Doc, Line, Role};
+use crate::compress::omitted::{BOILERPLATE, HASHES, HINTS};
 
 /// The sections of a long status, and their words in the count line.
 const SECTIONS: &[(&str, &str)] = &[

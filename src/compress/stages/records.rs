@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::doc::{Doc, Role};
 use super::pattern::Subject;
+use crate::compress::doc::{Doc, Role};
 
 const LEVELS: &[&str] = &["TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "FATAL", "CRITICAL"];
 /// How structured logs give their level.

@@ -1,6 +1,6 @@
 //! The read tool's results, which are `number\ttext` lines.
 
-use super::doc::{Doc, Line};
+use crate::compress::doc::{Doc, Line};
 
 /// Keeps the first of each run of blank lines. The line numbers show the gap.
 pub fn fold_blank_lines(doc: &mut Doc) {

@@ -1,7 +1,7 @@
 //! Unified diffs. Source hunks are put out of every later stage's reach; long changes to generated files fold.
 
-use super::doc::{Doc, Role};
-use super::omitted::GENERATED;
+use crate::compress::doc::{Doc, Role};
+use crate::compress::omitted::GENERATED;
 
 const GENERATED_NAMES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "Package.resolved"];

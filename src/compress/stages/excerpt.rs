@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::doc::{Doc, Role};
-use super::omitted::SOURCE;
+use crate::compress::doc::{Doc, Role};
+use crate::compress::omitted::SOURCE;
 
 /// The line number (empty on a line of marks) and the text after the bar.
 pub fn gutter(line: &str) -> Option<(&str, &str)> {

@@ -6,11 +6,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::doc::{Doc, Line, Role};
 use super::excerpt::{self, gutter, is_gutter, is_underline};
 use super::group::split_folder;
-use super::omitted::{REPEATS, SOURCE};
 use super::pattern::Subject;
+use crate::compress::doc::{Doc, Line, Role};
+use crate::compress::omitted::{REPEATS, SOURCE};
 
 /// After this many errors, one of a kind already shown loses its source line.
 const ERRORS_WITH_SOURCE: usize = 10;

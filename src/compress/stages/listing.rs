@@ -1,7 +1,7 @@
 //! Lists of paths, `ls -l` and `tree`. Only their layout changes.
 
-use super::doc::{Doc, Line};
 use super::group::{NAMES_PER_LINE, by_folder, group_by, split_folder};
+use crate::compress::doc::{Doc, Line};
 
 /// Shorter lists read better as they are.
 const SHORTEST: usize = 4;

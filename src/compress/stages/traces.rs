@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::doc::{Doc, Line, Role};
 use super::excerpt::is_underline;
-use super::omitted::{FRAMES, REPEATS};
 use super::pattern::Subject;
+use crate::compress::doc::{Doc, Line, Role};
+use crate::compress::omitted::{FRAMES, REPEATS};
 
 /// One language's frames, as patterns.
 struct Style {

@@ -6,11 +6,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::doc::{Doc, Role};
 use super::group::group_by;
-use super::omitted::SIMILAR;
 use super::records::{self, Record};
-use super::shape::{Templater, is_alarming};
+use crate::compress::doc::{Doc, Role};
+use crate::compress::omitted::SIMILAR;
+use crate::compress::shape::{Templater, is_alarming};
 
 /// A shorter log stays whole: it is likely someone's debugging prints, and costs less than fetching it again.
 const SHORTEST_LOG: u64 = 50;

@@ -1,11 +1,11 @@
 //! One table per tool: the lines that show it ran, and a rule for each shape of line that it prints.
 //! `pattern.rs` explains the patterns and `rules.rs` the rules. The first rule that matches wins.
 
-use super::omitted::{BOILERPLATE, PROGRESS, REPEATS};
 use super::rules::Rule::{
     Aside, Culprit, Echo, End, Failure, Fence, GoodNews, Keep, Lead, Message, Noise, Pass, Place, Sample, Sequel, Short,
 };
 use super::rules::{Rule, Tool};
+use crate::compress::omitted::{BOILERPLATE, PROGRESS, REPEATS};
 
 const STEP: Rule = Noise(PROGRESS);
 const FILLER: Rule = Noise(BOILERPLATE);
