@@ -20,6 +20,7 @@
 
 pub mod agent;
 pub mod anchor;
+mod bash_syntax;
 pub mod compress;
 pub mod config;
 pub mod deepseek;

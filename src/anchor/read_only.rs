@@ -1,5 +1,7 @@
 //! A short allowlist of shell commands that plainly change nothing. Anything unknown is not on it.
 
+use crate::bash_syntax::{self, Command, Redirection, RedirectionKind, Word};
+
 /// Programs that have no flag that writes or runs anything.
 const HARMLESS: &[&str] = &[
     "basename", "cat", "cd", "cut", "df", "dirname", "du", "echo", "egrep", "grep", "head", "id", "ls", "nl", "pwd",
@@ -18,9 +20,6 @@ const GIT_QUERIES: &[&str] = &["blame", "diff", "log", "ls-files", "rev-parse", 
 const GIT_FLAGS: &str = "-- -s -b -sb -n -p --short --branch --porcelain --oneline --stat --cached --staged --all \
                          --graph --decorate --name-only --name-status --show-toplevel --abbrev-ref --format --pretty";
 
-/// Redirections that write no file.
-const DISCARDS: &[&str] = &["2>&1", "2>/dev/null", "2> /dev/null", ">/dev/null", "> /dev/null"];
-
 /// Whether `command` is only allowlisted programs, joined by `&&`, `||`, `;`, `|` or newlines.
 ///
 /// ```
@@ -30,24 +29,43 @@ const DISCARDS: &[&str] = &["2>&1", "2>/dev/null", "2> /dev/null", ">/dev/null",
 /// assert!(!is_plainly_read_only("echo $(rm notes.txt)"));
 /// ```
 pub fn is_plainly_read_only(command: &str) -> bool {
-    simple_commands(command).is_some_and(|commands| {
-        commands.iter().all(|words| only_reads(&words.iter().map(String::as_str).collect::<Vec<_>>()))
-    })
+    let script = bash_syntax::parse(command);
+    !script.is_opaque && script.pipelines.iter().flatten().all(only_reads)
 }
 
-fn only_reads(words: &[&str]) -> bool {
-    match words {
+fn only_reads(command: &Command) -> bool {
+    if !command.redirections.iter().all(discards_or_merges_output) {
+        return false;
+    }
+    let words: Vec<&str> = command.words.iter().map(|word| word.text.as_str()).collect();
+    match words.as_slice() {
         [] => true,
-        ["git", arguments @ ..] => git_only_reads(arguments),
+        [program, ..] if HARMLESS.contains(program) => true,
+        _ if command.words.iter().any(may_expand_to_a_flag) => false,
+        // A glob after `-C` can become two words, and git would run the second as its subcommand.
+        ["git", arguments @ ..] => !command.words.iter().any(|word| word.is_glob) && git_only_reads(arguments),
         ["sed", "-n", script, files @ ..] => {
             let is_range = |lines: &str| lines.chars().all(|c| c.is_ascii_digit() || matches!(c, ',' | '$'));
             script.strip_suffix('p').is_some_and(is_range) && has_only_flags(files, "")
         }
         [program, arguments @ ..] => {
-            HARMLESS.contains(program)
-                || SAFE_FLAGS.iter().any(|(name, safe)| name == program && has_only_flags(arguments, safe))
+            SAFE_FLAGS.iter().any(|(name, safe)| name == program && has_only_flags(arguments, safe))
         }
     }
+}
+
+/// Other descriptors may be files that an earlier command opened. Even input is refused, since bash opens a
+/// connection for `</dev/tcp/HOST/PORT`.
+fn discards_or_merges_output(redirection: &Redirection) -> bool {
+    matches!(
+        (redirection.descriptor, redirection.kind, redirection.target.as_str()),
+        (1 | 2, RedirectionKind::WriteFile, "/dev/null") | (1 | 2, RedirectionKind::Duplicate, "1" | "2")
+    )
+}
+
+/// `sort *` writes a file if the folder has one named `-oout`.
+fn may_expand_to_a_flag(word: &Word) -> bool {
+    word.is_glob && word.text.starts_with(['*', '?', '[', '-'])
 }
 
 fn git_only_reads(mut arguments: &[&str]) -> bool {
@@ -69,44 +87,6 @@ fn has_only_flags(arguments: &[&str], safe: &str) -> bool {
     })
 }
 
-/// The words of each simple command, or `None` if the text has any other syntax.
-fn simple_commands(command: &str) -> Option<Vec<Vec<String>>> {
-    let (mut parts, mut part, mut quote) = (Vec::new(), String::new(), None);
-    let mut rest = command;
-    while let Some(c) = rest.chars().next() {
-        let mut taken = c.len_utf8();
-        let discard = DISCARDS.iter().find(|discard| {
-            rest.strip_prefix(**discard)
-                .is_some_and(|after| after.is_empty() || after.starts_with([' ', ';', '|', '&', '\n']))
-        });
-        match (quote, c, discard) {
-            (Some(open), _, _) if c == open => {
-                quote = None;
-                part.push(c);
-            }
-            (Some('\''), _, _) => part.push(c),
-            (_, '$' | '`', _) => return None,
-            (Some(_), '\\', _) if rest[1..].starts_with(['"', '\\']) => return None,
-            (Some(_), _, _) => part.push(c),
-            (None, _, Some(discard)) => taken = discard.len(),
-            (None, '\'' | '"', _) => {
-                quote = Some(c);
-                part.push(c);
-            }
-            (None, '&', _) if rest.starts_with("&&") => {
-                taken = 2;
-                parts.push(std::mem::take(&mut part));
-            }
-            (None, ';' | '|' | '\n', _) => parts.push(std::mem::take(&mut part)),
-            (None, '&' | '<' | '>' | '(' | ')' | '{' | '}' | '\\' | '#', _) => return None,
-            (None, _, _) => part.push(c),
-        }
-        rest = &rest[taken..];
-    }
-    parts.push(part);
-    parts.iter().map(|part| shlex::split(part)).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -119,6 +99,8 @@ mod tests {
             r#"grep -rn "a\|b" src 2>&1 | sort -u"#,
             "find . -maxdepth 2 -name '*.py' -not -path './.git/*'",
             "sed -n '10,$p' notes.txt",
+            "rg -n todo src/*.rs &>/dev/null",
+            "ls my\\ notes \\\n  docs # it's only a look",
         ] {
             assert!(is_plainly_read_only(command), "{command}");
         }
@@ -153,6 +135,32 @@ mod tests {
             "git branch new",
             "./ls",
             "echo 'open",
+            "> file",
+            "echo x >>file",
+            "echo x >&file",
+            "echo x >&3",
+            "echo x >/dev/null >file",
+            "cat <>file",
+            "cat <file",
+            "cat <<EOF\n$(rm x)\nEOF",
+            "ls |& rm x",
+            "ls &",
+            "(rm x)",
+            "ls() { rm x; }",
+            "echo ${X:=1}",
+            "echo a#; rm x",
+            "echo \\' ; rm x ; echo \\'",
+            "ls # \\\nrm x",
+            "find . \\-delete",
+            "find . -de\\\nlete",
+            "find . \0-delete",
+            "find . $'-delete'",
+            "find . {-delete,-print}",
+            "sort in <&--oout",
+            "sort *",
+            "rg x ''?-pre=sh",
+            "git -C r* status",
+            "git -C 2>/dev/null status clean",
         ] {
             assert!(!is_plainly_read_only(command), "{command}");
         }

@@ -1,7 +1,7 @@
 //! Decides from a command line what the stages may do to its output. It never decides what the output is.
 
-use super::script::pipelines;
 use super::source::Source;
+use crate::bash_syntax::{self, Command, RedirectionKind};
 
 /// Programs that print what they were asked for, or the part of their input that was asked for.
 const VIEWERS: &[&str] = &[
@@ -73,15 +73,19 @@ impl Allowed {
         allowed
     }
 
+    /// A rough reading of opaque syntax is enough: a mistake changes only which stages may look at the output.
     fn add_script(&mut self, script: &str) {
-        for pipeline in pipelines(script) {
-            let commands: Vec<&[String]> = pipeline.iter().map(|command| unwrap(&command.words)).collect();
+        for pipeline in bash_syntax::parse(script).pipelines {
+            let texts = |command: &Command| command.words.iter().map(|word| word.text.clone()).collect();
+            let written: Vec<Vec<String>> = pipeline.iter().map(texts).collect();
+            let commands: Vec<&[String]> = written.iter().map(|words| without_wrappers(words)).collect();
             let Some(first) = commands.first() else { continue };
-            if pipeline.last().is_some_and(|last| last.redirected) && commands.iter().all(|c| is_any(c, VIEWERS)) {
+            // `cat > notes.txt` shows nothing.
+            if pipeline.last().is_some_and(prints_to_file) && commands.iter().all(|c| is_any(c, VIEWERS)) {
                 continue;
             }
             // The last command that shapes the output decides.
-            let reads_files = |at: usize| program(&pipeline[at].words) == "xargs";
+            let reads_files = |at: usize| program(&written[at]) == "xargs";
             let shapes =
                 |at: &usize| reads_files(*at) || !(is_any(commands[*at], CONDUITS) || is_exclusion(commands[*at]));
             let is_search = is_any(first, SEARCHERS) || is_any(first, LISTERS);
@@ -155,6 +159,10 @@ impl Allowed {
     }
 }
 
+fn prints_to_file(command: &Command) -> bool {
+    command.redirections.iter().any(|to| to.descriptor == 1 && to.kind == RedirectionKind::WriteFile)
+}
+
 fn program(words: &[String]) -> &str {
     words.first().and_then(|path| path.rsplit('/').next()).unwrap_or("")
 }
@@ -173,7 +181,7 @@ fn is_exclusion(words: &[String]) -> bool {
 }
 
 /// The command itself, without assignments, wrappers and the wrappers' options.
-fn unwrap(mut words: &[String]) -> &[String] {
+fn without_wrappers(mut words: &[String]) -> &[String] {
     if matches!(words, [sudo, option, _, ..] if sudo == "sudo" && option == "-u") {
         words = &words[3..];
     }
@@ -211,6 +219,7 @@ mod tests {
             ("cargo build 2>&1 | grep -v warning", "programs"),
             ("cat > t.py <<'EOF'\ncat = 1\nEOF\npython t.py", "programs"),
             ("cat input.txt | ./solve", "programs"),
+            ("git commit -m \"$(cat <<'EOF'\nIt's done\nEOF\n)\" && ls", "git programs listings"),
             ("for n in $(seq 9); do echo $n; done", "programs"),
             ("bash -lc 'git -C x status; ls -l'", "git listings"),
             ("grep -rn 'a|b' . | grep src | head", "matches"),

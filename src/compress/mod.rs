@@ -14,7 +14,6 @@ mod compressor;
 mod cut;
 mod doc;
 mod omitted;
-mod script;
 mod shape;
 mod sieve;
 mod source;
