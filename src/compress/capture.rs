@@ -1,5 +1,5 @@
-//! Holds a stream in bounded memory: all of an ordinary output; of a flood, the head, the tail and
-//! what the sieve keeps of the middle.
+//! Holds a stream in bounded memory. An ordinary output is held whole. Of one that is too long for that, a
+//! *flood*, it holds the head, the tail and the lines that `sieve.rs` picks from the middle.
 
 use memchr::{memchr, memchr_iter, memrchr};
 
@@ -51,7 +51,7 @@ impl Capture {
 
         let window = TAIL_BYTES.max(self.budget.saturating_mul(2));
         let leaving = (self.tail.len() + bytes.len()).saturating_sub(window);
-        // Waiting for a window's worth keeps small chunks from moving the tail each time.
+        // Removing bytes from the front of the tail copies the rest, so it is done in batches and not for each chunk.
         if leaving > window {
             self.sift(leaving, bytes);
         } else {
@@ -60,6 +60,7 @@ impl Capture {
     }
 
     fn room_in_head(&self, bytes: &[u8]) -> usize {
+        // A character takes up to four bytes.
         let room = (HEAD_BYTES.max(self.budget.saturating_mul(4)) - self.head.len()).min(bytes.len());
         match (HEAD_LINES.max(self.budget) - self.head_lines).checked_sub(1) {
             Some(last) => memchr_iter(b'\n', &bytes[..room]).nth(last).map_or(room, |end| end + 1),
@@ -88,7 +89,8 @@ impl Capture {
             bytes.extend(tail);
             return Captured { bytes, total, flood: None };
         };
-        // The sieve has the lines that straddle its ends, unless they are so long that they are the output.
+        // The head may end, and the tail start, in the middle of a line. Those two lines are left to the sieve, unless
+        // that would cost half of the head or the tail: then the output is mostly one huge line, and it is cut.
         let straddling = memchr(b'\n', &tail[..tail.len() / 2]).map(|end| end + 1);
         let (for_sieve, tail) = tail.split_at(straddling.unwrap_or_else(|| continuation_bytes(&tail)));
         sieve.feed(for_sieve);

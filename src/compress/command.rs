@@ -13,7 +13,7 @@ const VIEWERS: &[&str] = &[
 const CONDUITS: &[&str] = &["cat", "head", "tail", "tee", "less", "more", "sort"];
 const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack"];
 const LISTERS: &[&str] = &["find", "fd", "fdfind", "ls", "tree", "locate"];
-/// Commands that print little or nothing, and so have no say.
+/// Commands that print little or nothing, and so do not affect which stages run.
 const QUIET: &[&str] = &[
     "cd", "pushd", "popd", "pwd", "echo", "printf", "export", "set", "unset", "source", ".", "true", "false", ":",
     "exit", "sleep", "mkdir", "rm", "cp", "mv", "touch", "chmod", "test", "[", "[[", "wc", "which", "for", "done",
@@ -63,7 +63,7 @@ impl Allowed {
             Source::Command(line) => {
                 allowed.command = true;
                 allowed.add_script(line);
-                // With no other command to speak for it, the script itself is the program.
+                // If only commands such as `echo` ran, as in a loop, their output is treated like any program's.
                 allowed.programs |= allowed == Self { command: true, ..Self::default() };
             }
             Source::Grep => allowed.matches = true,
@@ -91,7 +91,7 @@ impl Allowed {
             let is_search = is_any(first, SEARCHERS) || is_any(first, LISTERS);
             match (1..commands.len()).rfind(shapes) {
                 Some(at) if reads_files(at) || !is_any(commands[at], SEARCHERS) => self.add(commands[at]),
-                // Lines picked out by a search were asked for, though results are still results.
+                // `pytest | grep x` asks for exactly those lines. `grep a | grep b` is still a search.
                 Some(_) if !is_search => self.contents = true,
                 _ => self.add(first),
             }

@@ -54,7 +54,7 @@ impl Compressor {
             return plain(&text);
         }
 
-        // The stages work on plain line ends. If none of them helps, the result keeps its own.
+        // The stages expect LF. If they save too little, `text` is returned, which still has its CRLF.
         let unix = (cleans && !allowed.contents && terminal::is_crlf(&text)).then(|| text.replace("\r\n", "\n"));
         let lines = unix.as_deref().unwrap_or(&text);
         let mut doc = Doc::new(lines, total);

@@ -6,6 +6,11 @@ use std::fmt::Write;
 use super::compressed::{Compressed, Original, Stage};
 use super::omitted::Omitted;
 
+/// The note's path is random, and a tokenizer splits such text into very short pieces.
+const NOTE_BYTES_PER_TOKEN: usize = 2;
+/// A saving of less than one token in this many could be an error of the estimate.
+const ESTIMATE_MARGIN_DIVISOR: usize = 32;
+
 /// What later stages may do with a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -161,6 +166,7 @@ impl<'a> Doc<'a> {
         self.appended.push((after, text));
     }
 
+    /// Has the closing note name this kind of dropped text, and adds `lines` to its count.
     pub fn mention(&mut self, what: Omitted, lines: u64) {
         match self.omitted.iter_mut().find(|(known, _)| *known == what) {
             Some((_, count)) => *count += lines,
@@ -214,7 +220,7 @@ impl<'a> Doc<'a> {
 
     /// Whether the result is clearly shorter than `plain` in both bytes and tokens, note included.
     ///
-    /// Without a tokenizer the note is costed high (its path is random) and the estimate is given a margin.
+    /// Tokens are only estimated, so the test is cautious.
     pub fn is_worth_it(&self, plain: &str, original: Original<'_>) -> bool {
         let note = self.note(original).len();
         if self.bytes() + note + 1 >= plain.len() {
@@ -222,7 +228,7 @@ impl<'a> Doc<'a> {
         }
         let before = estimate_tokens(plain);
         let after: usize = self.lines.iter().map(|line| estimate_tokens(&line.text) + 1).sum();
-        after + note / 2 + before / 32 < before
+        after + note / NOTE_BYTES_PER_TOKEN + before / ESTIMATE_MARGIN_DIVISOR < before
     }
 
     pub fn finish(mut self, original: Original<'_>) -> Compressed {
@@ -234,7 +240,7 @@ impl<'a> Doc<'a> {
         if !self.final_newline {
             text.pop();
         }
-        // What no step accounts for is the note.
+        // The savings must add up to input minus output. The difference is the note, which no step has counted.
         let credited: i64 = self.saved.iter().map(|(_, bytes)| bytes).sum();
         self.credit(self.noted_by.unwrap_or(Stage::Budget), self.input_bytes as i64 - text.len() as i64 - credited);
         self.saved.retain(|(_, bytes)| *bytes != 0);

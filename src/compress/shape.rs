@@ -72,7 +72,8 @@ fn field_around(line: &[u8], floor: usize, digit: usize) -> Range<usize> {
     start..end
 }
 
-/// Whether a three-digit number after this text is a status, which is no less a word than `ERROR`.
+/// Whether a three-digit number after this text is an HTTP status. A status stays in the template, so that a 500
+/// is never folded in with the 200s.
 fn announces_status(before: &[u8]) -> bool {
     let key = &before[..before.len() - before.iter().rev().take_while(|byte| b"\":= ".contains(byte)).count()];
     let after_path =
@@ -82,7 +83,8 @@ fn announces_status(before: &[u8]) -> bool {
         || after_path()
 }
 
-/// A line's number of words and which of them are plain: alike for lines that differ in names too.
+/// A looser shape than the template: one bit for each word, set if the word is all letters. Lines that differ only
+/// in names or paths have the same outline.
 pub fn outline(line: &[u8]) -> u64 {
     let words = line.split(|byte| *byte == b' ').filter(|word| !word.is_empty()).take(24);
     words.fold(1, |outline, word| outline << 1 | u64::from(word.len() < 20 && word.iter().all(u8::is_ascii_alphabetic)))
@@ -98,7 +100,7 @@ pub fn words(line: &[u8]) -> impl Iterator<Item = u64> {
     prose.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).filter(is_plain).map(xxh3_64)
 }
 
-/// Base64 and the like spell short words by chance.
+/// Whether the line looks like base64 or similar data, in which words such as "fail" appear by chance.
 fn is_encoded(line: &[u8]) -> bool {
     line.len() > 40 && memchr::memchr2(b' ', b':', line).is_none() && line.is_ascii()
 }

@@ -1,5 +1,6 @@
-//! Reads the middle of a flood in bounded memory. It keeps each line that brings something new (a template,
-//! a value in a field that has had few, a longer number) and counts the rest.
+//! Reads the middle of an output that is too long to hold, in bounded memory. It keeps each line that brings
+//! something new: a template, a value in a field that has had few values, or a longer number than before. The other
+//! lines are only counted. `shape.rs` says what templates, fields and outlines are.
 
 use std::collections::{HashMap, HashSet};
 
@@ -20,9 +21,9 @@ const FIELDS: usize = 16;
 const VALUES: usize = 8;
 /// How often a template or a value is kept before it is only counted.
 const SAMPLES: u8 = 4;
-/// Room for each reason to keep a line, so that no kind of line can crowd out another.
+/// The bytes of lines kept for each `Reason`. Each has its own, so that no kind of line can crowd out another.
 const ROOM: usize = 256 << 10;
-/// Like lines in a row after which it pays to make a stencil.
+/// Making a `Stencil` takes time, so it waits until this many lines in a row have had one template and length.
 const STREAK: u32 = 16;
 
 /// A line that was kept.
@@ -61,7 +62,7 @@ impl Field {
         self.values.len() > VALUES
     }
 
-    /// Records a value and says whether it is news.
+    /// Records a value, and says whether it is new enough for its line to be kept.
     fn observe(&mut self, value: &[u8]) -> bool {
         let wider = value.len() > self.widest;
         self.widest = self.widest.max(value.len());
@@ -79,13 +80,14 @@ impl Field {
     }
 }
 
+/// Counts one more sighting, and says whether it is among the first few, which are kept.
 fn is_sample(seen: &mut u8) -> bool {
     *seen = seen.saturating_add(1);
     *seen <= SAMPLES
 }
 
-/// A block of lines that bring nothing new, as the range each byte may lie in. Comparing a block with it
-/// needs no parsing and vectorises, and gives the same result as reading the lines one by one.
+/// A fast way past a long run of lines that differ only in their digits. It gives the range that each byte of a block
+/// of such lines may lie in. Checking a block needs no parsing, and gives the same result as reading each line.
 struct Stencil {
     lowest: Vec<u8>,
     spread: Vec<u8>,
@@ -115,7 +117,7 @@ pub struct Sieve {
     templates: HashMap<u64, Template>,
     outlines: HashMap<u64, u8>,
     vocabulary: HashSet<u64>,
-    /// The last line's template and length, and how many lines in a row had them and were no news.
+    /// The last line's template and length, and how many lines in a row had them and brought nothing new.
     streak: (u64, usize, u32),
 }
 
@@ -182,9 +184,10 @@ impl Sieve {
         (self.streak.2 == STREAK && line.len() < LINE_BYTES).then(|| self.stencil(line, hash))
     }
 
+    /// Whether some reason to keep the line applies and still has room. If so, the line is charged to it.
     fn find_room(&mut self, line: &[u8], new_template: bool) -> bool {
         let used = &mut self.used;
-        // The fixed cost bounds the number of lines as well as their bytes.
+        // Each line is charged a little more than its length, or very short lines could be kept in huge numbers.
         let mut claim = |reason: Reason, applies: &mut dyn FnMut() -> bool| {
             let granted = used[reason as usize] < ROOM && applies();
             used[reason as usize] += if granted { line.len() + 32 } else { 0 };
@@ -215,7 +218,7 @@ impl Sieve {
         *sample.map_or(&mut self.unread, |sample| &mut self.kept[sample].similar) += lines;
     }
 
-    /// Lines equal to this one but for the digits of its free fields.
+    /// A stencil for lines that equal this one, except for the digits of fields that vary freely.
     fn stencil(&self, line: &[u8], hash: u64) -> Stencil {
         let template = &self.templates[&hash];
         let (mut lowest, mut spread) = ([line, b"\n"].concat(), vec![0; line.len() + 1]);

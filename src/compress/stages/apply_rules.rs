@@ -9,7 +9,7 @@ use crate::compress::omitted::{BOILERPLATE, PASSES, PROGRESS};
 use crate::compress::shape::is_alarming;
 
 pub fn apply(doc: &mut Doc, tools: &'static [Tool], exit_code: i32) {
-    // Every sign has a blank in it, so data without one is passed over at once.
+    // Every pattern in `Tool::signs` has a space, so lines without one need not be tried.
     let worded = doc.lines.iter().filter(|line| line.is_free() && line.text.contains(' '));
     let subjects: Vec<Subject> = worded.map(|line| Subject::new(&line.text)).collect();
     let present = |tool: &&Tool| subjects.iter().rev().any(|line| line.is_any(tool.signs));

@@ -52,7 +52,8 @@ pub fn group(doc: &mut Doc) {
                 doc.lines[at].text = note.to_owned().into();
             }
         }
-        // A warning's advice follows from its message. An error's labels are facts of their own.
+        // Two warnings with one message are repeats even if their advice differs. Two errors are repeats only if
+        // their labels match too, since those say things such as which types were found.
         let is_fact = |at: &usize| {
             let optional = source.binary_search(at).is_ok() || advice.binary_search(at).is_ok();
             doc.lines[*at].role != Role::Gone && !optional && !doc.text(*at).contains("`#[")

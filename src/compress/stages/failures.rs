@@ -13,7 +13,8 @@ use crate::compress::shape::words;
 /// When more failures than this share a message, only the first few show their other output too.
 const CROWD: usize = 12;
 const SHOWN_OF_A_CROWD: usize = 3;
-/// Two failures share a body of this many bytes. Any more share any body.
+/// If just two failures have the same body, it is given once only if it has this many bytes: sharing a shorter one
+/// saves next to nothing. With three or more it is always given once.
 const WORTH_SHARING: usize = 120;
 
 pub struct Report {
@@ -44,7 +45,7 @@ pub fn find(doc: &mut Doc, matches: &[Match]) -> Vec<Report> {
     if reports.is_empty() {
         return reports;
     }
-    // Lists and headings qualify a name to different depths, and pytest with different separators.
+    // One test can be `a.py::Suite::test` in the summary and `Suite.test` in its heading, so endings are compared.
     let names: HashSet<String> = reports.iter().map(|report| report.name.replace("::", ".")).collect();
     let endings: HashSet<&str> = names.iter().flat_map(|name| endings_of(name)).collect();
     let exact: HashSet<&str> = reports.iter().map(|report| &*report.name).collect();
@@ -83,7 +84,7 @@ pub fn condense(doc: &mut Doc, matches: &[Match], reports: &[Report]) {
         let own: HashSet<u64> = kept(doc, report).flat_map(|at| words(doc.text(at).as_bytes())).collect();
         own.into_iter().for_each(|word| *reports_with.entry(word).or_default() += 1);
     }
-    // A line that says something no other report does is a fact, however alike the failures are.
+    // A line with words that no other report has is kept, even when the rest of its report is dropped as a repeat.
     let is_news = |line: &&str| words(line.as_bytes()).filter(|word| reports_with[word] == 1).count() >= 2;
 
     let (mut named, mut sharers, mut dropped, mut again) = (HashSet::new(), Vec::new(), Vec::new(), Vec::new());
@@ -98,7 +99,7 @@ pub fn condense(doc: &mut Doc, matches: &[Match], reports: &[Report]) {
                 sharers.push((model, [entry].into_iter().chain(news.map(String::from)).collect::<Vec<_>>()));
                 dropped.push((report.heading..report.body.end, LIKE_FAILURES));
             } else {
-                // It may be a second run, which must still say what failed.
+                // The command may have run the tests twice. The heading stays, to show that this run failed too.
                 again.push(report.heading);
                 dropped.push((report.body.clone(), REPEATS));
             }
@@ -129,7 +130,7 @@ fn find_models(doc: &Doc, matches: &[Match], reports: &[Report]) -> Vec<Option<u
     let messages = reports.iter().map(|report| text_of(report, &|at| rule(&matches[*at]) == Some(Rule::Message)));
 
     let mut models = vec![None; reports.len()];
-    // The last report is never in a crowd: whatever the runner printed after it may be in its body.
+    // The last report is not dropped for its message alone: its body may include what was printed after the tests.
     for (message, alike) in group_by(messages.zip(0..reports.len().saturating_sub(1))) {
         if !message.is_empty() && alike.len() > CROWD {
             alike[SHOWN_OF_A_CROWD..].iter().for_each(|index| models[*index] = Some(alike[0]));

@@ -27,7 +27,7 @@ const RARE: usize = 3;
 
 /// With more templates than this, each shows only its first line.
 const MANY_TEMPLATES: usize = 12;
-/// A place in a line with more words than this holds names, not a vocabulary.
+/// If one position in the lines has more different words than this, they are names and need not all be shown.
 const VOCABULARY: usize = 64;
 
 /// Folds a log's records, and lines of any kind if `anything`.
@@ -54,7 +54,7 @@ pub fn fold(doc: &mut Doc, anything: bool) {
         if weight(doc, records) < fewest || records.len() <= 2 * ends {
             continue;
         }
-        // The last record shows how far things got, which an identical one does not.
+        // The last record shows how far things got, unless it is the same as the first.
         let show_last = last.text(doc) != first && (templates.len() <= MANY_TEMPLATES || Some(last.lines.end) == end);
         let standouts = standouts(doc, records, is_alarm);
         let mut keep = standouts.clone();
@@ -98,7 +98,7 @@ pub fn fold_names(doc: &mut Doc) {
         for rows in vocabularies.iter().flat_map(HashMap::values) {
             rows.iter().take(if rows.len() <= RARE { RARE } else { 1 }).for_each(|row| keep[*row] = true);
         }
-        // Where nearly every line stands for others, one that does not is a rare mix of common words.
+        // If only a few lines had nothing folded into them, they are unusual even if each of their words is common.
         let alone: Vec<usize> = (0..records.len()).filter(|row| records[*row].weight(doc) == 1).collect();
         if alone.len() <= CATEGORIES {
             alone.into_iter().for_each(|row| keep[row] = true);
@@ -143,7 +143,7 @@ fn standouts(doc: &Doc, records: &[Record], is_alarm: bool) -> Vec<bool> {
         }
     }
     let mut keep = vec![false; records.len()];
-    // Times are neither categories nor measures. An address has a colon too, but does not only go up.
+    // A rare or large time means nothing, so times are skipped. Unlike `host:port` values, they come in order.
     let is_time = |column: &[&str]| column[0].contains(':') && column.is_sorted();
     for column in columns.iter().filter(|column| column.len() == records.len() && !is_time(column)) {
         for row in rare_values(column, is_alarm).unwrap_or_else(|| outliers(column)) {
@@ -173,7 +173,7 @@ fn outliers(column: &[&str]) -> Vec<usize> {
     let numbers: Option<Vec<(f64, usize)>> =
         column.iter().zip(0..).map(|(value, row)| Some((number(value)?, row))).collect();
     let Some(mut numbers) = numbers else { return Vec::new() };
-    // A counter's last values are its largest, and no news.
+    // Numbers that only go up are a counter, whose largest values are not unusual.
     if numbers.is_sorted_by(|a, b| a.0 < b.0) {
         return Vec::new();
     }

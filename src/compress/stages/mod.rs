@@ -64,6 +64,7 @@ pub fn run(doc: &mut Doc, settings: &CompressSettings, allowed: &Allowed, exit_c
         let over = !fits && doc.chars() > limit;
         if over || (allowed.programs && !allowed.prints) {
             doc.run(Stage::Logs, |doc| logs::fold(doc, over && allowed.programs && !allowed.contents));
+            // Folding lines whose words differ loses more, so it is only for a huge log that is still long.
             if !fits && doc.chars() > limit / 3 {
                 doc.run(Stage::Logs, logs::fold_names);
             }

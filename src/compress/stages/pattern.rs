@@ -62,7 +62,8 @@ fn scan<'t>(pattern: &[u8], text: &'t str) -> Option<Captures<'t>> {
     let bytes = text.as_bytes();
     let mut spans = [(0, 0); 8];
     let (mut sign, mut at, mut taken) = (0, 0, 0);
-    // Only the latest `*` is ever lengthened: the sign after it, and its capture.
+    // On a mismatch only the latest `*` takes more text. This is where the pattern goes on after it, and which
+    // capture it fills.
     let mut star: Option<(usize, usize)> = None;
     loop {
         let run = |test: &dyn Fn(u8) -> bool| bytes[at..].iter().take_while(|byte| test(**byte)).count();

@@ -40,7 +40,7 @@ pub enum Rule {
     Culprit,
     /// Ends the last report, and is shown as the template.
     End(&'static str),
-    /// Like `End`, and what looks like a report is not a failure's until the next fence.
+    /// Like `End`. Up to the next `Fence`, lines that match a `Failure` rule start no report.
     Aside(&'static str),
     /// Ends the last report, and goes.
     Fence,
@@ -59,6 +59,7 @@ pub fn rewrite(doc: &mut Doc, at: usize, pattern: &str, template: &str) {
     if !template.is_empty() {
         let shown = expand(doc.text(at), pattern, template);
         let digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
+        // A number that was removed, such as a duration, is more than layout, so the note must mention it.
         if digits(&shown) < digits(doc.text(at)) {
             doc.mention(BOILERPLATE, 0);
         }

@@ -61,7 +61,7 @@ pub fn group(doc: &mut Doc, limit: usize) {
 fn paths(doc: &Doc) -> Vec<Option<usize>> {
     let mut paths = vec![None; doc.lines.len()];
     let is_open = |at: usize| doc.lines[at].role == Role::Open && doc.lines[at].similar == 0;
-    // A context line, `path-12-text`, can only be told by the path of a match next to it.
+    // Paths can have dashes, so a context line, `path-12-text`, is recognised by the path of a match next to it.
     let is_context = |at: usize, path: &str| {
         let rest = doc.text(at).strip_prefix(path).and_then(|rest| rest.strip_prefix('-'));
         is_open(at) && rest.is_some_and(|rest| numbered(rest, '-'))

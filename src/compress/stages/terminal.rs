@@ -40,7 +40,7 @@ fn since_last_wipe(line: &str) -> String {
     let line = line.replace("\x1b[1G", "\r").replace("\x1b[G", "\r");
     let wipes = ["\r\x1b[K", "\r\x1b[0K", "\r\x1b[2K", "\x1b[2K\r"];
     let start = wipes.iter().filter_map(|wipe| Some(line.rfind(wipe)? + wipe.len())).max().unwrap_or(0);
-    // An error that was wiped is still news.
+    // An error is kept even if the program wiped it from the screen.
     if is_alarming(&line.as_bytes()[..start]) { line } else { line[start..].to_owned() }
 }
 
@@ -49,7 +49,8 @@ pub fn is_crlf(text: &str) -> bool {
     memchr::memchr_iter(b'\n', text.as_bytes()).all(|at| text[..at].ends_with('\r')) && text.contains('\n')
 }
 
-/// Whether `state` is a meter's passing reading, and not a message or a record that ends in a bare CR.
+/// Whether `state` is a progress display that `next` overwrites. A message or a row of data can end in a bare CR
+/// too, and must stay.
 fn is_redrawn(state: &str, next: &str) -> bool {
     fn label(text: &str) -> impl Iterator<Item = char> {
         text.chars().filter(|c| c.is_alphabetic()).take(8)

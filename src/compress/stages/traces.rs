@@ -116,11 +116,11 @@ pub fn trim(doc: &mut Doc) {
                 }
             }
         }
-        // A failed test keeps its place even if another failed there too.
+        // Frames in a test's failure are not `Open`, so each failure keeps its trace even if another has the same.
         let own: Vec<usize> = (start..at).filter(|at| doc.lines[*at].role == Role::Open).collect();
         if own.len() > 2 && !seen.insert(own.iter().map(|at| doc.text(*at)).collect::<String>()) {
             doc.replace(start..at, vec!["  [the same frames as an earlier trace]".to_owned()]);
-            // It is still part of its log record, and folds with it.
+            // Left open, so that the logs stage can fold this line together with the log line above it.
             doc.lines[start].role = Role::Open;
             doc.mention(REPEATS, 0);
         }
