@@ -23,6 +23,7 @@ pub mod anchor;
 pub mod compress;
 pub mod config;
 pub mod deepseek;
+mod os;
 pub mod session;
 mod tools;
 pub mod ui;

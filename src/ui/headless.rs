@@ -1,20 +1,24 @@
 //! `--prompt`: one turn with nobody watching. Only the answer or JSON goes to stdout, and progress goes to stderr.
 
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::FileTypeExt;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
+use std::{process, thread};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use super::cli::{Cli, OutputFormat};
 use super::failure::Failure;
-use super::signals::Signals;
 use super::text::{brief, dollars, print, printable, say};
 use crate::agent::{Agent, Event, Frontend, Outcome, Stop};
 use crate::deepseek::Usage;
+use crate::os::signals::Signals;
+use crate::os::stdio;
+
+/// How long a run that was signalled has to end in good order.
+const GRACE: Duration = Duration::from_secs(10);
 
 /// What `--output-format json` prints.
 #[derive(Serialize)]
@@ -62,7 +66,7 @@ pub(super) async fn run(cli: &Cli, prompt: &str) -> Result<u8, Failure> {
 /// Runs the turn and fills in `report`. A dry run has no answer.
 async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<String>, Failure> {
     let mut signals = Signals::listen()?;
-    Signals::listen()?.exit_if_unheeded();
+    force_exit_if_stuck(Signals::listen()?);
     let config = cli.config()?;
     if !cli.dry_run {
         config.require_key()?;
@@ -117,12 +121,23 @@ async fn until_signalled(agent: &mut Agent, prompt: &str, signals: &mut Signals)
     (turn.await, Some(code))
 }
 
+/// Exits at a second signal, or [`GRACE`] after the first. The log survives that as it does a crash.
+///
+/// This takes a thread of its own, because the agent's may be blocked on output that nobody reads.
+fn force_exit_if_stuck(mut signals: Signals) {
+    thread::spawn(move || {
+        let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() else { return };
+        runtime.block_on(async {
+            let code = signals.next().await;
+            let _ = tokio::time::timeout(GRACE, signals.next()).await;
+            process::exit(code.into())
+        })
+    });
+}
+
 /// Reads a pipe or file on stdin to its end, however slow its producer is.
 async fn piped_input(agent: &Agent) -> Result<String, Failure> {
-    // A terminal and `/dev/null` are both character devices.
-    if std::fs::metadata("/dev/stdin").is_ok_and(|stdin| stdin.file_type().is_char_device())
-        || io::stdin().is_terminal()
-    {
+    if stdio::stdin_is_device() || io::stdin().is_terminal() {
         return Ok(String::new());
     }
     let read = agent.input_reader();
@@ -139,16 +154,12 @@ struct PatientStdin {
 
 impl io::Read for PatientStdin {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        const SILENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
-        let stdin = io::stdin();
-        let mut waiting = [PollFd::new(&stdin, PollFlags::IN)];
-        if !self.has_explained && poll(&mut waiting, Some(&SILENCE)) == Ok(0) {
+        const SILENCE: Duration = Duration::from_secs(2);
+        if !self.has_explained && stdio::stdin_stays_silent(SILENCE) {
             say("dsanchor: waiting for piped input to end (--no-stdin skips it)");
             self.has_explained = true;
         }
-        // The parent may have left the pipe non-blocking.
-        poll(&mut waiting, None)?;
-        Ok(rustix::io::read(&stdin, buffer)?)
+        stdio::read_stdin(buffer)
     }
 }
 

@@ -1,21 +1,15 @@
 //! The command line, the REPL and headless output: the only code that touches the terminal.
 
 mod cli;
-mod compress;
-mod doctor;
+mod commands;
 mod failure;
 mod headless;
-mod login;
-mod probe;
 mod repl;
-mod sessions;
-mod signals;
 mod text;
-mod verify;
 
 use std::process::ExitCode;
 
-use cli::{Cli, Subcommand};
+use cli::Cli;
 use failure::Failure;
 /// For the rendering benchmark.
 #[doc(hidden)]
@@ -37,17 +31,9 @@ pub fn main() -> ExitCode {
 
 /// Returns the exit code.
 async fn dispatch(cli: Cli) -> Result<u8, Failure> {
-    match &cli.subcommand {
-        Some(Subcommand::Compress { command, exit_code }) => compress::run(&cli.config()?, command, *exit_code),
-        Some(Subcommand::Sessions) => sessions::run(&cli.config()?),
-        Some(Subcommand::Login) => login::run(&cli.config()?).await,
-        Some(Subcommand::Doctor) => doctor::run(&cli).await,
-        Some(Subcommand::Probe { trials, json }) => probe::run(cli.config()?, *trials, *json).await,
-        Some(Subcommand::Completions { shell }) => Ok(text::print(Cli::completions(*shell)).map(|()| 0)?),
-        Some(Subcommand::Verify { file }) => verify::run(file),
-        None => match &cli.prompt {
-            Some(prompt) => headless::run(&cli, prompt).await,
-            None => repl::run(cli.config()?, cli.start(), cli.text.as_deref()).await,
-        },
+    match (&cli.subcommand, &cli.prompt) {
+        (Some(subcommand), _) => commands::run(&cli, subcommand).await,
+        (None, Some(prompt)) => headless::run(&cli, prompt).await,
+        (None, None) => repl::run(cli.config()?, cli.start(), cli.text.as_deref()).await,
     }
 }

@@ -2,10 +2,8 @@
 
 use std::io::{self, Write};
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::Errno;
-
 use crate::deepseek::Bill;
+use crate::os::stdio;
 
 /// `text` without escape sequences and control characters, other than newlines and tabs.
 pub(super) fn printable(text: &str) -> String {
@@ -31,17 +29,10 @@ pub(super) fn say(line: &str) {
 
 /// Writes to stdout. A reader that has had enough, such as `head`, is no failure.
 pub(super) fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
-    let (stdout, mut rest) = (io::stdout().lock(), bytes.as_ref());
-    while !rest.is_empty() {
-        match rustix::io::write(&stdout, rest) {
-            Ok(written) => rest = &rest[written..],
-            // The parent may have left the pipe non-blocking.
-            Err(Errno::AGAIN | Errno::INTR) => _ = poll(&mut [PollFd::new(&stdout, PollFlags::OUT)], None),
-            Err(Errno::PIPE) => break,
-            Err(error) => return Err(error.into()),
-        }
+    match stdio::write_stdout(bytes.as_ref()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
     }
-    Ok(())
 }
 
 /// A cost. One that is unknown is never shown as zero.

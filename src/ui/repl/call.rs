@@ -2,8 +2,7 @@
 
 use std::time::Instant;
 
-use super::render::{ACCENT, BAD, BOLD, DIM, GOOD, Lexer, Line, PLAIN, abridge, count, diff, text_lines};
-use super::view::clock;
+use super::render::{ACCENT, BAD, BOLD, DIM, GOOD, Lexer, Line, PLAIN, abridge, clock, count, diff, text_lines};
 use crate::agent::Detail;
 use crate::anchor::HELD;
 use crate::session::{Todo, TodoStatus};
@@ -12,21 +11,22 @@ const COMMAND_ROWS: usize = 6;
 const OUTPUT_ROWS: usize = 5;
 const DIFF_ROWS: usize = 60;
 const LIVE_OUTPUT_BYTES: usize = 4096;
-/// The id of a `!command`, whose output the user wants to see whole.
-const TYPED_BY_THE_USER: &str = "user";
 
 pub struct Call {
     pub id: String,
     name: String,
     summary: String,
+    /// It is a `!command`, whose output the user wants to see whole.
+    is_from_user: bool,
     started: Instant,
     /// The end of the output so far.
     output: String,
 }
 
 impl Call {
-    pub fn new(id: String, name: String, summary: &str, folder: &str) -> Self {
-        let mut call = Self { id, name, summary: summary.into(), started: Instant::now(), output: String::new() };
+    pub fn new(id: String, name: String, summary: &str, folder: &str, is_from_user: bool) -> Self {
+        let mut call =
+            Self { id, name, summary: summary.into(), is_from_user, started: Instant::now(), output: String::new() };
         if !call.is_command() {
             call.summary = summary.replace(&format!(" {folder}"), " ").trim_start_matches(folder).into();
         }
@@ -53,7 +53,7 @@ impl Call {
                 rows
             }
             Some(Detail::Todos { todos }) => todos.iter().flat_map(|todo| checklist_item(todo, inner)).collect(),
-            None if self.id == TYPED_BY_THE_USER => text_lines(PLAIN, text).flat_map(|line| line.wrap(inner)).collect(),
+            None if self.is_from_user => text_lines(PLAIN, text).flat_map(|line| line.wrap(inner)).collect(),
             None if is_error && text.starts_with("Error: ") => {
                 let mut rows = text_lines(BAD, text).take(100).flat_map(|line| line.wrap(inner)).collect();
                 abridge(&mut rows, OUTPUT_ROWS);

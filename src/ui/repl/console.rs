@@ -9,7 +9,8 @@ use tokio_util::sync::CancellationToken;
 use super::dialog::{Picker, Question};
 use super::input::{Input, Usage};
 use super::render::{ACCENT, DIM, Line, PLAIN, abridge};
-use super::view::{SPINNER_STEP, View, width};
+use super::tty::width;
+use super::view::{SPINNER_STEP, View};
 use crate::tools::locked;
 
 const WAITING_ROWS: usize = 4;
@@ -86,9 +87,9 @@ impl Console {
         drop(self.wait_until(|state| !state.view.is_busy()));
     }
 
-    /// Asks for the exit that `signal` calls for, and blocks until the console is closed.
-    pub fn exit_and_wait(&self, signal: i32) {
-        self.update(|state| state.exit(128 + signal as u8));
+    /// Asks the REPL to exit with `code`, and blocks until the console is closed.
+    pub fn exit_and_wait(&self, code: u8) {
+        self.update(|state| state.exit(code));
         drop(self.wait_until(|_| false));
     }
 

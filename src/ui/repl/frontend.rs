@@ -11,7 +11,8 @@ use super::console::Console;
 use super::dialog;
 use super::render::{DIM, Line, PLAIN, WARN, count, visible};
 use super::status::amount;
-use super::view::{Activity, View, marked, width};
+use super::tty::{self, width};
+use super::view::{Activity, View, marked};
 use crate::agent::{Answer, Event, Frontend, Question, Status};
 use crate::deepseek::Bill;
 use crate::session::Phase;
@@ -58,7 +59,7 @@ fn show(view: &mut View, event: Event) {
             if name.starts_with("mcp__") {
                 summary = brief(&arguments.to_string(), 200);
             }
-            let call = Call::new(id, name, &summary, &view.folder);
+            let call = Call::new(id, name, &summary, &view.folder, view.runs_user_command);
             view.calls.push(call);
         }
         Event::ToolOutput { id, text } => add_output(view, &id, &text),
@@ -136,7 +137,7 @@ async fn ask(console: &Console, question: Question) -> Answer {
     let mut rows = marked(Line::of(WARN.bold(), "? "), WARN, &context);
     let gutter = Line::of(DIM, "  │ ");
     rows.extend(subject.split('\n').flat_map(|line| Line::of(PLAIN, visible(line)).hang(&gutter, width())));
-    if rows.len() > super::terminal::tty::size().height / 2 {
+    if rows.len() > tty::size().height / 2 {
         rows.push(Line::of(WARN, format!("  ({} in all: scroll up to read them)", count(rows.len(), "row"))));
     }
     let (reply, typed) = oneshot::channel();
@@ -150,7 +151,7 @@ async fn ask(console: &Console, question: Question) -> Answer {
         ("y" | "yes", _) => Answer::Once,
         ("a" | "all" | "always", Question::Unsandboxed { .. }) => Answer::Always,
         ("" | "n" | "no", _) => Answer::No,
-        // Anything else is a refusal with a word for the model.
+        // Anything else refuses, and goes to the model as a message: it probably says what to do instead.
         _ => {
             console.update(|state| state.enter(&typed));
             Answer::No

@@ -1,7 +1,7 @@
 //! The header at the start of a session, and the status above the prompt.
 
 use super::render::{ACCENT, BOLD, DIM, Line, PLAIN, WARN, flow};
-use super::view::width;
+use super::tty::width;
 use crate::agent::Status;
 use crate::config::{Config, Permissions};
 use crate::session::Phase;

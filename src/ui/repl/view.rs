@@ -6,9 +6,9 @@ use anstyle::Style;
 
 use super::call::Call;
 use super::render::markdown::Markdown;
-use super::render::{ACCENT, BAD, BOLD, DIM, Line, PLAIN, WARN, abridge, count, flow, text_lines};
+use super::render::{ACCENT, BAD, BOLD, DIM, Line, PLAIN, WARN, abridge, clock, count, flow, text_lines};
 use super::status;
-use super::terminal::tty;
+use super::tty::width;
 use crate::agent::Status;
 use crate::session::Phase;
 
@@ -36,6 +36,8 @@ pub struct View {
     /// Shown with the status until the next line is entered.
     pub hint: Option<&'static str>,
     pub calls: Vec<Call>,
+    /// A `!command` is running, so a call that starts now is the user's and not the model's.
+    pub runs_user_command: bool,
     finished: Vec<Line>,
     /// A blank line is due before the next finished one.
     gap: bool,
@@ -45,11 +47,6 @@ pub struct View {
     folds_reasoning: bool,
     /// The newest finished row of folded reasoning.
     thought: Line,
-}
-
-/// The width for finished lines.
-pub fn width() -> usize {
-    tty::size().width.saturating_sub(1).max(1)
 }
 
 impl View {
@@ -138,6 +135,7 @@ impl View {
     pub fn settle(&mut self) {
         self.begin(Activity::Working);
         self.calls.clear();
+        self.runs_user_command = false;
     }
 
     /// Drops what is not final yet of the streaming text. Returns whether any was streaming.
@@ -206,12 +204,4 @@ pub fn marked(mut mark: Line, style: Style, text: &str) -> Vec<Line> {
     let (indent, width) = (Line::blank(mark.width()), width());
     let rows = |line: Line| line.hang(&std::mem::replace(&mut mark, indent.clone()), width);
     text_lines(style, text).flat_map(rows).collect()
-}
-
-/// "9s", "2m 05s".
-pub fn clock(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
-    }
 }

@@ -1,21 +1,19 @@
 //! The slash commands. One table drives help, completion and dispatch.
 
+mod error;
 mod rtk;
 mod session;
 mod settings;
 
 use futures_util::future::LocalBoxFuture;
 
-use super::Repl;
-use super::dialog::{Choice, Picker};
+use super::conversation::Repl;
 use super::input::Usage;
-use super::render::{ACCENT, Line, PLAIN};
-use super::view::width;
 use crate::agent::Skill;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, printable};
+use error::{CommandError, Done};
 
-type Done = Result<(), Failure>;
 type Handler = for<'a> fn(&'a mut Repl, &'a str) -> LocalBoxFuture<'a, Done>;
 
 struct Command {
@@ -88,7 +86,7 @@ fn find(name: &str) -> Option<&'static Command> {
     COMMANDS.iter().find(|command| command.name == name)
 }
 
-pub async fn run(repl: &mut Repl, name: &str, arguments: &str) -> Done {
+pub async fn run(repl: &mut Repl, name: &str, arguments: &str) -> Result<(), Failure> {
     let Some(command) = find(name) else {
         let skill = repl.agent.skills().into_iter().find(|skill| command_for(skill) == name);
         let skill = skill.ok_or_else(|| Failure::usage(format!("The skill {name} is gone.")))?;
@@ -98,7 +96,10 @@ pub async fn run(repl: &mut Repl, name: &str, arguments: &str) -> Done {
     if is_missing || command.arguments.is_empty() && !arguments.is_empty() {
         return Err(misuse(name));
     }
-    (command.run)(repl, arguments).await
+    (command.run)(repl, arguments).await.map_err(|error| match error {
+        CommandError::Misuse(name) => misuse(name),
+        CommandError::Failed(failure) => failure,
+    })
 }
 
 fn misuse(name: &str) -> Failure {
@@ -127,27 +128,4 @@ async fn mcp(repl: &mut Repl, _: &str) -> Done {
 async fn exit(repl: &mut Repl, _: &str) -> Done {
     repl.console.update(|state| state.exit(0));
     Ok(())
-}
-
-impl Repl {
-    /// Shows names and what goes with each: side by side, or one under the other in a narrow window.
-    fn list(&self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) {
-        let pair = |(name, text): (_, _)| (Line::of(ACCENT, name), Line::of(PLAIN, text));
-        let pairs: Vec<_> = pairs.into_iter().map(pair).collect();
-        let (column, width) = (pairs.iter().map(|(name, _)| name.width() + 2).max().unwrap_or(0), width());
-        let fits = pairs.iter().all(|(_, text)| column + text.width().min(20) <= width);
-        let rows = pairs.iter().flat_map(|(name, text)| match fits {
-            true => text.hang(&name.clone().join(&Line::blank(column - name.width())), width),
-            false => [name.wrap(width), text.hang(&Line::blank(2), width)].concat(),
-        });
-        self.show(|view| view.block(rows.collect()));
-    }
-
-    /// Lets the user pick an argument for `command`, from pairs of a label and the argument.
-    fn offer(&self, command: &str, choices: impl IntoIterator<Item = (String, String)>, selected: usize) {
-        let choice =
-            |(label, argument)| Choice { label: Line::of(PLAIN, label), command: format!("{command} {argument}") };
-        let picker = Picker::new(choices.into_iter().map(choice).collect(), selected);
-        self.console.update(|state| state.picker = Some(picker));
-    }
 }

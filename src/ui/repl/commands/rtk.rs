@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::{Done, Repl, misuse};
+use super::error::{CommandError, Done};
 use crate::config::{RtkMode, Settings};
 use crate::ui::failure::Failure;
+use crate::ui::repl::conversation::Repl;
 use crate::ui::repl::status::saved;
 
 const HELP: &[(&str, &str)] = &[
@@ -36,7 +37,7 @@ pub async fn run(repl: &mut Repl, arguments: &str) -> Done {
         }
         ["set", key, value] => set(repl, key, value)?,
         ["help"] => repl.list(HELP.iter().copied()),
-        _ => return Err(misuse("/rtk")),
+        _ => return Err(CommandError::Misuse("/rtk")),
     }
     Ok(())
 }
@@ -49,7 +50,7 @@ fn set(repl: &mut Repl, key: &str, value: &str) -> Done {
         "guardwhenrtkmissing" => "rtk.guard_when_missing",
         "readcompaction" => "compress.read",
         _ if key.starts_with("compress.") || key.starts_with("rtk.") => key,
-        _ => return Err(Failure::usage(format!("Unknown key {key}: see /rtk help"))),
+        _ => return Err(Failure::usage(format!("Unknown key {key}: see /rtk help")).into()),
     };
     let mut settings = repl.agent.settings().clone();
     let value = match value {

@@ -2,21 +2,22 @@
 
 use std::path::Path;
 
-use super::{Done, Repl};
+use super::error::Done;
 use crate::agent::{Detail, Start};
 use crate::deepseek::Bill;
 use crate::session;
+use crate::ui::commands::sessions::describe;
+use crate::ui::repl::conversation::Repl;
 use crate::ui::repl::render::{BOLD, Line, abridge, diff};
 use crate::ui::repl::status::amount;
-use crate::ui::repl::view::width;
-use crate::ui::sessions::describe;
+use crate::ui::repl::tty::width;
 use crate::ui::text::{brief, dollars};
 
 const DIFF_ROWS: usize = 1000;
 const FILES_NAMED: usize = 40;
 
 pub async fn new(repl: &mut Repl, _: &str) -> Done {
-    repl.switch_session(Start::New).await
+    Ok(repl.switch_session(Start::New).await?)
 }
 
 pub async fn resume(repl: &mut Repl, id: &str) -> Done {
@@ -26,7 +27,7 @@ pub async fn resume(repl: &mut Repl, id: &str) -> Done {
         return Ok(());
     }
     if !id.is_empty() {
-        return repl.switch_session(Start::Resume(id.into())).await;
+        return Ok(repl.switch_session(Start::Resume(id.into())).await?);
     }
     let mut listings = session::list(&repl.config.paths, Some(&repl.config.workspace));
     listings.retain(|listing| listing.id != current);

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use super::{Done, Repl, misuse};
+use super::error::{CommandError, Done};
 use crate::config::{Effort, Permissions};
 use crate::session::{Phase, Switch};
+use crate::ui::repl::conversation::Repl;
 
 const MODELS: &[&str] = &["deepseek-v4-pro", "deepseek-flash"];
 
 pub async fn model(repl: &mut Repl, name: &str) -> Done {
     if name.contains(char::is_whitespace) {
-        return Err(misuse("/model"));
+        return Err(CommandError::Misuse("/model"));
     }
     choose(repl, "model", MODELS, name)
 }
@@ -58,7 +59,7 @@ pub async fn anchor(repl: &mut Repl, switch: &str) -> Done {
         "promote" => repl.agent.switch_anchor(Switch::Promote)?,
         "on" => repl.agent.switch_anchor(Switch::On)?,
         "off" => repl.agent.switch_anchor(Switch::Off)?,
-        _ => return Err(misuse("/anchor")),
+        _ => return Err(CommandError::Misuse("/anchor")),
     }
     let status = repl.agent.status();
     let (phase, context) = match status.phase {

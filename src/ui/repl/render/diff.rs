@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{BAD, DIM, GOOD, Line, PLAIN};
+use super::line::Line;
+use super::style::{BAD, DIM, GOOD, PLAIN};
 
 const CONTEXT: usize = 2;
 /// After this the diff is finished coarsely: still right, but not the shortest.
@@ -36,7 +37,7 @@ pub fn render(before: &str, after: &str, first_line: usize, width: usize) -> Vec
 
 #[cfg(test)]
 mod tests {
-    use super::super::texts;
+    use super::super::line::texts;
     use super::*;
 
     #[test]

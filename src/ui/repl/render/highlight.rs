@@ -3,7 +3,8 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::{ACCENT, BAD, DIM, GOOD, Line, PLAIN, WARN};
+use super::line::Line;
+use super::style::{ACCENT, BAD, DIM, GOOD, PLAIN, WARN};
 
 const KEYWORD: Style = AnsiColor::Magenta.on_default();
 const CALL: Style = AnsiColor::Blue.on_default();

@@ -3,15 +3,16 @@
 use anstyle::Style;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::{ACCENT, DIM, Line};
+use super::line::Line;
+use super::style::{ACCENT, DIM};
 
 pub fn parser(source: &str) -> Parser<'_> {
     Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
 }
 
-/// Counts as a letter, and is never shown.
+/// The parser takes this for a letter, so `**` beside it still marks emphasis. It is never shown.
 const PAD: &str = "\u{1}";
-/// Stands for a star that is no mark.
+/// Hides a literal `*` from the parser, which would take it for emphasis.
 const STAR: &str = "\u{2}";
 
 /// Corrects three readings of CommonMark, for [`Inline`] to collect.

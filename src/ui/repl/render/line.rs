@@ -9,7 +9,7 @@ use std::ops::Range;
 use anstyle::Style;
 use unicode_width::UnicodeWidthChar;
 
-use super::{DIM, PLAIN};
+use super::style::{DIM, PLAIN};
 
 const TAB: &str = "    ";
 /// Chinese typesetting never starts a row with one of these.
@@ -162,8 +162,13 @@ impl Line {
 }
 
 #[cfg(test)]
+pub(super) fn texts(lines: &[Line]) -> Vec<String> {
+    lines.iter().map(|line| line.paint(false).trim_end().to_owned()).collect()
+}
+
+#[cfg(test)]
 mod tests {
-    use super::super::{BOLD, texts};
+    use super::super::style::BOLD;
     use super::*;
 
     #[test]

@@ -5,8 +5,12 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag};
 
+use super::highlight::Lexer;
 use super::inline::{Inline, pad_emphasis, parser};
-use super::{ACCENT, BOLD, DIM, GOOD, Lexer, Line, PLAIN, printable, table};
+use super::line::Line;
+use super::style::{ACCENT, BOLD, DIM, GOOD, PLAIN};
+use super::table;
+use crate::ui::text::printable;
 
 const RULE_WIDTH: usize = 80;
 
@@ -181,7 +185,7 @@ fn rule(indent: Line, label: &str, width: usize) -> Line {
 
 #[cfg(test)]
 mod tests {
-    use super::super::texts;
+    use super::super::line::texts;
     use super::*;
 
     const TABLE: &str = "| 名称 | n |\n|---|--:|\n| `a` | 1 |\n| a much longer name | 200 |";

@@ -5,22 +5,17 @@ mod highlight;
 mod inline;
 mod line;
 pub(super) mod markdown;
+mod style;
 mod table;
 
-use anstyle::{AnsiColor, Style};
+use std::time::Duration;
+
+use anstyle::Style;
 
 use crate::ui::text::printable;
 pub(super) use highlight::Lexer;
 pub(super) use line::{Line, columns};
-
-// Only the terminal's own palette is used, so light and dark themes both work.
-pub(super) const PLAIN: Style = Style::new();
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const ACCENT: Style = AnsiColor::Cyan.on_default();
-pub(super) const GOOD: Style = AnsiColor::Green.on_default();
-pub(super) const WARN: Style = AnsiColor::Yellow.on_default();
-pub(super) const BAD: Style = AnsiColor::Red.on_default();
+pub(super) use style::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN};
 
 /// The lines of a program's output as a terminal would leave them: no escape codes, and only the last redraw of each.
 pub(super) fn text_lines(style: Style, text: &str) -> impl DoubleEndedIterator<Item = Line> {
@@ -51,6 +46,14 @@ pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "9s", "2m 05s".
+pub(super) fn clock(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+    }
+}
+
 /// Keeps the first `keep` lines and says how many followed.
 pub(super) fn abridge(lines: &mut Vec<Line>, keep: usize) {
     if lines.len() > keep + 1 {
@@ -58,9 +61,4 @@ pub(super) fn abridge(lines: &mut Vec<Line>, keep: usize) {
         lines.truncate(keep);
         lines.push(Line::of(DIM, format!("  … {more} more")));
     }
-}
-
-#[cfg(test)]
-pub(super) fn texts(lines: &[Line]) -> Vec<String> {
-    lines.iter().map(|line| line.paint(false).trim_end().to_owned()).collect()
 }

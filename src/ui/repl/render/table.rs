@@ -3,7 +3,8 @@
 use pulldown_cmark::{Alignment, Event, Tag, TagEnd};
 
 use super::inline::{Inline, pad_emphasis, parser};
-use super::{BOLD, DIM, Line};
+use super::line::Line;
+use super::style::{BOLD, DIM};
 
 const GAP: usize = 2;
 /// A column squeezed below this is unreadable.

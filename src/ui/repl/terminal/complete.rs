@@ -4,9 +4,9 @@ use std::path::Path;
 
 use ignore::WalkBuilder;
 
-use super::tty::Size;
 use crate::ui::repl::input::Usage;
 use crate::ui::repl::render::{ACCENT, DIM, Line, abridge};
+use crate::ui::repl::tty::Size;
 
 const MENU_ROWS: usize = 8;
 /// Bounds the wait in a huge tree.
@@ -38,8 +38,8 @@ pub fn candidates(before: &str, commands: &[Usage], folder: &Path) -> Vec<Candid
     found
 }
 
-/// What Tab makes of `before`: the part that all candidates share, or else the first of them. A path that begins
-/// nothing is looked for in the whole tree.
+/// What Tab makes of `before`: the part that all candidates share, or else the first of them. If no path begins
+/// with the word, it is looked for in the whole tree.
 pub fn extend(before: &str, commands: &[Usage], folder: &Path) -> Option<String> {
     let word = last_word(before);
     let mut found = candidates(before, commands, folder);

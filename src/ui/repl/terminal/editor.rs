@@ -7,7 +7,6 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::{self, Write};
-use std::os::unix::thread::JoinHandleExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -18,18 +17,21 @@ use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{Context, Editor, ExternalPrinter, completion, highlight, hint, validate};
 
+use super::complete;
 use super::keys::{Draft, Keys, Leave};
 use super::screen::{PROMPT_WIDTH, Screen, draft_rows, erase_up};
-use super::{complete, tty};
 use crate::config::{Config, create_private_dir, private_file, read_text};
+use crate::os::signals;
+use crate::os::terminal::run_editor;
 use crate::tools::Secrets;
 use crate::ui::repl::console::Console;
 use crate::ui::repl::render::{ACCENT, DIM, Line};
+use crate::ui::repl::tty;
 
-/// Printing through rustyline is the only way to make it repaint; this moves the cursor up and down again.
+/// Printing through rustyline is the only way to make it repaint. This prints nothing: the cursor goes up and down.
 const NOTHING: &str = "\x1b[A\n";
 const FRAME_TIME: Duration = Duration::from_millis(16);
-/// How long a lone Esc waits to become the start of a key's sequence.
+/// Keys such as the arrows arrive as Esc and more bytes. If none follows within this time, it was the Esc key.
 const ESCAPE_WAIT_MS: u16 = 40;
 const HISTORY_ENTRIES: usize = 2000;
 
@@ -43,8 +45,7 @@ impl Handle {
             if self.0.is_finished() {
                 break;
             }
-            // SAFETY: the thread has been neither joined nor detached, so its id is valid.
-            unsafe { libc::pthread_kill(self.0.as_pthread_t() as libc::pthread_t, libc::SIGINT) };
+            signals::interrupt_thread(&self.0);
             thread::sleep(Duration::from_millis(5));
         }
     }
@@ -101,8 +102,8 @@ impl Reader {
                     match error {
                         ReadlineError::Io(error) if error.kind() == io::ErrorKind::InvalidData => {}
                         // Ctrl+C and Ctrl+D are handled as keys, so these are a real signal and a lost terminal.
-                        ReadlineError::Interrupted => self.console.exit_and_wait(libc::SIGINT),
-                        _ => self.console.exit_and_wait(libc::SIGHUP),
+                        ReadlineError::Interrupted => self.console.exit_and_wait(signals::INTERRUPTED),
+                        _ => self.console.exit_and_wait(signals::HUNG_UP),
                     }
                     (last, String::new())
                 }
@@ -123,7 +124,7 @@ impl Reader {
             }
             Leave::Replace(draft) => draft,
             Leave::Suspend(draft) => {
-                let _ = self.hand_over(suspend);
+                let _ = self.hand_over(signals::suspend);
                 draft
             }
             Leave::Edit => {
@@ -176,18 +177,10 @@ fn create_history(path: &Path) -> io::Result<()> {
     private_file().write(true).create_new(true).open(path)?.write_all(b"#V2\n")
 }
 
-fn suspend() -> io::Result<()> {
-    rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
-    // Another thread may take the signal, and this one must not retake the terminal before the process stops.
-    thread::sleep(Duration::from_millis(100));
-    Ok(())
-}
-
 fn edit_externally(text: &str) -> io::Result<String> {
     let file = tempfile::Builder::new().prefix("dsanchor-").suffix(".md").tempfile()?;
     std::fs::write(&file, text)?;
-    let script = r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$1"'"#;
-    let status = std::process::Command::new("sh").args(["-c", script, "sh"]).arg(file.path()).status()?;
+    let status = run_editor(file.path())?;
     if !status.success() {
         return Err(io::Error::other(format!("the editor failed ({status})")));
     }

@@ -11,6 +11,7 @@ use rustyline::{
 
 use super::complete;
 use super::paste::Pastes;
+use crate::os::terminal::unread_bytes;
 use crate::tools::locked;
 use crate::ui::repl::console::{Console, State};
 
@@ -35,13 +36,14 @@ struct Shared {
     folder: PathBuf,
     pastes: Mutex<Pastes>,
     reason: Mutex<Leave>,
-    /// How many bytes are left of those typed before the REPL started, when the terminal still made Enter a Ctrl+J.
+    /// How many bytes that were typed before the REPL started are still unread. The terminal turned Enter into Ctrl+J
+    /// then, so among these a Ctrl+J means Enter.
     typed_ahead: Mutex<usize>,
 }
 
 impl Keys {
     pub fn bind(editor: &mut Editor<impl Helper, FileHistory>, console: Arc<Console>, folder: PathBuf) -> Self {
-        let typed_ahead = Mutex::new(rustix::io::ioctl_fionread(std::io::stdin()).unwrap_or(0) as usize);
+        let typed_ahead = Mutex::new(unread_bytes());
         let (pastes, reason) = Default::default();
         let keys = Self(Arc::new(Shared { console, folder, pastes, reason, typed_ahead }));
         for event in [Event::Any, Event::KeySeq(vec![KeyEvent::ctrl('X'), KeyEvent::ctrl('E')])] {

@@ -6,17 +6,16 @@ mod keys;
 mod paste;
 mod plain;
 mod screen;
-pub(super) mod tty;
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::console::Console;
+use super::tty;
 use crate::config::Config;
-use crate::ui::signals::Signals;
+use crate::os::signals::{INTERRUPTED, Signals};
 
-const INTERRUPTED: u8 = 128 + libc::SIGINT as u8;
 /// How long the work has to end in good order after a signal.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -31,7 +30,7 @@ impl Terminal {
     /// Starts the line editor, or plain lines where there can be none.
     pub fn open(console: &Arc<Console>, signals: Signals, config: &Config) -> io::Result<Self> {
         let mut terminal = Self { console: console.clone(), editor: None, plain: None };
-        tokio::spawn(heed(signals, console.clone()));
+        tokio::spawn(exit_on_signal(signals, console.clone()));
         if tty::can_edit() {
             tty::restore_on_panic();
             tty::capture()?;
@@ -56,10 +55,12 @@ impl Drop for Terminal {
     }
 }
 
-async fn heed(mut signals: Signals, console: Arc<Console>) {
+/// Asks the REPL to end at a signal, and ends the process if it has not done so within [`GRACE`].
+async fn exit_on_signal(mut signals: Signals, console: Arc<Console>) {
     let code = loop {
         match signals.next().await {
-            // While it reads, the editor takes SIGINT itself. This one was for `$EDITOR`, or to stop its thread.
+            // While rustyline reads, it handles SIGINT itself. One that gets here was meant for `$EDITOR`, or was sent
+            // to stop the line editor's thread.
             INTERRUPTED if tty::can_edit() => {}
             INTERRUPTED if io::stdin().is_terminal() => console.update(|state| {
                 state.entered += 1;

@@ -3,7 +3,7 @@
 use rustyline::{Cmd, KeyCode, KeyEvent, Modifiers};
 
 use super::screen::draft_rows;
-use super::tty;
+use crate::ui::repl::tty;
 use crate::ui::text::printable;
 
 /// Longer entries would slow every start, which reads the whole history.

@@ -4,8 +4,9 @@ use std::io::{BufRead, IsTerminal, Write, stderr, stdin, stdout};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use super::tty;
+use crate::os::terminal::discard_unread;
 use crate::ui::repl::console::Console;
+use crate::ui::repl::tty;
 
 /// Starts reading and writing. The returned writer ends when the console is closed.
 pub fn start(console: &Arc<Console>) -> JoinHandle<()> {
@@ -20,7 +21,7 @@ fn read(console: &Console) {
         let line = String::from_utf8_lossy(&line);
         let line = line.trim_start_matches('\u{feff}').trim_end_matches('\r');
         if !stdin().is_terminal() {
-            // A script's next line is its next turn, not a remark on this one.
+            // Each line of a script is a turn of its own. Entered now, it would join the turn that is running.
             console.await_idle();
         }
         console.update(|state| match state.question.as_mut().filter(|question| question.is_shown()) {
@@ -44,7 +45,7 @@ fn write(console: &Console) {
         let mut cue = String::new();
         if let Some(question) = state.question.as_mut().filter(|question| !question.is_shown()) {
             // Half a line typed earlier must not become the answer.
-            let _ = rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush);
+            discard_unread();
             cue = question.show().paint(false);
         } else if is_open && !state.view.is_busy() && prompted.replace(state.entered) != Some(state.entered) {
             cue = state.live_rows(tty::size().width, usize::MAX).iter().map(|row| row.paint(false) + "\n").collect();

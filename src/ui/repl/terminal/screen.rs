@@ -1,7 +1,7 @@
 //! Draws above the prompt: finished lines, which scroll away, and under them the live rows, which are redrawn.
 
-use super::tty;
 use crate::ui::repl::render::{Line, columns};
+use crate::ui::repl::tty;
 
 /// The columns that the prompt mark takes.
 pub const PROMPT_WIDTH: usize = 2;

@@ -2,13 +2,12 @@
 
 use std::io::{self, BufRead, IsTerminal, Read, Write, stdin};
 
-use rustix::termios::{self, LocalModes, OptionalActions, Termios};
-
-use super::failure::Failure;
-use super::signals::Signals;
-use super::text::say;
 use crate::config::{Config, KEY_VARIABLE, Paths, clean_text, create_private_dir};
 use crate::deepseek::{ApiError, Client};
+use crate::os::signals::Signals;
+use crate::os::terminal::{self, Modes};
+use crate::ui::failure::Failure;
+use crate::ui::text::say;
 
 /// No key is longer, and a terminal's line holds no more.
 const LONGEST_INPUT: u64 = 4096;
@@ -22,7 +21,7 @@ pub(super) async fn run(config: &Config) -> Result<u8, Failure> {
 }
 
 /// Reads a key from the terminal or a pipe, checks it and stores it. The REPL does this at a first start too.
-pub(super) async fn obtain_key(config: &Config) -> Result<String, Failure> {
+pub async fn obtain_key(config: &Config) -> Result<String, Failure> {
     let mut signals = Signals::listen()?;
     let key = tokio::select! {
         key = checked_key(config) => key?,
@@ -58,7 +57,7 @@ async fn checked_key(config: &Config) -> Result<String, Failure> {
     Err(Failure { message: format!("{}; nothing was stored", failure.message), ..failure })
 }
 
-/// A temporary file is private from its creation, and replaces the old key whole or not at all.
+/// Goes by way of a temporary file, which is private from its creation and replaces the old key whole or not at all.
 fn store(paths: &Paths, key: &str) -> io::Result<()> {
     create_private_dir(&paths.credentials())?;
     let mut file = tempfile::NamedTempFile::new_in(paths.credentials())?;
@@ -68,14 +67,12 @@ fn store(paths: &Paths, key: &str) -> io::Result<()> {
 }
 
 /// Keeps the terminal from echoing until it is dropped.
-struct HiddenPrompt(Termios);
+struct HiddenPrompt(Modes);
 
 impl HiddenPrompt {
     fn show() -> io::Result<Self> {
-        let original = termios::tcgetattr(stdin())?;
-        let mut silent = original.clone();
-        silent.local_modes -= LocalModes::ECHO;
-        termios::tcsetattr(stdin(), OptionalActions::Now, &silent)?;
+        let original = Modes::current()?;
+        original.clone().without_echo().apply()?;
         let prompt = Self(original);
         say("Create an API key at https://platform.deepseek.com/api_keys");
         io::stderr().write_all(b"Paste the key (it stays hidden): ")?;
@@ -85,8 +82,9 @@ impl HiddenPrompt {
 
 impl Drop for HiddenPrompt {
     fn drop(&mut self) {
-        // Flushed, so that half a key is not left for the next program to read.
-        let _ = termios::tcsetattr(stdin(), OptionalActions::Flush, &self.0);
+        // Half a key must not be left for the next program to read.
+        terminal::discard_unread();
+        let _ = self.0.apply();
         say("");
     }
 }

@@ -3,12 +3,12 @@
 use std::io::{self, BufReader};
 use std::sync::Arc;
 
-use super::failure::Failure;
-use super::text::print;
 use crate::compress::Source;
 use crate::config::Config;
 use crate::session::Outputs;
 use crate::tools::{Capture, Secrets};
+use crate::ui::failure::Failure;
+use crate::ui::text::print;
 
 pub(super) fn run(config: &Config, command: &str, exit_code: i32) -> Result<u8, Failure> {
     let (secrets, outputs) = (Arc::new(Secrets::gather(config)), Outputs::new(&config.paths, None));

@@ -1,14 +1,13 @@
-//! The terminal device: its size, its modes, and putting them back.
+//! What the terminal can do, and taking it over and handing it back.
 
 use std::io::{IsTerminal, stdin, stdout};
 use std::sync::Mutex;
 
-use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Termios};
-
+use crate::os::terminal::{self, Modes};
 use crate::tools::locked;
 
 /// The modes to go back to, while ours are in force. Static, because the panic hook needs them.
-static ORIGINAL: Mutex<Option<Termios>> = Mutex::new(None);
+static ORIGINAL: Mutex<Option<Modes>> = Mutex::new(None);
 
 #[derive(Clone, Copy)]
 pub struct Size {
@@ -17,9 +16,14 @@ pub struct Size {
 }
 
 pub fn size() -> Size {
-    let (width, height) = termios::tcgetwinsize(stdout()).map_or((0, 0), |size| (size.ws_col, size.ws_row));
+    let (width, height) = terminal::size();
     let or = |cells: u16, usual| if cells == 0 { usual } else { usize::from(cells) };
     Size { width: or(width, 80), height: or(height, 24) }
+}
+
+/// The width for finished lines. The last column stays free, because terminals disagree about a character in it.
+pub fn width() -> usize {
+    size().width.saturating_sub(1).max(1)
 }
 
 /// Whether output goes to a terminal that understands escape codes.
@@ -37,15 +41,15 @@ pub fn wants_styles() -> bool {
     is_capable() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-/// Whether the terminal rewraps its rows when it narrows. It cannot be asked, and a wrong yes would erase output
-/// where a wrong no only leaves a stale row, so this names those known to.
+/// Whether the terminal rewraps its rows when it narrows. There is no way to ask it. Wrongly assuming so would erase
+/// output, while the opposite mistake only leaves a stale row, so only terminals that are known to rewrap count.
 pub fn rewraps() -> bool {
     ["TMUX", "TERM_PROGRAM", "VTE_VERSION", "WT_SESSION", "KITTY_WINDOW_ID", "ALACRITTY_WINDOW_ID", "KONSOLE_VERSION"]
         .iter()
         .any(|name| std::env::var_os(name).is_some())
 }
 
-/// Writes at once. A terminal that has gone is noticed by the reader.
+/// Writes at once. Errors are ignored: if the terminal has gone, the thread that reads it ends the REPL.
 pub fn write(text: &str) {
     let _ = crate::ui::text::print(text);
 }
@@ -53,24 +57,21 @@ pub fn write(text: &str) {
 /// Takes the keyboard until [`restore`]. rustyline does so only within each `readline`; in the gaps, type-ahead
 /// would be echoed and Ctrl+C would be a signal.
 pub fn capture() -> std::io::Result<()> {
-    let original = termios::tcgetattr(stdin())?;
-    let mut raw = original.clone();
-    raw.local_modes -= LocalModes::ECHO | LocalModes::ICANON | LocalModes::ISIG | LocalModes::IEXTEN;
-    raw.input_modes -= InputModes::ICRNL | InputModes::IXON;
-    *locked(&ORIGINAL) = Some(original);
-    termios::tcsetattr(stdin(), OptionalActions::Now, &raw)?;
+    let original = Modes::current()?;
+    *locked(&ORIGINAL) = Some(original.clone());
+    original.raw().apply()?;
     write("\x1b[?2004h"); // bracketed paste
     Ok(())
 }
 
 pub fn restore() {
     if let Some(original) = locked(&ORIGINAL).take() {
-        let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &original);
+        let _ = original.apply();
         write("\x1b[?2004l\x1b[?2026l\x1b[?25h"); // no bracketed paste, no held frame, a visible cursor
     }
 }
 
-/// A release build aborts on a panic, so no destructor would do this.
+/// Hands the terminal back on a panic. No destructor can, because a release build aborts without running them.
 pub fn restore_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

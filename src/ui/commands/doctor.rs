@@ -7,13 +7,13 @@ use serde_json::Value;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-use super::cli::Cli;
-use super::failure::Failure;
-use super::text::{brief, print};
 use crate::agent::{Agent, Event, McpStatus, Start};
 use crate::config::{ApiSettings, Config, KEY_VARIABLE, Permissions, RtkMode, create_private_dir};
 use crate::deepseek::{ApiError, Client};
 use crate::tools::{Supervised, find_program, locked};
+use crate::ui::cli::Cli;
+use crate::ui::failure::Failure;
+use crate::ui::text::{brief, print};
 
 enum Finding {
     Fine(String),
@@ -38,7 +38,7 @@ impl Report {
             Note(text) => ("note", text),
             Fault(text) => ("FAIL", text),
         };
-        // The exit code tells the outcome even if this cannot.
+        // If stdout cannot be written, the exit code still tells the outcome.
         let _ = print(format!("{mark:<4}  {subject:<8}  {}\n", brief(&text, 600)));
     }
 }
@@ -65,7 +65,7 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
             agent.close().await;
         }
     }
-    // Each server has had its own line, so of the warnings about MCP only those about single tools are news.
+    // Each MCP server already has a line in the report. Only the warnings about a tool that was left out add to it.
     let told = |text: &&String| text.starts_with("MCP: ") && !text.starts_with("MCP: left out");
     locked(&warnings).iter().filter(|text| !told(text)).for_each(|text| report.add("warning", Note(text.clone())));
     if report.faults == 0 { Ok(0) } else { Err(Failure::failed(format!("{} check(s) failed", report.faults))) }
@@ -111,7 +111,7 @@ async fn check_account(config: &Config, report: &mut Report) -> Result<(), Failu
             let ids: Vec<&str> = items(&models["data"]).filter_map(|model| model["id"].as_str()).collect();
             match ids.contains(&settings.model.as_str()) {
                 true => Fine(format!("{address} serves {}", settings.model)),
-                // It may be an alias.
+                // No fault, because a server may accept an alias that it does not list.
                 false => Note(format!("{address} lists no {}: --model takes {}", settings.model, ids.join(", "))),
             }
         }

@@ -7,15 +7,15 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::failure::Failure;
-use super::text::{dollars, print, say};
 use crate::agent::{Agent, Start, Stop};
 use crate::config::{Config, Effort};
 use crate::deepseek::{ApiError, Assembly, Bill, Client, Delta, Retries, Usage};
+use crate::ui::failure::Failure;
+use crate::ui::text::{dollars, print, say};
 
-/// It needs a look at the project, and suggests no wording that the score counts.
+/// The prompt of each trial. It makes the model look at the project, and has none of the words that [`score`] counts.
 const TASK: &str = "Find out what this project does and how its tests are run, then name its weakest part.";
-/// Within the concurrency of an account with a low balance.
+/// How many requests run at once: few enough for an account with a low balance, whose limit is the tightest.
 const AT_ONCE: usize = 4;
 
 #[derive(Serialize)]
@@ -90,7 +90,7 @@ async fn trial(client: &Client, config: &Config, body: &Bytes) -> Result<(i32, U
         };
         let sent = reasoned.run_until_cancelled(client.chat(body.clone(), &mut assembly, watch)).await;
         let Assembly { reply, usage, .. } = &assembly;
-        // What follows the reasoning, if anything does, need not be sound.
+        // Only the reasoning is scored, so an error in the rest of the reply is no reason to retry.
         let has_reasoned = reasoned.is_cancelled() || (assembly.is_finished() && !reply.reasoning.is_empty());
         match sent {
             Some(Err(error)) if !has_reasoned => {

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use super::failure::Failure;
-use super::text::{brief, print};
+use crate::ui::failure::Failure;
+use crate::ui::text::{brief, print};
 use crate::verify::Verifier;
 
 /// Far more than a full window, and it keeps a file without line ends from filling the memory.

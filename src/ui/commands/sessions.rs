@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::failure::Failure;
-use super::text::{brief, dollars, print, say};
 use crate::config::Config;
 use crate::session::{self, Listing};
+use crate::ui::failure::Failure;
+use crate::ui::text::{brief, dollars, print, say};
 
 pub(super) fn run(config: &Config) -> Result<u8, Failure> {
     let listings = session::list(&config.paths, None);
@@ -23,7 +23,7 @@ pub(super) fn run(config: &Config) -> Result<u8, Failure> {
 }
 
 /// A session's id, age, cost and first prompt, in columns.
-pub(super) fn describe(listing: &Listing) -> String {
+pub fn describe(listing: &Listing) -> String {
     format!(
         "{}  {:>8}  {:>8}  {}",
         listing.id,

@@ -1,0 +1,25 @@
+//! The subcommands, a file for each.
+
+mod completions;
+mod compress;
+mod doctor;
+pub(super) mod login;
+mod probe;
+pub(super) mod sessions;
+mod verify;
+
+use super::cli::{Cli, Subcommand};
+use super::failure::Failure;
+
+/// Returns the exit code.
+pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failure> {
+    match subcommand {
+        Subcommand::Compress { command, exit_code } => compress::run(&cli.config()?, command, *exit_code),
+        Subcommand::Sessions => sessions::run(&cli.config()?),
+        Subcommand::Login => login::run(&cli.config()?).await,
+        Subcommand::Doctor => doctor::run(cli).await,
+        Subcommand::Probe { trials, json } => probe::run(cli.config()?, *trials, *json).await,
+        Subcommand::Completions { shell } => completions::run(*shell),
+        Subcommand::Verify { file } => verify::run(file),
+    }
+}
