@@ -2,6 +2,7 @@
 
 mod servers;
 
+use std::process::Command;
 use std::sync::Arc;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -9,7 +10,8 @@ use serde_json::{Value, json};
 
 use crate::repl::terminal::Terminal;
 use crate::support::{
-    Call, KEY, PAIR, Ran, Reply, World, assert_append_only, bash, is_running, is_written, step, until,
+    Call, KEY, PAIR, Ran, Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_append_only, bash, is_running, is_written,
+    step, until,
 };
 use servers::{official, over_http, scripted, tool};
 
@@ -83,10 +85,21 @@ fn servers_start_together_while_request_one_is_in_flight() {
 
 #[test]
 fn none_starts_for_a_dry_run_or_a_catalog_that_cannot_show_it() {
-    let world = world_with(json!({ "s": scripted("touch started", &[], ":") }));
+    let world = World::new();
+    let started = world.workspace.join("started");
+    let touch = format!("touch {}", started.display());
+    let servers = json!({ "mcpServers": { "s": scripted(&touch, &[], ":") } });
+    world.write(world.state.join("mcp.json"), servers.to_string());
     world.run(&["-p", "go", "--dry-run"]).exited(0);
-    world.results([bash("sleep 0.2")], &["--set", r#"anchor.promoted_tools=["bash", "skill"]"#]);
-    assert!(!world.workspace.join("started").exists());
+
+    let script = [bash("true"), bash(&format!("echo > running; {UNTIL_RELEASED}"))].map(step);
+    let agent = world.start(script, &["--set", r#"anchor.promoted_tools=["bash", "skill"]"#]);
+    until(|| is_written(&world.workspace.join("running")));
+    // A server that has not got as far as its `touch` is already a process.
+    let processes = Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap().stdout;
+    world.release();
+    Ran::wait_for(agent).exited(0);
+    assert!(!processes.is_empty() && !String::from_utf8_lossy(&processes).contains(&touch) && !started.exists());
 }
 
 #[test]
@@ -205,7 +218,7 @@ fn a_projects_servers_start_only_once_that_content_is_trusted() {
         terminal.press("go\r");
         terminal.sees("[y/N]");
         assert!(terminal.text().contains("touch one") && world.last_request().tools() == PAIR);
-        terminal.wait(600);
+        terminal.pause_before_answering();
         terminal.press(answer);
         terminal.sees("OVER");
         assert_eq!(is_started("one"), is_trusted);
@@ -223,22 +236,23 @@ fn a_projects_servers_start_only_once_that_content_is_trusted() {
 fn a_resumed_session_keeps_its_catalog_and_waits_for_a_server_that_it_calls() {
     let world = world_with(json!({ "s": scripted(":", &[tool("old"), tool("gone")], ":") }));
     world.results([], &[]);
-    let changed = json!({ "mcpServers": { "s": scripted("sleep 0.3", &[tool("new"), tool("old")], "say hi") } });
+    let changed = json!({ "mcpServers": { "s": scripted(UNTIL_RELEASED, &[tool("new"), tool("old")], "say hi") } });
     world.write(world.state.join("mcp.json"), changed.to_string());
-    world.prompt([Reply::calls(["mcp__s__old", "mcp__s__gone"].map(call))], &["--continue"]);
+    let calls = Reply::calls(["mcp__s__old", "mcp__s__gone"].map(call));
+    world.release_at("reply", world.start([calls], &[&STREAM_JSON[..], &["--continue"]].concat())).exited(0);
     assert_eq!(world.last_request().results()[1..], ["hi", "Error: the tool `mcp__s__gone` is no longer available"]);
     assert_append_only(&world.requests()[1..]);
 }
 
 #[test]
 fn an_interrupt_while_servers_start_does_not_cost_the_session_their_tools() {
-    let world = world_with(json!({ "s": scripted("until [ -e go ]; do sleep 0.02; done", &[tool("t")], ":") }));
+    let world = world_with(json!({ "s": scripted(UNTIL_RELEASED, &[tool("t")], ":") }));
     world.api.script([step(bash("true"))]);
     let agent = world.command(&["-p", "go"]).spawn().unwrap();
     until(|| world.stored("sessions").iter().any(|log| world.read(log).contains("(no output)")));
     kill_process(Pid::from_child(&agent), Signal::INT).unwrap();
     Ran::wait_for(agent).exited(130);
-    world.write("go", "");
+    world.release();
     world.prompt([], &["--continue"]);
     assert_eq!(mcp_tools(&world), ["mcp__s__t"]);
 }

@@ -12,13 +12,24 @@ use terminal::Terminal;
 
 /// A command that prints until the test writes the file `done`.
 fn busy() -> Call {
-    bash("echo $$ > started; until [ -e done ]; do echo tick $((++n)); sleep 0.05; done")
+    bash("echo $$ > started; until [ -e done ]; do echo tick $((++n)); sleep 0.01; done")
 }
 
 /// Starts a turn, and waits until its command, [`busy`], runs.
 fn start_work(world: &World, terminal: &mut Terminal) {
     terminal.press("go\r");
     terminal.until(|_| is_written(&world.workspace.join("started")));
+}
+
+/// Waits until [`busy`] has printed enough new lines to replace all that are shown of it.
+fn sees_more_ticks(terminal: &mut Terminal) {
+    let newest = |terminal: &Terminal| {
+        let number = |row: &str| row.split_once("│ tick ")?.1.trim().parse::<u32>().ok();
+        terminal.text().lines().filter_map(number).max().unwrap_or(0)
+    };
+    terminal.until(|terminal| terminal.is_drawn());
+    let before = newest(terminal);
+    terminal.until(|terminal| newest(terminal) > before + 5);
 }
 
 #[test]

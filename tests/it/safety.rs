@@ -6,7 +6,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::json;
 
 use crate::support::{
-    Call, KEY, Ran, World, assert_errors, assert_has, assert_lacks, bash, editor, is_written, step, until,
+    Call, KEY, Ran, UNTIL_RELEASED, World, assert_errors, assert_has, assert_lacks, bash, editor, is_written, step,
+    until,
 };
 
 const COMMIT: &str = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m work";
@@ -261,7 +262,7 @@ fn a_secret_is_redacted_before_it_is_sent_logged_saved_or_shown() {
     let world = World::new();
     let file = world.write(".env", format!("API={KEY}\nDEBUG=0\n"));
     let calls = [
-        bash("head -c 15 .env; sleep 0.2; tail -c +16 .env"),
+        bash(&format!("head -c 15 .env; {UNTIL_RELEASED}; tail -c +16 .env")),
         bash("seq 20000; cat .env; seq 20000"),
         bash("head -c 15 .env; printf '\\033[0m'; tail -c +16 .env"),
         editor("view", &file, json!({})),
@@ -270,7 +271,7 @@ fn a_secret_is_redacted_before_it_is_sent_logged_saved_or_shown() {
     ];
     world.api.script([bash("true")].into_iter().chain(calls).map(step));
     let arguments = ["-p", "go", "--output-format", "stream-json"];
-    let ran = world.run_with_input(&arguments, format!("my key is {KEY}")).exited(0);
+    let ran = world.release_at("tool_output", world.start_with_input(&arguments, format!("my key is {KEY}"))).exited(0);
     assert_lacks(&(ran.stdout + &ran.stderr + &world.last_request().raw), &[KEY]);
     assert_eq!(world.stored("outputs").len(), 1);
     for stored in [world.stored("outputs"), world.stored("sessions")].concat() {

@@ -1,8 +1,8 @@
 //! Resuming, and what a log survives.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use serde_json::json;
 
@@ -233,10 +233,12 @@ fn killed_at_random_points_it_loses_no_result_and_runs_no_command_twice() {
     });
     let mut random = fastrand::Rng::with_seed(5);
     for round in 0..15 {
-        let (sent, arguments) = (world.requests().len(), ["-p", "go", "--continue"]);
-        let mut agent = world.command(&arguments[..if round == 0 { 2 } else { 3 }]).spawn().unwrap();
-        until(|| world.requests().len() > sent);
-        std::thread::sleep(Duration::from_micros(random.u64(..30_000)));
+        let arguments = ["-p", "go", "--output-format", "stream-json", "--continue"];
+        let mut agent = world.command(&arguments[..if round == 0 { 4 } else { 5 }]).spawn().unwrap();
+        // The kill follows any event of the first few steps.
+        let events = BufReader::new(agent.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let mut events = events.skip_while(|event| !event.contains(r#""type":"reasoning""#));
+        events.nth(random.usize(..40)).unwrap();
         agent.kill().unwrap();
         agent.wait().unwrap();
         // A fork that was just made may hold the log's lock for a moment longer.

@@ -2,7 +2,10 @@
 
 use rustix::process::Signal;
 
-use crate::support::{Ran, Reply, World, assert_errors, assert_has, bash, is_running, is_written, signal, step, until};
+use crate::support::{
+    Ran, Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_errors, assert_has, bash, is_running, is_written, signal,
+    step, until,
+};
 
 const RESET: &str = "shell was reset";
 
@@ -23,12 +26,19 @@ fn a_result_is_the_output_in_order_and_how_the_command_ended() {
             ("printf ' a\\n\\n'", " a\n"),
             ("printf no-newline; (exit 42)", "no-newline\n[exit code: 42]"),
             ("printf 'a\\xd6\\xd0b'", "a\u{fffd}\u{fffd}b"),
-            ("printf '\\xe4'; sleep 0.1; printf '\\xb8\\xad'", "中"),
             ("cat <<'END'\n\t!! $HOME \\n `x` 中\nEND", "\t!! $HOME \\n `x` 中"),
             ("yes | head -1", "y"),
             (" \n", "Error: command must be a non-empty string"),
         ],
     );
+}
+
+#[test]
+fn a_character_that_arrives_in_two_reads_is_whole() {
+    let world = World::new();
+    let command = bash(&format!(r"printf 'a\xe4'; {UNTIL_RELEASED}; printf '\xb8\xad'"));
+    world.release_at("tool_output", world.start([step(command)], &STREAM_JSON)).exited(0);
+    assert_eq!(world.last_request().results(), ["a中"]);
 }
 
 #[test]

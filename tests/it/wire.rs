@@ -113,9 +113,10 @@ fn an_interrupt_ends_a_silent_stream_and_a_pause_between_tries() {
 #[test]
 fn retry_after_wins_over_the_backoff() {
     let world = World::new();
-    world.prompt([Reply { status: Some((429, "retry-after: 1\r\n")), ..Reply::default() }], &[]);
+    let ran = world.prompt([Reply { status: Some((429, "retry-after: 0.1\r\n")), ..Reply::default() }], &[]);
+    assert_has(&ran.stderr, &["retry 1 in 0.1 s"]);
     let requests = world.requests();
-    assert!(requests[1].arrived - requests[0].arrived >= Duration::from_secs(1));
+    assert!(requests[1].arrived - requests[0].arrived >= Duration::from_millis(100));
 }
 
 #[test]

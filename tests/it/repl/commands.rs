@@ -136,7 +136,7 @@ fn a_projects_mcp_server_is_listed_and_does_not_start_untrusted() {
     terminal.say("/mcp", "notes  not trusted");
     terminal.press("go\r");
     terminal.sees("[y/N]");
-    terminal.wait(500);
+    terminal.pause_before_answering();
     terminal.say("", "done");
     assert!(terminal.text().contains("touch ran") && !world.workspace.join("ran").exists());
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{Terminal, busy, start_work};
-use crate::support::{Fault, Reply, World, bash, editor, step};
+use super::{Terminal, busy, sees_more_ticks, start_work};
+use crate::support::{Fault, Reply, UNTIL_RELEASED, World, bash, editor, step};
 
 #[test]
 fn a_turn_shows_its_calls_diff_checklist_and_answer() {
@@ -33,6 +33,17 @@ fn a_turn_shows_its_calls_diff_checklist_and_answer() {
 }
 
 #[test]
+fn only_the_users_own_command_is_shown_whole_whatever_id_the_server_gives_a_call() {
+    let world = World::new();
+    let events = step(bash("seq 20")).events(0, &serde_json::Value::Null).concat();
+    let events = events.replace(&format!("call_00_{:024}", 0), "user");
+    assert!(events.contains(r#""id":"user""#));
+    let mut terminal = Terminal::open(&world, [Reply { raw: Some(events.into()), ..Reply::default() }]);
+    terminal.say("!seq 101 120", "│ 110\n");
+    terminal.say("go", "│ 1\n  │ … 15 more lines");
+}
+
+#[test]
 fn a_line_shows_before_it_is_whole_and_reasoning_folds() {
     let world = World::new();
     let stalled = |reply| Reply { fault: Some(Fault::Silent), delta: 0, ..reply };
@@ -51,11 +62,12 @@ fn a_line_shows_before_it_is_whole_and_reasoning_folds() {
 #[test]
 fn a_retry_shows_its_cause_and_counts_down() {
     let world = World::new();
-    let overloaded = Reply { status: Some((503, "retry-after: 20\r\n")), ..Reply::says("server overloaded") };
+    let overloaded = Reply { status: Some((503, "retry-after: 3600\r\n")), ..Reply::says("server overloaded") };
     let mut terminal = Terminal::open(&world, [overloaded]);
     terminal.press("go\r");
     terminal.sees("server overloaded");
-    terminal.sees("Retrying in 1");
+    // It starts at 60m 00s, and this shows for a whole minute.
+    terminal.sees("Retrying in 59m");
 }
 
 #[test]
@@ -64,11 +76,13 @@ fn model_and_tool_text_cannot_drive_the_terminal() {
     let clipboard = "\x1b]52;c;aGk=\x07";
     let hidden = ("escalate", json!({ "command": "touch a #\r\x1b[Kls", "reason": clipboard }));
     let reply = Reply { reasoning: clipboard.into(), ..Reply::says(&format!("{clipboard}\u{9b}2J&#27;]52;SHOWN")) };
-    let mut terminal =
-        Terminal::open(&world, [step(bash(&format!("echo '{clipboard}'; sleep 0.2"))), step(hidden), reply]);
+    let running = bash(&format!("echo '{clipboard}LIVE'; {UNTIL_RELEASED}"));
+    let mut terminal = Terminal::open(&world, [step(running), step(hidden), reply]);
     terminal.press("go\r");
+    terminal.sees("│ LIVE");
+    world.release();
     terminal.sees(r"touch a #\r\u{1b}[Kls");
-    terminal.wait(500);
+    terminal.pause_before_answering();
     terminal.say("", "SHOWN");
     let raw = String::from_utf8_lossy(&terminal.raw);
     assert!(!raw.contains("\x1b]") && !raw.contains(['\u{9b}', '\x07']));
@@ -89,9 +103,9 @@ fn after_a_resize_text_wraps_to_the_new_width_and_nothing_is_lost() {
     let world = World::new();
     let mut terminal = Terminal::open(&world, [step(busy()), Reply::says("alpha beta gamma delta epsilon zeta")]);
     start_work(&world, &mut terminal);
-    terminal.sees("tick 2");
+    sees_more_ticks(&mut terminal);
     terminal.resize(24);
-    terminal.sees("tick 9");
+    sees_more_ticks(&mut terminal);
     world.write("done", "");
     terminal.sees("alpha beta gamma delta\nepsilon zeta");
     terminal.ready();

@@ -18,6 +18,10 @@ use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 use crate::support::{Reply, World};
 
 const ROWS: u16 = 120;
+/// The line editor wraps each repaint in the codes for synchronized output.
+const END_OF_REPAINT: &[u8] = b"\x1b[?2026l";
+/// How long the keyboard must rest before a question takes a key.
+const QUESTION_PAUSE: Duration = Duration::from_millis(300);
 
 pub struct Terminal {
     /// Every byte that the program has written.
@@ -102,10 +106,20 @@ impl Terminal {
         self.until(|terminal| terminal.text().contains(expected));
     }
 
-    /// Waits for an empty prompt on a still screen.
+    /// Waits for the empty prompt of a REPL that has nothing to do.
     #[track_caller]
     pub fn ready(&mut self) {
-        self.until(|terminal| terminal.before_cursor() == "› " && !terminal.pump(Duration::from_millis(100)));
+        self.until(|terminal| terminal.is_drawn() && terminal.before_cursor() == "› ");
+    }
+
+    /// Whether the last repaint has arrived whole. Until then, the cursor may be anywhere.
+    pub fn is_drawn(&self) -> bool {
+        self.raw.ends_with(END_OF_REPAINT)
+    }
+
+    /// Whether nothing is written for `time`.
+    pub fn stays_silent(&mut self, time: Duration) -> bool {
+        !self.pump(time)
     }
 
     #[track_caller]
@@ -117,9 +131,9 @@ impl Terminal {
         }
     }
 
-    pub fn wait(&mut self, milliseconds: u64) {
-        let over = Instant::now() + Duration::from_millis(milliseconds);
-        self.until(|_| Instant::now() > over);
+    /// Call it once a question shows. The REPL starts its own count before it draws, so this is always long enough.
+    pub fn pause_before_answering(&self) {
+        std::thread::sleep(QUESTION_PAUSE);
     }
 
     pub fn resize(&mut self, columns: u16) {

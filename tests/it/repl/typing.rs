@@ -1,8 +1,10 @@
 //! What the user types arrives whole, once, and where it was meant to.
 
+use std::time::Duration;
+
 use serde_json::json;
 
-use super::{Terminal, busy, start_work};
+use super::{Terminal, busy, sees_more_ticks, start_work};
 use crate::support::{Reply, World, step};
 
 fn escalate(name: &str) -> Reply {
@@ -51,14 +53,13 @@ fn the_cursor_stays_at_the_caret_while_a_job_prints() {
     terminal.ready();
     start_work(&world, &mut terminal);
     terminal.press("一二三四五六七八九十甲乙丙丁戊\x1b[D\x7f");
-    terminal.sees("tick 15");
+    sees_more_ticks(&mut terminal);
     terminal.until(|terminal| terminal.before_cursor() == "十甲乙丙");
     world.write("done", "");
     terminal.sees("› 一二三");
-    terminal.wait(200);
-    let drawn = terminal.raw.len();
-    terminal.wait(500);
-    assert_eq!((terminal.raw.len(), terminal.before_cursor()), (drawn, "十甲乙丙".into()));
+    // An idle REPL stops drawing. The spinner would have moved several times in this span.
+    terminal.until(|terminal| terminal.is_drawn() && terminal.stays_silent(Duration::from_millis(500)));
+    assert_eq!(terminal.before_cursor(), "十甲乙丙");
     terminal.say("", "done");
     terminal.until(|_| world.last_request().last_message() == "一二三四五六七八九十甲乙丙戊");
 }
@@ -74,7 +75,7 @@ fn typing_steers_and_never_answers_a_question() {
     world.write("done", "");
     for (asked, answer) in [(1, "\x1b[200~y\r\x1b[201~\r"), (2, "y\r")] {
         terminal.until(|terminal| terminal.text().matches("[y/N]").count() == asked);
-        terminal.wait(500);
+        terminal.pause_before_answering();
         terminal.press(answer);
     }
     terminal.sees("THE END");
@@ -90,7 +91,7 @@ fn words_in_place_of_an_answer_refuse_and_reach_the_model() {
     terminal.say("hello", "ONE");
     terminal.press("go\r");
     terminal.sees("[y/N]");
-    terminal.wait(500);
+    terminal.pause_before_answering();
     terminal.say("you can skip that", "TWO");
     assert_eq!(world.last_request().last_message(), "you can skip that");
     assert!(!world.workspace.join("made").exists());
@@ -141,8 +142,11 @@ fn tab_completes_a_path_and_a_stray_byte_spoils_nothing() {
     let mut terminal = Terminal::open(&world, []);
     terminal.press("read @s\t\t");
     terminal.sees("read @src/parser.rs");
+    let written = terminal.raw.len();
     terminal.press(b"\xff");
-    terminal.wait(200);
+    // The byte restarts the line editor, which drops what it read along with it. It then erases the draft to redraw it.
+    terminal
+        .until(|terminal| terminal.is_drawn() && String::from_utf8_lossy(&terminal.raw[written..]).contains("\x1b[2K"));
     terminal.say("now", "done");
     assert_eq!(world.last_request().last_message(), "read @src/parser.rs now");
 }

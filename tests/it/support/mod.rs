@@ -6,7 +6,7 @@ mod tls;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -20,6 +20,9 @@ use tempfile::TempDir;
 
 pub const KEY: &str = "sk-test-5b1e0c7a9d3f4e62a8c1";
 pub const PAIR: [&str; 2] = ["bash", "str_replace_editor"];
+/// A command that waits for [`World::release`].
+pub const UNTIL_RELEASED: &str = "until [ -e released ]; do sleep 0.01; done";
+pub const STREAM_JSON: [&str; 2] = ["--output-format", "stream-json"];
 
 pub fn bash(command: &str) -> Call {
     ("bash", json!({ "command": command }))
@@ -190,9 +193,13 @@ impl World {
     }
 
     pub fn run_with_input(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+        Ran::wait_for(self.start_with_input(arguments, input))
+    }
+
+    pub fn start_with_input(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Child {
         let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_ref()).unwrap();
-        Ran::wait_for(child)
+        child
     }
 
     /// A headless run of the prompt `go` against a script.
@@ -217,6 +224,23 @@ impl World {
     pub fn results<const N: usize>(&self, calls: [Call; N], arguments: &[&str]) -> [String; N] {
         self.prompt([bash("true")].into_iter().chain(calls).map(step), arguments);
         self.last_request().results().split_off(1).try_into().unwrap()
+    }
+
+    /// Ends the wait of [`UNTIL_RELEASED`].
+    pub fn release(&self) {
+        self.write("released", "");
+    }
+
+    /// Follows a run with [`STREAM_JSON`] to its end, and calls [`Self::release`] at its first event of type `kind`.
+    #[track_caller]
+    pub fn release_at(&self, kind: &str, mut agent: Child) -> Ran {
+        let (mut events, mut stdout) = (BufReader::new(agent.stdout.take().unwrap()), String::new());
+        while !stdout.contains(&format!(r#""type":"{kind}""#)) {
+            assert!(events.read_line(&mut stdout).unwrap() > 0, "no {kind} event is in: {stdout}");
+        }
+        self.release();
+        events.read_to_string(&mut stdout).unwrap();
+        Ran { stdout, ..Ran::wait_for(agent) }
     }
 
     pub fn requests(&self) -> Vec<Request> {

@@ -9,6 +9,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+/// Well under the shortest deadline that a client can set, so that keep-alives arrive before it.
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_millis(100);
+/// A client that never gives up fails its test, and does not hang it.
+const MOST_KEEP_ALIVES: usize = 600;
+
 /// A tool and its arguments. A string stands for the arguments' raw text.
 pub type Call = (&'static str, Value);
 
@@ -222,9 +227,9 @@ pub fn send_json(out: &mut impl Write, (status, headers): (u16, &str), body: &Va
 }
 
 /// Ends in an error when the connection is to be closed.
-fn stream(out: &mut impl Write, reply: &Reply, events: &[String]) -> io::Result<()> {
+fn stream(socket: &mut (impl Read + Write), reply: &Reply, events: &[String]) -> io::Result<()> {
     let frame = |bytes: &[u8]| [format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat();
-    out.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")?;
+    socket.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")?;
     let sent = match reply.fault {
         None => events,
         Some(Fault::Cut) => &events[..events.len() - 2],
@@ -232,13 +237,24 @@ fn stream(out: &mut impl Write, reply: &Reply, events: &[String]) -> io::Result<
         Some(Fault::Queued) => &[],
     };
     let body = reply.raw.clone().unwrap_or_else(|| sent.concat().into_bytes());
-    body.chunks(if reply.split == 0 { usize::MAX } else { reply.split })
-        .try_for_each(|part| out.write_all(&frame(part)))?;
-    let Some(fault) = reply.fault else { return out.write_all(&frame(b"")) };
-    for _ in 0..if fault == Fault::Cut { 0 } else { 600 } {
-        thread::sleep(Duration::from_millis(100));
-        if fault == Fault::Queued {
-            out.write_all(&frame(b": keep-alive\n\n"))?;
+    let mut writes: Vec<_> = body.chunks(if reply.split == 0 { usize::MAX } else { reply.split }).map(frame).collect();
+    if reply.fault.is_none() {
+        // The end goes with the last bytes, because the client gives up a connection whose end is late.
+        let last = writes.pop().unwrap_or_default();
+        writes.push([last, frame(b"")].concat());
+    }
+    writes.iter().try_for_each(|bytes| socket.write_all(bytes))?;
+    match reply.fault {
+        None => return Ok(()),
+        Some(Fault::Cut) => {}
+        // The read ends when the client hangs up.
+        Some(Fault::Silent) => _ = io::copy(socket, &mut io::sink())?,
+        // A write fails once the client has hung up.
+        Some(Fault::Queued) => {
+            for _ in 0..MOST_KEEP_ALIVES {
+                socket.write_all(&frame(b": keep-alive\n\n"))?;
+                thread::sleep(KEEP_ALIVE_INTERVAL);
+            }
         }
     }
     Err(io::ErrorKind::ConnectionAborted.into())
