@@ -24,6 +24,7 @@ mod bash_syntax;
 pub mod compress;
 pub mod config;
 pub mod deepseek;
+mod os;
 pub mod session;
 mod tools;
 pub mod ui;
