@@ -5,16 +5,21 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`ui`] | the REPL, headless output and subcommands |
-//! | [`agent`] | the loop, the context, limits and compaction |
+//! | [`agent`] | the loop, the hooks around it, and compaction |
 //! | `verify` | pure: checks any agent's dumped requests |
-//! | `tools` | the catalog, the executor, the shell and the sandbox |
+//! | [`tools`] | the [`Tool`](tools::Tool) seam, the executor, the catalog, the shell and MCP |
+//! | `workspace` | a project's instructions, skills, secrets and snapshots, and what may be done there |
 //! | [`anchor`] | pure: settings and log to request |
 //! | [`compress`] | pure: command and output to shorter text |
+//! | `frontend` | events and questions for the user |
 //! | [`session`] | the append-only log |
-//! | [`deepseek`] | wire types, the streaming client and prices |
+//! | [`deepseek`] | the [`Model`](deepseek::Model) seam, wire types, the streaming client and prices |
 //! | [`config`] | settings |
+//! | `bash_syntax` | pure: the shell tokenizer |
+//! | `os` | all that depends on the operating system |
 //!
-//! [`anchor`] and [`compress`] do no I/O and can be used alone.
+//! [`anchor`] and [`compress`] do no I/O and can be used alone. `examples/embed.rs` runs the agent with a model and a
+//! tool of its own.
 
 #![warn(missing_docs)]
 
@@ -24,8 +29,14 @@ mod bash_syntax;
 pub mod compress;
 pub mod config;
 pub mod deepseek;
+mod frontend;
 mod os;
 pub mod session;
-mod tools;
+mod sync;
+pub mod tools;
 pub mod ui;
 mod verify;
+mod workspace;
+
+/// The attribute under which [`tools::Tool`] and [`deepseek::Model`] are implemented.
+pub use async_trait::async_trait;

@@ -61,9 +61,11 @@ pub enum Error {
     #[error(transparent)]
     Api(#[from] ApiError),
     /// A summary did not make room.
-    #[error("compaction made no progress: your messages and the context alone nearly fill the window of {0} tokens")]
+    #[error(
+        "compaction made no progress: the newest message, the summary and the context alone nearly fill the window of {0} tokens"
+    )]
     WindowFull(u64),
-    /// Snapshots could not be read or restored.
+    /// Snapshots could not be read or restored. Another try may work.
     #[error("cannot use the snapshots: {0}")]
     Snapshots(#[source] std::io::Error),
 }

@@ -1,87 +1,94 @@
-//! Connects the tools to the front end, and runs subagents for them.
+//! The tool `subagent`: hands a task to a fresh anchored session, and returns only its report.
+//!
+//! It lives here and not with the other tools, because it runs the loop.
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::limits::Budget;
-use super::{Agent, Answer, Event, Frontend, Question};
-use crate::deepseek::Bill;
+use super::hooks::Role;
+use super::turn::{Engine, Parts};
+use crate::deepseek::ToolSpec;
+use crate::frontend::{Answer, Event, Frontend, Question};
 use crate::session::Session;
-use crate::tools::{Call, Host, Output};
+use crate::tools::{Call, Effect, Output, Progress, Tool, ToolError};
 
-/// The [`Host`] of one session's tools.
-pub(super) struct Relay {
-    frontend: Arc<dyn Frontend>,
-    budget: Arc<Budget>,
-    session_id: String,
+pub(super) struct Subagent {
+    /// The parent's, less this tool.
+    parts: Parts,
+    parent_id: String,
     /// Subagents run side by side, but the user answers one question at a time.
     asking: Arc<Mutex<()>>,
 }
 
-impl Relay {
-    pub(super) fn new(frontend: &Arc<dyn Frontend>, budget: &Arc<Budget>, session_id: &str) -> Self {
-        Self {
-            frontend: Arc::clone(frontend),
-            budget: Arc::clone(budget),
-            session_id: session_id.into(),
-            asking: Arc::default(),
-        }
+#[derive(Deserialize)]
+struct Arguments {
+    prompt: String,
+}
+
+impl Subagent {
+    pub(super) fn new(parts: Parts, parent_id: &str) -> Self {
+        Self { parts, parent_id: parent_id.into(), asking: Arc::default() }
     }
 }
 
-impl Host for Relay {
-    fn show_output(&self, id: &str, text: String) {
-        self.frontend.event(Event::ToolOutput { id: id.into(), text });
+#[async_trait]
+impl Tool for Subagent {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "subagent",
+            "Give a self-contained task to a fresh agent with your tools and files, and get back only its report. Good \
+             for wide searches and independent parts. Several calls in one reply run at once.",
+            json!({
+                "description": { "type": "string", "description": "A few words for the user." },
+                "prompt": { "type": "string", "description": "The whole task: it sees nothing of this conversation." },
+            }),
+            &["description", "prompt"],
+        )
     }
 
-    fn warn(&self, text: String) {
-        self.frontend.event(Event::Warning { text });
+    fn effect(&self, _: &Value) -> Effect {
+        Effect::Delegates
     }
 
-    fn charge(&self, bill: Bill) {
-        self.budget.add(bill);
-    }
-
-    fn ask(&self, question: Question) -> Option<BoxFuture<'_, Answer>> {
-        self.frontend.ask(question)
-    }
-
-    fn delegate<'a>(&'a self, call: &'a Call, prompt: String) -> BoxFuture<'a, Output> {
-        async move {
-            let config = &call.toolbox.config;
-            let session = Session::create_child(&config.paths, &config.workspace, &self.session_id);
-            let frontend: Arc<dyn Frontend> = Arc::new(Nested {
-                parent: Arc::clone(&self.frontend),
-                call_id: call.id.clone(),
-                asking: Arc::clone(&self.asking),
-            });
-            let toolbox = call.toolbox.for_subagent(Arc::new(Self::new(&frontend, &self.budget, session.id())));
-            let mut agent = Agent::assemble(session, toolbox, frontend, Arc::clone(&self.budget));
-            let outcome = agent.run_turn(&prompt, &call.cancel).await;
-            let bill = Some(agent.session.log().bill());
-            agent.close().await;
-            let report = outcome
-                .result
-                .map_or_else(|stop| Output::error(&format!("the subagent gave no report: {stop}")), Output::text);
-            Output { bill, ..report }
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        let Arguments { prompt } = call.parse()?;
+        if prompt.trim().is_empty() {
+            return Err("prompt must be a non-empty string".into());
         }
-        .boxed()
+        let (parent, workspace) = (&self.parts.supplies, &self.parts.supplies.workspace);
+        let frontend = Nested { progress: call.progress, parent: parent.frontend.clone(), asking: self.asking.clone() };
+        let supplies = parent.for_subagent(Arc::new(frontend));
+        let (session, shell) =
+            (Session::create_child(&workspace.paths, &workspace.folder, &self.parent_id), supplies.shell.clone());
+        let mut engine = Engine::new(session, Parts { supplies, ..self.parts.clone() }, Role::Subagent);
+        let outcome = engine.turn(&prompt, &call.cancel).await;
+        let bill = Some(engine.conversation.log().bill());
+        drop(engine);
+        shell.close().await;
+        let report = outcome.result.map(Output::text).unwrap_or_else(|stop| {
+            let cause = format!("the subagent gave no report: {stop}");
+            if call.cancel.is_cancelled() { ToolError::interrupted(cause) } else { cause.into() }.into()
+        });
+        Ok(Output { bill, ..report })
     }
 }
 
 /// A subagent's front end. Nobody reads its replies, but its questions reach the user.
 struct Nested {
+    progress: Progress,
     parent: Arc<dyn Frontend>,
-    call_id: String,
     asking: Arc<Mutex<()>>,
 }
 
 impl Frontend for Nested {
     fn event(&self, event: Event) {
-        self.parent.event(Event::Subagent { id: self.call_id.clone(), event: Box::new(event) });
+        self.progress.show_subagent(event);
     }
 
     fn ask(&self, question: Question) -> Option<BoxFuture<'_, Answer>> {

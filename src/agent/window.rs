@@ -1,6 +1,7 @@
 //! Estimates how full the window is, from the size of a body and the server's last count.
 
-use crate::config::Settings;
+use std::ops::RangeInclusive;
+
 use crate::deepseek::WINDOW;
 
 /// Tokens per byte before any has been counted: a little more than source code or Chinese has.
@@ -9,6 +10,16 @@ const FIRST_GUESS: f64 = 1.0 / 3.0;
 const GUESSED_BYTES: f64 = 900.0;
 /// What a server's template says around the catalog.
 const TEMPLATE_TOKENS: u64 = 200;
+/// The catalog is English and JSON, which have about this many bytes to a token.
+const CATALOG_BYTES_PER_TOKEN: u64 = 4;
+/// From the thinnest text to the densest. A count beyond these is a server's mistake.
+const TOKENS_PER_BYTE: RangeInclusive<f64> = 0.2..=1.0;
+/// Past this much of the window, it is time to compact. The rest is for the next reply, or for the summary.
+const FULL: Percent = Percent(80);
+
+/// A share of the window.
+#[derive(Clone, Copy)]
+pub(super) struct Percent(pub(super) u64);
 
 pub(super) struct Gauge {
     pub(super) window: u64,
@@ -21,13 +32,8 @@ pub(super) struct Gauge {
 }
 
 impl Gauge {
-    pub(super) fn new(settings: &Settings) -> Self {
-        Self {
-            window: settings.api.context_window.unwrap_or(WINDOW).into(),
-            catalog: 0,
-            counted: None,
-            tokens_per_byte: FIRST_GUESS,
-        }
+    pub(super) fn new(window: u64) -> Self {
+        Self { window, catalog: 0, counted: None, tokens_per_byte: FIRST_GUESS }
     }
 
     /// Takes the server's count of a body. Zero means that it gave none.
@@ -36,7 +42,7 @@ impl Gauge {
             self.counted = Some((size, tokens));
             let tokens = tokens.saturating_sub(self.catalog_tokens()) as f64 + GUESSED_BYTES * FIRST_GUESS;
             let bytes = size.saturating_sub(self.catalog) as f64 + GUESSED_BYTES;
-            self.tokens_per_byte = (tokens / bytes).clamp(0.2, 1.0);
+            self.tokens_per_byte = (tokens / bytes).clamp(*TOKENS_PER_BYTE.start(), *TOKENS_PER_BYTE.end());
         }
     }
 
@@ -51,9 +57,11 @@ impl Gauge {
         self.measure(size, prompt.unwrap_or(0).into());
         self.window = match window.map(u64::from) {
             Some(window) if prompt.is_some() || window < self.window => window,
-            // With no figure to go by, first give up half of the output, and in the end some of the prompt.
+            // With no figure to go by, guess a window that leaves the reply half as much room. Each guess is also a
+            // quarter smaller than the last, so that in the end the prompt no longer fits and is compacted.
             _ => {
-                (self.tokens(size) + u64::from(self.room_for_output(size).min(WINDOW / 4)) / 2).min(self.window * 3 / 4)
+                let for_reply = u64::from(self.room_for_output(size).min(WINDOW / 4));
+                (self.tokens(size) + for_reply / 2).min(self.window * 3 / 4)
             }
         };
         before != (self.window, self.counted)
@@ -62,6 +70,11 @@ impl Gauge {
     pub(super) fn tokens(&self, size: usize) -> u64 {
         let (known, guessed) = self.split(size);
         known + guessed
+    }
+
+    /// In tokens.
+    pub(super) fn share(&self, Percent(percent): Percent) -> u64 {
+        self.window * percent / 100
     }
 
     /// About how many bytes of conversation make `tokens`.
@@ -75,14 +88,14 @@ impl Gauge {
     }
 
     pub(super) fn needs_compaction(&self, size: usize) -> bool {
-        self.tokens(size) > self.window / 5 * 4
+        self.tokens(size) > self.share(FULL)
     }
 
     /// The largest `max_tokens` that is safe beside a body of this size, since it counts toward the window.
     pub(super) fn room_for_output(&self, size: usize) -> u32 {
         let (known, guessed) = self.split(size);
         let left = self.window.saturating_sub(known + guessed);
-        // Dense text has up to three times the tokens that were guessed.
+        // Dense text has up to three times the tokens that were guessed, so leave room for that, but take at least half.
         left.saturating_sub(2 * guessed).max(left / 2).clamp(1, u32::MAX.into()) as u32
     }
 
@@ -94,7 +107,7 @@ impl Gauge {
     }
 
     fn catalog_tokens(&self) -> u64 {
-        self.catalog as u64 / 4 + TEMPLATE_TOKENS
+        self.catalog as u64 / CATALOG_BYTES_PER_TOKEN + TEMPLATE_TOKENS
     }
 }
 
@@ -104,7 +117,7 @@ mod tests {
 
     #[test]
     fn an_overflow_makes_the_next_try_fit_exactly() {
-        let mut gauge = Gauge::new(&Settings::default());
+        let mut gauge = Gauge::new(WINDOW.into());
         assert!(gauge.learn(4000, Some(8000), Some(1500)));
         assert_eq!(gauge.room_for_output(4000), 6500);
         assert!(!gauge.learn(4000, Some(8000), Some(1500)), "the same error again teaches nothing");
@@ -112,7 +125,7 @@ mod tests {
 
     #[test]
     fn dense_results_do_not_make_the_catalog_look_dense() {
-        let mut gauge = Gauge { catalog: 8000, ..Gauge::new(&Settings::default()) };
+        let mut gauge = Gauge { catalog: 8000, ..Gauge::new(WINDOW.into()) };
         gauge.measure(108_000, 72_200);
         gauge.forget();
         assert!((2800..3000).contains(&gauge.tokens(9000)));
@@ -120,7 +133,7 @@ mod tests {
 
     #[test]
     fn overflows_without_figures_end_in_a_compaction() {
-        let mut gauge = Gauge::new(&Settings::default());
+        let mut gauge = Gauge::new(WINDOW.into());
         let learnt =
             (0..8).take_while(|_| !gauge.needs_compaction(300_000) && gauge.learn(300_000, None, None)).count();
         assert!(learnt < 8 && gauge.needs_compaction(300_000));

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::session::{Entry, NoticeKind, Topics};
+use super::phase::head;
+use crate::session::{Briefing, Compaction, Entry, NoticeKind, Topics};
 
 /// One topic of the context.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -39,21 +40,40 @@ pub(super) fn topics<'a>(sections: impl IntoIterator<Item = &'a Section>) -> Top
 
 /// What the next request tells of each topic.
 pub fn told(entries: &[Entry]) -> Topics {
-    let mut told = Topics::new();
+    let (mut told, mut by_messages) = (Topics::new(), Topics::new());
     for entry in entries {
         match entry {
-            Entry::Head(head) => told.clone_from(&head.topics),
-            Entry::Notice { topics, .. } => told.extend(topics.clone()),
+            Entry::Head(head) => (told, by_messages) = (head.topics.clone(), Topics::new()),
+            Entry::Notice { topics, .. } => by_messages.extend(topics.clone()),
+            Entry::Compaction(Compaction { context: Some(context), .. }) => by_messages.clone_from(&context.topics),
             _ => {}
         }
     }
+    told.extend(by_messages);
     told.retain(|_, digest| !digest.is_empty());
     told
 }
 
 /// A message with whatever differs between `context` and what a promoted session has been told, if anything does.
 pub fn news(entries: &[Entry], context: &[Section]) -> Option<Entry> {
-    let told = told(entries);
+    let Briefing { text, topics } = update(&told(entries), context)?;
+    Some(Entry::Notice { kind: NoticeKind::Context, text, topics })
+}
+
+/// One message that can take the place of all that a promoted session has been told of the context.
+pub(crate) fn fresh_context(entries: &[Entry], context: &[Section]) -> Briefing {
+    // The standard system prompt has the context in it, and a system prompt never changes.
+    match head(entries).filter(|head| !head.topics.is_empty()) {
+        Some(head) => update(&head.topics, context).unwrap_or_default(),
+        None => whole(context),
+    }
+}
+
+pub(super) fn whole(context: &[Section]) -> Briefing {
+    Briefing { text: format!("<context>\n{}\n</context>", render(context)), topics: topics(context) }
+}
+
+fn update(told: &Topics, context: &[Section]) -> Option<Briefing> {
     let changed = || context.iter().filter(|section| told.get(&section.topic) != Some(&section.digest()));
     let mut topics = topics(changed());
     let mut text = render(changed());
@@ -65,5 +85,5 @@ pub fn news(entries: &[Entry], context: &[Section]) -> Option<Entry> {
         "<update>\nThis adds to the context, and replaces what it said of the same things.\n{}\n</update>",
         text.trim()
     );
-    (!topics.is_empty()).then_some(Entry::Notice { kind: NoticeKind::Context, text, topics })
+    (!topics.is_empty()).then_some(Briefing { text, topics })
 }

@@ -25,15 +25,17 @@
 //! ```
 
 mod context;
+mod history;
 mod opening;
 mod phase;
 mod read_only;
 mod request;
 
+pub(crate) use context::fresh_context;
 pub use context::{Section, news, told};
+pub(crate) use history::{Cut, Origin, Placed, clip, history};
+pub(crate) use opening::{ALL_TOOLS, STANDARD_PROMPT, includes, minimal_tool, open_nudge, tool_names};
 pub use opening::{Materials, minimal_tools, needs_context, opening, tools_for, user_message};
-pub(crate) use opening::{STANDARD_PROMPT, tool_names};
 pub use phase::{HELD, Verdict, head, phase, verdict, withholds_rules};
 pub use read_only::is_plainly_read_only;
 pub use request::{MAX_TOKENS, output_cap, request};
-pub(crate) use request::{clip_result, history};

@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use super::context::{Section, render, topics};
+use super::context::{Section, render, topics, whole};
 use super::phase::{head, is_on, phase, postponed};
 use crate::config::{AnchorSettings, PersonaScope};
 use crate::deepseek::ToolSpec;
-use crate::session::{Entry, Head, NoticeKind, Phase, Switch, Topics};
+use crate::session::{Briefing, Entry, Head, NoticeKind, Phase, Switch, Topics};
 
 pub(crate) const STANDARD_PROMPT: &str = "You are a coding agent working in the user's project. Look before you change \
                                           anything, follow the project's conventions, check your work, and report the \
@@ -18,6 +18,11 @@ const FINISH: &str = "Your reply above is a draft, written before you had the pr
 /// The Minimal pair, `bash` and `str_replace_editor`, exactly as DeepSeek Harness describes them.
 pub fn minimal_tools() -> Vec<ToolSpec> {
     serde_json::from_str(include_str!("minimal.json")).expect("the file is part of the source")
+}
+
+/// One of the pair.
+pub(crate) fn minimal_tool(name: &str) -> ToolSpec {
+    minimal_tools().into_iter().find(|tool| tool.name == name).expect("the pair has these two names")
 }
 
 /// Everything that a session could show the model.
@@ -58,15 +63,15 @@ fn bootstrap_head(settings: &AnchorSettings, materials: &Materials) -> Head {
 
 fn promotion(settings: &AnchorSettings, entries: &[Entry], materials: &Materials) -> Vec<Entry> {
     let tools = tools_for(Phase::Promoted, settings, &materials.tools);
-    let waiting: Vec<Entry> = postponed(entries).map(|text| Entry::User { text: text.clone() }).collect();
+    let waiting: Vec<Entry> = postponed(entries).cloned().map(Entry::User).collect();
     let nudge = nudge(entries).filter(|_| waiting.is_empty());
     let keeps_persona = settings.minimal_persona && settings.persona_scope == PersonaScope::Always;
     let mut opening = Vec::new();
     if keeps_persona && is_on(settings, entries) {
-        let context = format!("<context>\n{}\n</context>", render(&materials.context));
+        let Briefing { text: context, topics } = whole(&materials.context);
         let text = nudge.map_or_else(|| context.clone(), |nudge| format!("{context}\n\n{nudge}"));
         opening.push(Entry::Head(persona_head(Phase::Promoted, settings, tools)));
-        opening.push(Entry::Notice { kind: NoticeKind::Context, text, topics: topics(&materials.context) });
+        opening.push(Entry::Notice { kind: NoticeKind::Context, text, topics });
     } else {
         opening.push(Entry::Head(standard_head(Phase::Promoted, &materials.context, tools)));
         opening.extend(nudge.map(|nudge| Entry::notice(NoticeKind::Reminder, nudge)));
@@ -84,6 +89,14 @@ fn nudge(entries: &[Entry]) -> Option<&'static str> {
     }
 }
 
+/// The nudge that came with the context, if the model has not replied to it yet. A fresh context does not have it.
+pub(crate) fn open_nudge(entries: &[Entry]) -> Option<&'static str> {
+    match entries {
+        [before @ .., Entry::Head(_), Entry::Notice { kind: NoticeKind::Context, .. }] => nudge(before),
+        _ => None,
+    }
+}
+
 fn persona_head(phase: Phase, settings: &AnchorSettings, tools: Vec<ToolSpec>) -> Head {
     Head { phase, system: settings.persona_text.clone(), tools, topics: Topics::new() }
 }
@@ -95,7 +108,15 @@ fn standard_head(phase: Phase, context: &[Section], tools: Vec<ToolSpec>) -> Hea
 /// The tools that a phase shows, in the catalog's order, so that the pair stays first.
 pub fn tools_for(phase: Phase, settings: &AnchorSettings, catalog: &[ToolSpec]) -> Vec<ToolSpec> {
     let names = tool_names(phase, settings);
-    catalog.iter().filter(|tool| names.iter().any(|name| name == "all" || *name == tool.name)).cloned().collect()
+    catalog.iter().filter(|tool| includes(names, &tool.name)).cloned().collect()
+}
+
+/// In a list of tools, this word stands for every tool.
+pub(crate) const ALL_TOOLS: &str = "all";
+
+/// Whether a setting that lists tools includes `tool`.
+pub(crate) fn includes(names: &[String], tool: &str) -> bool {
+    names.iter().any(|name| name == ALL_TOOLS || name == tool)
 }
 
 /// The setting that chooses the tools of a phase.
@@ -110,9 +131,9 @@ pub(crate) fn tool_names(phase: Phase, settings: &AnchorSettings) -> &[String] {
 /// The entries that log a message from the user. The zero anchor keeps it back and sends a stand-in.
 pub fn user_message(settings: &AnchorSettings, entries: &[Entry], text: String) -> Vec<Entry> {
     if !settings.zero_anchor || phase(settings, entries) == Phase::Promoted {
-        return vec![Entry::User { text }];
+        return vec![Entry::User(text.into())];
     }
-    let mut logged = vec![Entry::Postponed { text }];
+    let mut logged = vec![Entry::Postponed(text.into())];
     if postponed(entries).next().is_none() {
         logged.push(Entry::notice(NoticeKind::StandIn, &settings.zero_anchor_text));
     }

@@ -2,7 +2,7 @@
 
 use crate::config::{AnchorSettings, PromoteOn};
 use crate::deepseek::Reply;
-use crate::session::{Entry, Head, NoticeKind, Phase, Switch};
+use crate::session::{Entry, Head, NoticeKind, Phase, Switch, UserMessage};
 
 /// The result of a call that the hold keeps from running.
 pub const HELD: &str = "Not run: this project has rules that you have not seen yet. They follow. Make the call again \
@@ -87,10 +87,10 @@ pub fn verdict(settings: &AnchorSettings, entries: &[Entry], has_rules: impl FnO
 }
 
 /// The messages that the zero anchor is keeping back, oldest first.
-pub(super) fn postponed(entries: &[Entry]) -> impl Iterator<Item = &String> {
+pub(super) fn postponed(entries: &[Entry]) -> impl Iterator<Item = &UserMessage> {
     let since = entries.iter().rposition(|entry| matches!(entry, Entry::Head(head) if head.phase == Phase::Promoted));
     entries[since.unwrap_or(0)..].iter().filter_map(|entry| match entry {
-        Entry::Postponed { text } => Some(text),
+        Entry::Postponed(message) => Some(message),
         _ => None,
     })
 }

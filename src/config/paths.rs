@@ -1,14 +1,12 @@
 //! Where dsanchor keeps its files.
 
-use std::fs::{self, DirBuilder, OpenOptions};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::env;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{env, io};
 
 use etcetera::BaseStrategy;
 
-use super::{ConfigError, read_text};
+use super::error::ConfigError;
+use super::text::read_text;
 
 /// The folders that dsanchor reads and writes outside the workspace.
 #[derive(Debug, Clone)]
@@ -75,30 +73,7 @@ impl Paths {
     }
 }
 
-/// Creates a folder, and its missing parents, for this user alone.
-pub(crate) fn create_private_dir(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-/// Options under which a new file is for this user alone.
-pub(crate) fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.mode(0o600);
-    options
-}
-
 /// The name under which something is stored for `path`. Stored sessions are found by it, so it must never change.
 pub(crate) fn digest_name(path: &Path) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes()))
-}
-
-/// The paths in a folder; none if it cannot be read.
-pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-/// Whether `path` is known to have been left unchanged for longer than `age`.
-pub(crate) fn is_older_than(path: &Path, age: Duration) -> bool {
-    let modified = path.symlink_metadata().and_then(|found| found.modified());
-    modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
 }

@@ -12,11 +12,11 @@ pub const PERSONA: &str = "You are a helpful software engineer assistant.";
 /// The default `base_url`.
 pub const OFFICIAL_API: &str = "https://api.deepseek.com";
 
-/// Declares a setting that takes one of a few words, in any letter case.
+/// Declares a setting that takes one of a few words, in any letter case. They compare in the order given.
 macro_rules! choice {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(try_from = "String")]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::{ConfigError, Settings, read_text, variable};
+use super::error::ConfigError;
+use super::settings::Settings;
+use super::text::{read_text, variable};
 
 const PLUGIN_VARIABLE: &str = "DSANCHOR_CONFIG";
 const URL_VARIABLE: &str = "DEEPSEEK_BASE_URL";

@@ -119,10 +119,9 @@ mod tests {
         let mut request = Request { model: "m", effort: Effort::Off, messages: Vec::new(), tools: &[], max_tokens: 9 };
         let mut encoder = Encoder::default();
         let mut still_lent = Vec::new();
-        for message in [
-            Message::User { content: "你好\n" },
-            Message::Assistant { content: "", reasoning_content: "", tool_calls: &calls },
-        ] {
+        for message in
+            [Message::user("你好\n"), Message::Assistant { content: "", reasoning_content: "", tool_calls: &calls }]
+        {
             request.messages.push(message);
             encoder.extend(&request);
             still_lent.push((encoder.body(9), request.to_body()));

@@ -1,13 +1,13 @@
 //! One connection to the API, and one try at a request. Dropping a future cancels its request.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use bytes::Bytes;
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt};
@@ -16,9 +16,14 @@ use reqwest::{ClientBuilder, RequestBuilder, Response, Url};
 use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::error::{root_cause, server_message};
-use super::{ApiError, Assembly, Delta, Retries, tls};
-use crate::config::{ApiSettings, Config, ConfigError, private_file};
+use super::error::{ApiError, root_cause, server_message};
+use super::model::{Delta, Model, OnDelta};
+use super::retry::Retries;
+use super::stream::Assembly;
+use super::tls;
+use super::wire::Reply;
+use crate::config::{ApiSettings, Config, ConfigError};
+use crate::os::files::{private_file, with_mode};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Far beyond any event that the output cap allows.
@@ -39,6 +44,48 @@ pub(crate) struct Client {
     answered: AtomicBool,
 }
 
+#[async_trait]
+impl Model for Client {
+    async fn reply(&self, body: Bytes, on_delta: OnDelta<'_>) -> Result<Reply, ApiError> {
+        if let Some(mut dump) = self.dump.as_ref() {
+            // One write, so that the lines of several agents never mix.
+            dump.write_all(&[&body[..], b"\n"].concat())
+                .map_err(|error| ApiError::Refused { status: 0, message: format!("--dump-requests: {error}") })?;
+        }
+        // Keep-alives reset the idle timer for as long as the server likes, so tokens have a deadline of their own.
+        let no_token = |_| self.outage(format!("no token for {} seconds", self.token_timeout.as_secs()));
+        let mut deadline = Instant::now() + self.token_timeout;
+        let request = self.post(self.url("chat/completions"), body).header(ACCEPT, "text/event-stream");
+        let response = timeout_at(deadline, self.send(request)).await.map_err(no_token)??;
+        let mut events = pin!(self.lines(response).eventsource());
+        let mut assembly = Assembly::default();
+        loop {
+            let event = match timeout_at(deadline, events.next()).await.map_err(no_token)? {
+                Some(Ok(event)) => event,
+                Some(Err(EventStreamError::Transport(error))) => return Err(error),
+                Some(Err(_)) => return Err(ApiError::passing("the reply was garbled")),
+                None => return Err(ApiError::passing("the reply ended unfinished")),
+            };
+            match event.data.trim() {
+                "[DONE]" => break,
+                "" => {}
+                data => {
+                    let absorbed = assembly.absorb(data, &mut |delta| {
+                        if !matches!(delta, Delta::Usage(_)) {
+                            deadline = Instant::now() + self.token_timeout;
+                        }
+                        on_delta(delta);
+                    });
+                    absorbed.map_err(|cause| ApiError::passing(server_message(&self.without_key(&cause))))?;
+                }
+            }
+        }
+        // A connection is reused only if its response was read to the end.
+        let _ = timeout(Duration::from_millis(100), events.count()).await;
+        assembly.conclude()
+    }
+}
+
 impl Client {
     pub(crate) fn new(config: &Config) -> Result<Self, ConfigError> {
         let fail = |cause: String| ConfigError(format!("base_url: {cause}"));
@@ -55,48 +102,6 @@ impl Client {
             dump: config.dump_requests.as_deref().map(open_dump).transpose()?,
             answered: AtomicBool::new(false),
         })
-    }
-
-    /// Sends a chat request and streams its reply into `assembly`.
-    pub(crate) async fn chat(
-        &self,
-        body: Bytes,
-        assembly: &mut Assembly,
-        mut on_delta: impl FnMut(Delta),
-    ) -> Result<(), ApiError> {
-        if let Some(mut dump) = self.dump.as_ref() {
-            // One write, so that the lines of several agents never mix.
-            dump.write_all(&[&body[..], b"\n"].concat())
-                .map_err(|error| ApiError::Refused { status: 0, message: format!("--dump-requests: {error}") })?;
-        }
-        // Keep-alives reset the idle timer for as long as the server likes, so tokens have a deadline of their own.
-        let no_token = |_| self.outage(format!("no token for {} seconds", self.token_timeout.as_secs()));
-        let mut deadline = Instant::now() + self.token_timeout;
-        let request = self.post(self.url("chat/completions"), body).header(ACCEPT, "text/event-stream");
-        let response = timeout_at(deadline, self.send(request)).await.map_err(no_token)??;
-        let mut events = pin!(self.lines(response).eventsource());
-        loop {
-            let event = match timeout_at(deadline, events.next()).await.map_err(no_token)? {
-                Some(Ok(event)) => event,
-                Some(Err(EventStreamError::Transport(error))) => return Err(error),
-                Some(Err(_)) => return Err(ApiError::passing("the reply was garbled")),
-                None => return Err(ApiError::passing("the reply ended unfinished")),
-            };
-            match event.data.trim() {
-                "[DONE]" => break,
-                "" => {}
-                data => {
-                    let absorbed = assembly.absorb(data, &mut |delta| {
-                        deadline = Instant::now() + self.token_timeout;
-                        on_delta(delta);
-                    });
-                    absorbed.map_err(|cause| ApiError::passing(server_message(&self.without_key(&cause))))?;
-                }
-            }
-        }
-        // A connection is reused only if its response was read to the end.
-        let _ = timeout(Duration::from_millis(100), events.count()).await;
-        assembly.conclude()
     }
 
     /// Gets `url`, or posts `body` to it, and returns the JSON that answers. Passing faults are retried.
@@ -231,7 +236,7 @@ fn open_dump(path: &Path) -> Result<File, ConfigError> {
     let open = || {
         let file = private_file().create(true).append(true).open(path)?;
         if file.metadata()?.is_file() {
-            file.set_permissions(Permissions::from_mode(0o600))?;
+            file.set_permissions(with_mode(0o600))?;
         }
         Ok(file)
     };

@@ -1,11 +1,13 @@
-//! DeepSeek's chat completions API: wire types, the streaming client, retries and prices.
+//! DeepSeek's chat completions API: wire types, the [`Model`] seam with its two implementations, retries and prices.
 
 mod body;
 mod client;
 mod error;
 mod markup;
+mod model;
 mod prices;
 mod retry;
+mod script;
 mod stream;
 mod tls;
 mod wire;
@@ -14,10 +16,11 @@ pub(crate) use body::Encoder;
 pub(crate) use client::{Client, http_client};
 pub use error::ApiError;
 pub(crate) use error::root_cause;
+pub use model::{Delta, Model, OnDelta};
 pub use prices::Bill;
 pub(crate) use retry::Retries;
-pub(crate) use stream::{Assembly, Delta};
-pub use wire::{Message, Reply, Request, ToolCall, ToolSpec, Usage};
+pub use script::Script;
+pub use wire::{Content, ImageUrl, Message, Part, Reply, Request, ToolCall, ToolSpec, Usage};
 
 /// The window of every current model, in tokens of input and output together.
 pub const WINDOW: u32 = 1_048_576;

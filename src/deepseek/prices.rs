@@ -7,7 +7,7 @@ use jiff::civil::Weekday;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-use super::Usage;
+use super::wire::Usage;
 use crate::config::{Price, Settings};
 
 const PRO_AT_PEAK: Price = Price { cache_hit: 0.044, cache_miss: 1.32, output: 3.96 };

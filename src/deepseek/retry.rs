@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::ApiError;
+use super::error::ApiError;
 use crate::config::ApiSettings;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);

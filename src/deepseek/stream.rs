@@ -5,22 +5,14 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::markup::has_leaked_call;
-use super::{ApiError, Reply, ToolCall, Usage};
+use super::error::ApiError;
+use super::model::Delta;
+use super::wire::{Reply, ToolCall, Usage};
 
-/// A piece of a reply, as it arrives.
-#[derive(Debug)]
-pub(crate) enum Delta {
-    Reasoning(String),
-    Text(String),
-    Call,
-}
-
-/// A reply in the making. It outlives a failed try, because that try may have been billed.
+/// A reply in the making.
 #[derive(Default)]
-pub(crate) struct Assembly {
-    pub(crate) reply: Reply,
-    pub(crate) usage: Option<Usage>,
+pub(super) struct Assembly {
+    reply: Reply,
     /// The stream's own index of each call.
     indexes: Vec<Option<u64>>,
     finish_reason: Option<String>,
@@ -33,7 +25,9 @@ impl Assembly {
         if chunk.error.is_some() {
             return Err(data.into());
         }
-        self.usage = chunk.usage.map(Usage::from).or(self.usage);
+        if let Some(usage) = chunk.usage {
+            on_delta(Delta::Usage(usage.into()));
+        }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         self.finish_reason = filled(choice.finish_reason).or(self.finish_reason.take());
         let delta = choice.delta.unwrap_or_default();
@@ -70,32 +64,17 @@ impl Assembly {
         calls[at].arguments.push_str(&function.arguments.unwrap_or_default());
     }
 
-    /// Whether the model came to an end, by itself or at the output cap.
-    pub(crate) fn is_finished(&self) -> bool {
-        matches!(self.finish_reason.as_deref(), Some("stop" | "tool_calls" | "length"))
-    }
-
-    /// Judges the reply once its stream has ended. Only a reply that passes may be run, logged or shown as the answer.
-    pub(super) fn conclude(&mut self) -> Result<(), ApiError> {
-        let reply = &mut self.reply;
+    /// The reply, if the model brought it to an end, by itself or at the output cap.
+    pub(super) fn conclude(mut self) -> Result<Reply, ApiError> {
         let mut ids = HashSet::new();
-        for call in &mut reply.calls {
+        for call in &mut self.reply.calls {
             while call.id.is_empty() || !ids.insert(call.id.clone()) {
-                call.id = format!("call_{:016x}", fastrand::u64(..));
+                call.id = ToolCall::new_id();
             }
-        }
-        if has_leaked_call(&reply.text) {
-            return Err(ApiError::passing("the model wrote a tool call as text"));
         }
         match self.finish_reason.as_deref() {
-            Some("stop" | "tool_calls") if reply.calls.iter().any(|call| call.name.is_empty()) => {
-                Err(ApiError::passing("the reply had a call with no name"))
-            }
-            Some("stop" | "tool_calls") if reply.calls.is_empty() && reply.text.trim().is_empty() => {
-                Err(ApiError::passing("the reply was empty"))
-            }
-            Some("stop" | "tool_calls") => Ok(()),
-            Some("length") => Err(ApiError::CutOff),
+            Some("stop" | "tool_calls") => Ok(self.reply),
+            Some("length") => Ok(Reply { cut_off: true, ..self.reply }),
             Some(reason @ ("insufficient_system_resource" | "aborted" | "error")) => {
                 Err(ApiError::passing(format!("the server gave up on the reply ({reason})")))
             }
@@ -187,8 +166,7 @@ mod tests {
             let chunk = json!({ "choices": [{ "delta": { "tool_calls": [piece] }, "finish_reason": "tool_calls" }] });
             assembly.absorb(&chunk.to_string(), &mut |_| ()).unwrap();
         }
-        assembly.conclude().unwrap();
-        assembly.reply.calls
+        assembly.conclude().unwrap().calls
     }
 
     fn piece(index: Option<u64>, id: &str, name: &str, arguments: &str) -> Value {
@@ -222,8 +200,9 @@ mod tests {
     fn usage_may_come_last_and_under_other_names() {
         let mut assembly = Assembly::default();
         let chunk = r#"{"choices":[],"usage":{"prompt_tokens":10,"prompt_tokens_details":{"cached_tokens":4}}}"#;
-        assembly.absorb(chunk, &mut |_| ()).unwrap();
-        let usage = assembly.usage.unwrap();
+        let mut deltas = Vec::new();
+        assembly.absorb(chunk, &mut |delta| deltas.push(delta)).unwrap();
+        let [Delta::Usage(usage)] = deltas[..] else { panic!("{deltas:?}") };
         assert_eq!((usage.prompt_cache_hit_tokens, usage.prompt_cache_miss_tokens), (4, 6));
     }
 }

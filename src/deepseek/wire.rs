@@ -34,8 +34,8 @@ pub enum Message<'a> {
     },
     /// From the user, or news from the agent.
     User {
-        /// Its text.
-        content: &'a str,
+        /// What it says and shows.
+        content: Content<'a>,
     },
     /// An earlier reply. Both texts are always strings: the API refuses some replies without them.
     Assistant {
@@ -56,6 +56,46 @@ pub enum Message<'a> {
     },
 }
 
+impl<'a> Message<'a> {
+    /// A message in the user's role that is only text.
+    pub fn user(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::User { content: Content::Text(text.into()) }
+    }
+}
+
+/// The content of a user's message. One that is only text must be a string, as it is in the Minimal request.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Content<'a> {
+    /// Text alone.
+    Text(Cow<'a, str>),
+    /// Any other parts.
+    Parts(&'a [Part]),
+}
+
+/// A part of a user's message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Part {
+    /// Words.
+    Text {
+        /// The words.
+        text: String,
+    },
+    /// An image.
+    ImageUrl {
+        /// Where it is.
+        image_url: ImageUrl,
+    },
+}
+
+/// Where an image is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ImageUrl {
+    /// A `data:` URL with the image in it, or its address on the web.
+    pub url: String,
+}
+
 /// A call that the model made.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
@@ -68,6 +108,10 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    pub(super) fn new_id() -> String {
+        format!("call_{:016x}", fastrand::u64(..))
+    }
+
     /// Whether the arguments are one whole JSON object.
     pub fn is_well_formed(&self) -> bool {
         self.arguments.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok()
@@ -83,6 +127,14 @@ pub struct ToolSpec {
     pub description: String,
     /// A JSON Schema of type `object`. The order of its keys is part of the prompt.
     pub parameters: serde_json::Value,
+}
+
+impl ToolSpec {
+    /// A tool whose arguments are an object. `properties` has the schema of each, by name.
+    pub fn new(name: &str, description: &str, properties: serde_json::Value, required: &[&str]) -> Self {
+        let parameters = serde_json::json!({ "type": "object", "properties": properties, "required": required });
+        Self { name: name.into(), description: description.into(), parameters }
+    }
 }
 
 /// The envelope that the API puts around both a call and a tool.

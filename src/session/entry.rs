@@ -1,20 +1,24 @@
 //! The lines of a log. Every later release must read what is written here.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Effort;
+use super::message::UserMessage;
+use super::result::{CallResult, Todo};
+use crate::config::{Effort, Permissions};
 use crate::deepseek::{Bill, Reply, ToolSpec};
 
 /// The version of the log's format, in its first line.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
+
+/// The number of an entry, by which later ones refer to it. Numbers rise through a log.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EntryId(pub u64);
 
 /// A digest of what the model was last told about each topic of the context. An empty digest withdraws the topic.
 pub type Topics = BTreeMap<String, String>;
-
-/// Bytes saved by each compression stage, net of the notes that it added.
-pub type Savings = BTreeMap<String, i64>;
 
 /// One line of a log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,6 +40,15 @@ pub enum Entry {
         /// How hard it thinks.
         effort: Effort,
     },
+    /// What may be written from here on.
+    Access(Access),
+    /// What a server's refusals have shown.
+    Learnt {
+        /// A digest of the settings that chose the server and the model. Under other settings, this does not apply.
+        server: String,
+        /// The real window, in tokens.
+        window: u64,
+    },
     /// A turn begins. `/undo` goes back to here.
     Turn {
         /// When, in seconds since 1970.
@@ -51,15 +64,9 @@ pub enum Entry {
         switch: Switch,
     },
     /// A message that the user wrote.
-    User {
-        /// Its text.
-        text: String,
-    },
+    User(UserMessage),
     /// A message of the user's that the zero anchor keeps back until promotion.
-    Postponed {
-        /// Its text.
-        text: String,
-    },
+    Postponed(UserMessage),
     /// A message from the agent, sent in the user's role.
     Notice {
         /// Why it was sent.
@@ -80,19 +87,8 @@ pub enum Entry {
         bill: Bill,
     },
     /// The result of a call.
-    ToolResult {
-        /// The call.
-        id: String,
-        /// What the model is told.
-        text: String,
-        /// What compression saved.
-        #[serde(default, skip_serializing_if = "Savings::is_empty")]
-        saved: Savings,
-        /// The file that the model now knows.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        seen: Option<Seen>,
-    },
-    /// The model's todo list from here on.
+    ToolResult(CallResult),
+    /// The model's todo list, as format 1 logged it. It is now the detail of a result.
     Todos {
         /// Its items.
         todos: Vec<Todo>,
@@ -103,19 +99,20 @@ pub enum Entry {
         bill: Bill,
     },
     /// A summary stands in for the older replies and results.
-    Compaction {
-        /// The message that carries the summary.
-        text: String,
-        /// How many of the conversation's entries before this one stay.
-        kept: usize,
-        /// The bytes to which each result among those is cut, if they would not fit whole.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        clip: Option<usize>,
-    },
+    Compaction(Compaction),
     /// The files around this turn.
     Snapshot(Snapshot),
-    /// The last turn is taken back.
-    Undo,
+    /// The files around this turn could not be recorded.
+    SnapshotFailed {
+        /// Why, worded for the user.
+        cause: String,
+    },
+    /// A turn is taken back, with all that came after it.
+    Undo {
+        /// Its [`Entry::Turn`].
+        #[serde(default)]
+        turn: EntryId,
+    },
     /// The savings so far no longer count.
     SavingsCleared,
     /// The session's cost so far, so that a listing need not read the whole log.
@@ -133,8 +130,45 @@ impl Entry {
 
     /// A result with nothing but its text.
     pub fn result(id: impl Into<String>, text: impl Into<String>) -> Self {
-        Self::ToolResult { id: id.into(), text: text.into(), saved: Savings::new(), seen: None }
+        Self::ToolResult(CallResult { id: id.into(), text: text.into(), ..CallResult::default() })
     }
+}
+
+/// The permissions of a session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Access {
+    /// The level.
+    pub permissions: Permissions,
+    /// The folders that the user has allowed for this session, beyond those of the settings.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<String>,
+}
+
+/// A summary, and what it stands in for. Only the newest one counts.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Compaction {
+    /// The message that carries the summary.
+    pub text: String,
+    /// How many of the conversation's entries before this one stay.
+    pub kept: usize,
+    /// The bytes to which each result among those is cut, if they would not fit whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clip: Option<usize>,
+    /// Which of the user's messages, counted from 0, went into the summary. The others stay word for word.
+    #[serde(default, skip_serializing_if = "Range::is_empty")]
+    pub summarised: Range<usize>,
+    /// Takes the place of the earlier context and all its updates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<Briefing>,
+}
+
+/// A message that tells the context, or some of it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Briefing {
+    /// The message. It is empty if the system prompt says it all.
+    pub text: String,
+    /// What it tells.
+    pub topics: Topics,
 }
 
 /// Where a session stands.
@@ -183,17 +217,11 @@ pub enum NoticeKind {
     StandIn,
     /// A nudge to go on, or to stop repeating.
     Reminder,
-    /// What the user did to the shell: a command with its output, or a restart.
+    /// What the user did to the shell between turns: a command with its output, or a restart. Before the model's first
+    /// reply, it waits for promotion.
+    Aside,
+    /// An aside of format 1, which never waited.
     Command,
-}
-
-/// A file as it was when the model read or wrote it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Seen {
-    /// The file, with links resolved.
-    pub path: String,
-    /// Changes whenever the file does.
-    pub version: String,
 }
 
 /// The files before and after a turn, as git trees in the private store of `root`.
@@ -211,25 +239,4 @@ pub struct Snapshot {
     /// The paths whose last change came while none of the turn's calls was running.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub between_calls: Vec<String>,
-}
-
-/// An item of the model's todo list.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Todo {
-    /// What is to be done.
-    pub content: String,
-    /// How far it is.
-    pub status: TodoStatus,
-}
-
-/// How far a [`Todo`] is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TodoStatus {
-    /// Not begun.
-    Pending,
-    /// Being worked on.
-    InProgress,
-    /// Done.
-    Completed,
 }

@@ -1,32 +1,53 @@
-//! A log on disk: JSON lines with one writer.
+//! A log on disk: one JSON object per line, and one writer at a time.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::{Entry, FORMAT_VERSION, SessionError};
-use crate::config::{create_private_dir, private_file};
+use serde::{Deserialize, Serialize};
+
+use super::entry::{Entry, EntryId, FORMAT_VERSION};
+use super::error::SessionError;
+use super::format_1;
+use super::log::Log;
+use crate::os::files::{Identity, create_private_dir, private_file, write_at};
 
 pub(super) struct LogFile {
     path: PathBuf,
     /// Locked for as long as it is open.
     file: File,
-    inode: u64,
+    /// Which file this is, and how long we have made it. If the path shows anything else, someone else has been at it.
+    identity: Identity,
     len: u64,
+    /// Where the first line says `1`, in a log of format 1 that has not been added to yet.
+    old_version_at: Option<u64>,
+}
+
+/// An entry with its number. A line of format 1 has no number, and counts on from the line before.
+#[derive(Serialize, Deserialize)]
+struct Line<E> {
+    #[serde(flatten)]
+    entry: E,
+    n: Option<EntryId>,
 }
 
 /// What reading a log found, beside its entries.
 #[derive(Default)]
 pub(super) struct Scan {
-    /// The end of the last line that is whole or, though it lacks its newline, readable.
+    /// Where the next line belongs. Anything beyond this is half a line that a crash left behind.
     good_len: u64,
+    /// The crash came just before the last line's newline, so the entry itself is whole.
     lacks_newline: bool,
+    /// How many lines could not be read.
     damaged: usize,
+    old_version_at: Option<u64>,
 }
 
 impl LogFile {
-    pub(super) fn create<'a>(path: &Path, entries: impl IntoIterator<Item = &'a Entry>) -> Result<Self, SessionError> {
+    pub(super) fn create<'a>(
+        path: &Path,
+        entries: impl IntoIterator<Item = (EntryId, &'a Entry)>,
+    ) -> Result<Self, SessionError> {
         let mut log = Self::create_empty(path)?;
         log.append(entries)?;
         Ok(log)
@@ -39,32 +60,37 @@ impl LogFile {
 
     fn lock(path: &Path, opened: io::Result<File>) -> Result<Self, SessionError> {
         let file = opened.map_err(failure(path))?;
-        // On a file system without locks, a second writer is still caught by the check of the length.
+        // Other errors mean that the file system has no locks. `write` still notices a second writer there.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(SessionError::InUse(path.into()));
         }
-        let inode = file.metadata().map_err(failure(path))?.ino();
-        Ok(Self { path: path.into(), file, inode, len: 0 })
+        let identity = Identity::of(&file.metadata().map_err(failure(path))?);
+        Ok(Self { path: path.into(), file, identity, len: 0, old_version_at: None })
     }
 
-    /// Reads every whole entry and cuts off a torn last line. Also returns how many lines were damaged.
-    pub(super) fn open(path: &Path, each: impl FnMut(Entry)) -> Result<(Self, usize), SessionError> {
-        let mut log = Self::lock(path, File::options().read(true).write(true).open(path))?;
-        let scan = read(path, &log.file, each)?;
-        log.len = scan.good_len;
+    /// Reads every whole entry into `log` and cuts off a torn last line. Also returns how many lines were damaged.
+    pub(super) fn open(path: &Path, log: &mut Log) -> Result<(Self, usize), SessionError> {
+        let mut opened = Self::lock(path, File::options().read(true).write(true).open(path))?;
+        let scan = read(path, &opened.file, log)?;
+        opened.len = scan.good_len;
         if scan.damaged > 0 {
-            log.file.set_len(log.len).map_err(failure(path))?;
+            opened.file.set_len(opened.len).map_err(failure(path))?;
         }
         if scan.lacks_newline {
-            log.write(b"\n")?;
+            opened.write(b"\n")?;
         }
-        Ok((log, scan.damaged))
+        opened.old_version_at = scan.old_version_at;
+        Ok((opened, scan.damaged))
     }
 
-    pub(super) fn append<'a>(&mut self, entries: impl IntoIterator<Item = &'a Entry>) -> Result<(), SessionError> {
+    pub(super) fn append<'a>(
+        &mut self,
+        entries: impl IntoIterator<Item = (EntryId, &'a Entry)>,
+    ) -> Result<(), SessionError> {
         let mut lines = Vec::new();
-        for entry in entries {
-            serde_json::to_writer(&mut lines, entry).map_err(|error| failure(&self.path)(error.into()))?;
+        for (id, entry) in entries {
+            serde_json::to_writer(&mut lines, &Line { entry, n: Some(id) })
+                .map_err(|error| failure(&self.path)(error.into()))?;
             lines.push(b'\n');
         }
         self.write(&lines)
@@ -72,11 +98,16 @@ impl LogFile {
 
     fn write(&mut self, lines: &[u8]) -> Result<(), SessionError> {
         match fs::metadata(&self.path) {
-            Ok(found) if (found.ino(), found.len()) == (self.inode, self.len) => {}
+            Ok(found) if (Identity::of(&found), found.len()) == (self.identity, self.len) => {}
             Ok(_) => return Err(failure(&self.path)(io::Error::other("another program changed it during the run"))),
             Err(_) => self.write_again()?,
         }
-        if let Err(error) = self.file.write_all_at(lines, self.len) {
+        // An older release must now refuse this log, or it would pass over the entries that it does not know.
+        if let Some(at) = self.old_version_at {
+            write_at(&self.file, FORMAT_VERSION.to_string().as_bytes(), at).map_err(failure(&self.path))?;
+            self.old_version_at = None;
+        }
+        if let Err(error) = write_at(&self.file, lines, self.len) {
             // On a full disk, half a line must not stay behind to fuse with the next one.
             let _ = self.file.set_len(self.len);
             return Err(failure(&self.path)(error));
@@ -85,11 +116,12 @@ impl LogFile {
         Ok(())
     }
 
-    /// Restores a deleted log from the descriptor that still holds it.
+    /// The log was deleted during the run. An open file can still be read, so it is copied back to its path.
     fn write_again(&mut self) -> Result<(), SessionError> {
         let mut copy = Self::create_empty(&self.path)?;
         self.file.rewind().map_err(failure(&self.path))?;
         copy.len = io::copy(&mut self.file, &mut copy.file).map_err(failure(&self.path))?;
+        copy.old_version_at = self.old_version_at;
         *self = copy;
         Ok(())
     }
@@ -99,37 +131,55 @@ impl LogFile {
     }
 }
 
-/// Closing alone would leave the lock with any process that was being forked at that moment.
+/// A child process that is just being started has a copy of every open file for a moment, and a lock lasts until all
+/// copies are closed. Unlocking frees the log at once.
 impl Drop for LogFile {
     fn drop(&mut self) {
         let _ = self.file.unlock();
     }
 }
 
-/// Passes each readable entry of a log to `each`. Refuses a log of a later format before it reads any.
-pub(super) fn read(path: &Path, file: &File, mut each: impl FnMut(Entry)) -> Result<Scan, SessionError> {
+/// Applies each readable entry of a file to `log`. Refuses a file of a later format before it reads any.
+pub(super) fn read(path: &Path, file: &File, log: &mut Log) -> Result<Scan, SessionError> {
     let mut reader = BufReader::with_capacity(1 << 16, file);
     let (mut scan, mut line) = (Scan::default(), Vec::new());
     while reader.read_until(b'\n', &mut line).map_err(failure(path))? > 0 {
-        // A power cut can leave zeros where lines were due, with a later line right behind them. JSON has none.
+        // After a power cut, blocks that never reached the disk read as zeros, and a whole line may follow them. JSON
+        // has no zero byte, so what comes after the last one is worth trying.
         let after_zeros = memchr::memrchr(0, &line).map_or(0, |at| at + 1);
         let text = line[after_zeros..].trim_ascii();
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         if scan.good_len == 0 {
-            let header: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
-            if let Some(version) = header["version"].as_u64().filter(|&version| version > FORMAT_VERSION) {
-                return Err(SessionError::Newer { path: path.into(), version });
+            match serde_json::from_slice::<serde_json::Value>(text).unwrap_or_default()["version"].as_u64() {
+                Some(version) if version > FORMAT_VERSION => {
+                    return Err(SessionError::Newer { path: path.into(), version });
+                }
+                Some(1) => {
+                    let key = br#""version":"#;
+                    let at = memchr::memmem::find(&line, key).map(|at| at + key.len());
+                    scan.old_version_at = at.filter(|&at| line[at] == b'1').map(|at| at as u64);
+                }
+                _ => {}
             }
         }
-        let is_readable = serde_json::from_slice(text).map(&mut each).is_ok();
-        scan.damaged += usize::from(after_zeros > 0 || !(is_readable || text.is_empty() && line.ends_with(b"\n")));
-        if is_readable || line.ends_with(b"\n") {
+        let is_readable = serde_json::from_slice(text).map(|line| apply(line, log)).is_ok();
+        let has_newline = line.ends_with(b"\n");
+        let is_blank = text.is_empty() && has_newline;
+        scan.damaged += usize::from(after_zeros > 0 || !(is_readable || is_blank));
+        if is_readable || has_newline {
             scan.good_len += line.len() as u64;
-            scan.lacks_newline = !line.ends_with(b"\n");
+            scan.lacks_newline = !has_newline;
         }
         line.clear();
     }
     Ok(scan)
+}
+
+fn apply(Line { mut entry, n }: Line<Entry>, log: &mut Log) {
+    if n.is_none() {
+        format_1::upgrade(&mut entry, log);
+    }
+    log.apply(n.unwrap_or(log.next_id()), entry);
 }
 
 fn failure(path: &Path) -> impl Fn(io::Error) -> SessionError {
@@ -146,8 +196,8 @@ mod tests {
         let path = folder.path().join("log");
         let log = LogFile::create(&path, []).unwrap();
         let _inherited = log.file.try_clone().unwrap();
-        assert!(matches!(LogFile::open(&path, drop), Err(SessionError::InUse(_))));
+        assert!(matches!(LogFile::open(&path, &mut Log::default()), Err(SessionError::InUse(_))));
         drop(log);
-        assert!(LogFile::open(&path, drop).is_ok());
+        assert!(LogFile::open(&path, &mut Log::default()).is_ok());
     }
 }

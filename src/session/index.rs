@@ -3,13 +3,16 @@
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Entry, Log, SessionError, file};
-use crate::config::{Paths, children, digest_name};
+use super::entry::Entry;
+use super::error::SessionError;
+use super::file;
+use super::log::Log;
+use crate::config::{Paths, digest_name};
 use crate::deepseek::Bill;
+use crate::os::files::{children, read_at};
 
 /// A stored session, in brief.
 #[derive(Debug, Clone)]
@@ -96,12 +99,12 @@ fn describe(path: &Path) -> Option<Listing> {
     };
     let mut tail = vec![0; found.len().min(512) as usize];
     let start = found.len() - tail.len() as u64;
-    file.read_exact_at(&mut tail, start).ok()?;
+    read_at(&file, &mut tail, start).ok()?;
     let bill = match serde_json::from_slice(tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').next()?) {
         Ok(Entry::Checkpoint { total }) => total,
         _ => {
             let mut log = Log::default();
-            let unpriced = file::read(path, &File::open(path).ok()?, |entry| log.apply(entry)).is_err();
+            let unpriced = file::read(path, &File::open(path).ok()?, &mut log).is_err();
             if unpriced { Bill { unpriced, ..Bill::default() } } else { log.bill() }
         }
     };

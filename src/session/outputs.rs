@@ -1,6 +1,6 @@
 //! The originals of compressed output, kept so that the model can read what was left out.
 //!
-//! A file is named after its content. So the same output gives the same result, which the loop brake relies on.
+//! A file is named after its content. So the same output gives the same result, which lets the repeat guard see a loop.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -13,7 +13,8 @@ use std::time::SystemTime;
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::config::{Paths, children, create_private_dir};
+use crate::config::Paths;
+use crate::os::files::{children, create_private_dir};
 
 /// One output keeps at most this much of its start, and `TAIL` of its end: 32 MiB in all.
 const HEAD: u64 = 31 << 20;
@@ -59,6 +60,7 @@ impl Outputs {
             outputs: Arc::clone(self),
             digest: Xxh3Default::new(),
             len: 0,
+            head: HEAD,
             waiting: Vec::new(),
             file: Ok(None),
             tail: VecDeque::new(),
@@ -119,6 +121,8 @@ pub(crate) struct Recording {
     outputs: Arc<Outputs>,
     digest: Xxh3Default,
     len: u64,
+    /// How much of the start is kept.
+    head: u64,
     /// The part of the head that is not yet in the file.
     waiting: Vec<u8>,
     /// A failure matters only if the output turns out to need saving, so it is kept until then.
@@ -127,9 +131,14 @@ pub(crate) struct Recording {
 }
 
 impl Recording {
+    /// Keeps every byte, for a caller that limits the size itself.
+    pub(crate) fn unlimited(self) -> Self {
+        Self { head: u64::MAX - TAIL as u64, ..self }
+    }
+
     pub(crate) fn push(&mut self, bytes: &[u8]) {
         self.digest.update(bytes);
-        let (head, rest) = bytes.split_at(HEAD.saturating_sub(self.len).min(bytes.len() as u64) as usize);
+        let (head, rest) = bytes.split_at(self.head.saturating_sub(self.len).min(bytes.len() as u64) as usize);
         self.len += bytes.len() as u64;
         self.waiting.extend_from_slice(head);
         if self.waiting.len() > IN_MEMORY {
@@ -156,12 +165,12 @@ impl Recording {
 
     /// Whether saving keeps every byte.
     pub(crate) fn is_whole(&self) -> bool {
-        self.len <= HEAD + TAIL as u64
+        self.len <= self.head + TAIL as u64
     }
 
     pub(crate) fn save(mut self) -> io::Result<()> {
         if !self.is_whole() {
-            write!(self.waiting, "\n[{} bytes were not saved]\n", self.len - HEAD - TAIL as u64)?;
+            write!(self.waiting, "\n[{} bytes were not saved]\n", self.len - self.head - TAIL as u64)?;
         }
         self.waiting.extend(&self.tail);
         self.flush();
@@ -169,7 +178,7 @@ impl Recording {
         if let Some(file) = self.file? {
             file.persist(path)?;
         }
-        self.outputs.account(self.len.min(HEAD));
+        self.outputs.account(self.len.min(self.head));
         Ok(())
     }
 }

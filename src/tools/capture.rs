@@ -3,11 +3,39 @@
 use std::io;
 use std::sync::Arc;
 
-use super::secrets::Redactor;
-use super::{Output, Secrets};
+use super::tool::Output;
 use crate::compress::{Compressor, Original, Source};
-use crate::config::CompressSettings;
 use crate::session::{Outputs, Recording};
+use crate::workspace::{Redactor, Workspace};
+
+/// Makes a [`Capture`] for each output of a session, or of `dsanchor compress`.
+#[derive(Clone)]
+pub(crate) struct Captures {
+    workspace: Arc<Workspace>,
+    outputs: Arc<Outputs>,
+}
+
+impl Captures {
+    pub(crate) fn new(workspace: Arc<Workspace>, session_id: Option<&str>) -> Self {
+        Self { outputs: Outputs::new(&workspace.paths, session_id), workspace }
+    }
+
+    pub(crate) fn start(&self, source: Source<'_>) -> Capture {
+        Capture {
+            redactor: self.workspace.secrets.redactor(),
+            recording: self.outputs.record(),
+            compressor: Compressor::new(&self.workspace.settings().compress, source),
+        }
+    }
+
+    /// For the user's own input, of which every byte is saved and no more than `most_chars` are shown.
+    pub(crate) fn start_input(&self, most_chars: usize) -> Capture {
+        let mut settings = self.workspace.settings().compress.clone();
+        settings.max_output_chars = settings.max_output_chars.min(most_chars);
+        let (redactor, recording) = (self.workspace.secrets.redactor(), self.outputs.record().unlimited());
+        Capture { redactor, recording, compressor: Compressor::new(&settings, Source::Other) }
+    }
+}
 
 /// Output on its way to the model, in bounded memory.
 pub(crate) struct Capture {
@@ -16,20 +44,10 @@ pub(crate) struct Capture {
     compressor: Compressor,
 }
 
-impl Capture {
-    pub(crate) fn new(
-        settings: &CompressSettings,
-        source: Source<'_>,
-        secrets: &Arc<Secrets>,
-        outputs: &Arc<Outputs>,
-    ) -> Self {
-        Self {
-            redactor: secrets.redactor(),
-            recording: outputs.record(),
-            compressor: Compressor::new(settings, source),
-        }
-    }
+/// The file that a result names for what it left out, and whether that could be written.
+pub(crate) type Saved = Option<(String, io::Result<()>)>;
 
+impl Capture {
     /// Takes in more output. `watch` sees it too, once it is redacted.
     pub(crate) fn push(&mut self, bytes: &[u8], mut watch: impl FnMut(&[u8])) {
         self.redactor.push(bytes, &mut |clean| {
@@ -40,7 +58,16 @@ impl Capture {
     }
 
     /// The result, with the final newline as it came.
-    pub(crate) fn finish(mut self, exit_code: i32) -> Output {
+    pub(crate) fn finish(self, exit_code: i32) -> Output {
+        let (mut output, saved) = self.conclude(exit_code);
+        if let Some((path, Err(error))) = saved {
+            output.text = output.text.replace(&path, &format!("not saved ({error})"));
+        }
+        output
+    }
+
+    /// Like [`Self::finish`], for a caller that needs to know what became of the original.
+    pub(crate) fn conclude(mut self, exit_code: i32) -> (Output, Saved) {
         let rest = self.redactor.finish();
         self.recording.push(&rest);
         self.compressor.push(&rest);
@@ -48,12 +75,7 @@ impl Capture {
         let compressed = self.compressor.finish(exit_code, Original { path: &path, whole: self.recording.is_whole() });
         let mut output = Output::text(compressed.text);
         output.saved = compressed.saved.into_iter().map(|(stage, bytes)| (stage.name().to_owned(), bytes)).collect();
-        if compressed.cites_original
-            && let Err(error) = self.recording.save()
-        {
-            output.text = output.text.replace(&path, &format!("not saved ({error})"));
-        }
-        output
+        (output, compressed.cites_original.then(|| (path, self.recording.save())))
     }
 
     /// The result of output that is already whole.

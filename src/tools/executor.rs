@@ -3,49 +3,80 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::OptionFuture;
+use futures_util::future::join_all;
 use serde_json::Value;
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::tool::Tool;
-use super::{Call, Effect, MCP_PREFIX, McpServer, Output, RtkStatus, Toolbox, arguments, catalog};
-use crate::config::{ConfigError, Settings};
+use super::arguments;
+use super::capture::Captures;
+use super::mcp::{MCP_PREFIX, Mcp};
+use super::supplies::Supplies;
+use super::tool::{Call, Effect, Output, Progress, Tool, ToolError};
+use crate::anchor::{self, ALL_TOOLS};
+use crate::compress::Source;
+use crate::config::ConfigError;
 use crate::deepseek::{ToolCall, ToolSpec};
+use crate::frontend::{Event, Frontend};
+use crate::workspace::Workspace;
 
 /// Long enough for request #1 to leave before any other work begins.
 const HEAD_START: Duration = Duration::from_millis(3);
 
 /// Owns a session's tools and runs its calls.
 pub(crate) struct Executor {
-    pub(crate) toolbox: Toolbox,
     tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
-    warming: Option<JoinHandle<()>>,
+    /// Where more tools come from at promotion.
+    mcp: Arc<Mcp>,
+    has_mcp_tools: bool,
+    workspace: Arc<Workspace>,
+    captures: Captures,
+    frontend: Arc<dyn Frontend>,
+    warming: Option<AbortOnDropHandle<()>>,
 }
 
 /// A call that has been checked but not run.
 pub(crate) struct Prepared {
     pub(crate) id: String,
     pub(crate) name: String,
-    pub(crate) summary: String,
     pub(crate) arguments: Value,
     pub(crate) effect: Effect,
     tool: Result<Arc<dyn Tool>, String>,
 }
 
+impl Prepared {
+    pub(crate) fn announcement(&self) -> Event {
+        let (id, name, arguments) = (self.id.clone(), self.name.clone(), self.arguments.clone());
+        Event::ToolCall { id, name, summary: arguments::summary(&arguments), arguments }
+    }
+
+    pub(crate) fn conclusion(&self, Output { text, status, detail, .. }: &Output) -> Event {
+        let (id, name, text, detail) = (self.id.clone(), self.name.clone(), text.clone(), detail.clone());
+        Event::ToolResult { id, name, text, status: *status, is_error: status.is_error(), detail }
+    }
+}
+
 impl Executor {
-    pub(crate) fn new(toolbox: Toolbox) -> Self {
-        let tools = catalog::built_in(&toolbox).into_iter().map(|tool| (tool.spec(), tool)).collect();
-        Self { toolbox, tools, warming: None }
+    /// A tool takes the place of an earlier one of the same name.
+    pub(crate) fn new(all: impl IntoIterator<Item = Arc<dyn Tool>>, supplies: &Supplies) -> Self {
+        let mut tools: Vec<(ToolSpec, Arc<dyn Tool>)> = Vec::new();
+        for tool in all {
+            let spec = tool.spec();
+            match tools.iter_mut().find(|(earlier, _)| earlier.name == spec.name) {
+                Some(earlier) => *earlier = (spec, tool),
+                None => tools.push((spec, tool)),
+            }
+        }
+        let Supplies { mcp, workspace, captures, frontend, .. } = supplies.clone();
+        Self { tools, mcp, has_mcp_tools: false, workspace, captures, frontend, warming: None }
     }
 
     /// Fails if an `anchor.*` list names a tool that cannot exist.
     pub(crate) fn check_settings(&self) -> Result<(), ConfigError> {
-        let anchor = &self.toolbox.settings().anchor;
+        let anchor = &self.workspace.settings().anchor;
         let known: Vec<&str> = self.tools.iter().map(|(spec, _)| spec.name.as_str()).collect();
         for (key, names) in [("bootstrap_tools", &anchor.bootstrap_tools), ("promoted_tools", &anchor.promoted_tools)] {
-            let may_exist = |name: &str| name == "all" || name.starts_with(MCP_PREFIX) || known.contains(&name);
-            if let Some(name) = names.iter().find(|name| !may_exist(name)) {
+            if let Some(name) = names.iter().find(|name| !may_be_mcp(name) && !known.contains(&name.as_str())) {
                 return Err(ConfigError(format!("setting anchor.{key}: `{name}` is not one of {}", known.join(", "))));
             }
         }
@@ -54,49 +85,48 @@ impl Executor {
 
     /// Starts, while the model thinks, whatever its first calls will need.
     pub(crate) fn warm_up(&mut self) {
-        let toolbox = self.toolbox.clone();
         self.warming.get_or_insert_with(|| {
-            tokio::spawn(async move {
+            let tools: Vec<_> = self.tools.iter().map(|(_, tool)| Arc::clone(tool)).collect();
+            let (mcp, settings) = (Arc::clone(&self.mcp), self.workspace.settings());
+            AbortOnDropHandle::new(tokio::spawn(async move {
                 tokio::time::sleep(HEAD_START).await;
-                let anchor = &toolbox.settings().anchor;
-                if may_show_mcp(&anchor.promoted_tools) || may_show_mcp(&anchor.bootstrap_tools) {
-                    toolbox.mcp.start(&toolbox);
+                if settings
+                    .anchor
+                    .promoted_tools
+                    .iter()
+                    .chain(&settings.anchor.bootstrap_tools)
+                    .any(|name| may_be_mcp(name))
+                {
+                    mcp.start();
                 }
-                // A failure comes up again with the first command, where the model can be told.
-                let _ = toolbox.shell.is_confined(&toolbox).await;
-            })
+                join_all(tools.iter().map(|tool| tool.warm_up())).await;
+            }))
         });
     }
 
-    /// Takes new settings. A running shell moves to the new sandbox at once, so no job keeps the old permissions.
-    pub(crate) fn reconfigure(&mut self, settings: Settings) {
-        self.toolbox.reconfigure(settings);
-        if self.warming.take().is_some() {
+    /// After a change of settings. A running shell moves to its new sandbox at once, so no job keeps the old one.
+    pub(crate) fn warm_up_again(&mut self) {
+        if let Some(earlier) = self.warming.take() {
+            // It may be in the middle of starting the shell.
+            earlier.detach();
             self.warm_up();
         }
     }
 
-    /// Finds the tools that are not built in, if `names` can show any. False if the wait was interrupted.
+    /// Waits for the MCP servers' tools, if `names` can include any. False if the wait was interrupted.
     pub(crate) async fn discover(&mut self, names: &[String], cancel: &CancellationToken) -> bool {
-        if names.iter().any(|name| name == "all" || name == "skill") {
-            self.toolbox.find_skills();
-        }
-        if may_show_mcp(names) && !self.tools.iter().any(|(spec, _)| spec.name.starts_with(MCP_PREFIX)) {
-            let Some(tools) = cancel.run_until_cancelled(self.toolbox.mcp.tools(&self.toolbox)).await else {
-                return false;
-            };
+        if !self.has_mcp_tools && names.iter().any(|name| may_be_mcp(name)) {
+            let Some(tools) = cancel.run_until_cancelled(self.mcp.tools(self.tools.len())).await else { return false };
             self.tools.extend(tools.iter().map(|tool| (tool.spec(), Arc::clone(tool))));
+            self.has_mcp_tools = true;
         }
         true
     }
 
-    pub(crate) fn mcp_servers(&self) -> Vec<McpServer> {
-        self.toolbox.mcp.list(&self.toolbox)
-    }
-
-    /// Every tool that is known so far, the pair first.
-    pub(crate) fn catalog(&self) -> Vec<ToolSpec> {
-        self.tools.iter().filter(|(_, tool)| tool.is_offered(&self.toolbox)).map(|(spec, _)| spec.clone()).collect()
+    /// Those of the tools known so far that `names` includes, the pair first.
+    pub(crate) fn catalog(&self, names: &[String]) -> Vec<ToolSpec> {
+        let offered = self.tools.iter().filter(|(spec, tool)| anchor::includes(names, &spec.name) && tool.is_offered());
+        offered.map(|(spec, _)| spec.clone()).collect()
     }
 
     /// Checks a call against the catalog that the model was shown.
@@ -112,76 +142,46 @@ impl Executor {
             }
         };
         let arguments = arguments.unwrap_or_default();
-        Prepared {
-            id: call.id.clone(),
-            name: call.name.clone(),
-            summary: arguments::summary(&arguments),
-            effect: tool.as_ref().map_or(Effect::ReadsInOrder, |tool| tool.effect(&arguments)),
-            arguments,
-            tool,
-        }
-    }
-
-    /// Runs a call. It always has a result, and no secret is in it.
-    pub(crate) fn run(
-        &self,
-        call: Prepared,
-        cancel: &CancellationToken,
-    ) -> impl Future<Output = Output> + Send + use<> {
-        let (toolbox, cancel) = (self.toolbox.clone(), cancel.clone());
-        async move {
-            let Prepared { id, arguments, effect, tool, .. } = call;
-            let running = async {
-                if cancel.is_cancelled() {
-                    return Err("not run, because the user interrupted the turn".to_owned());
-                }
-                let tool = tool?;
-                let running = tool.run(Call { id, arguments, cancel: cancel.clone(), toolbox: toolbox.clone() });
-                match effect {
-                    Effect::Reads => {
-                        cancel.run_until_cancelled(running).await.ok_or("the user interrupted the call")?
-                    }
-                    // These stop themselves, so that nothing is left half done and the result says what was.
-                    Effect::ReadsInOrder | Effect::Delegates | Effect::Changes => running.await,
-                }
-            };
-            let mut output = running.await.unwrap_or_else(|cause| Output::error(&cause));
-            // Streams were redacted as they came. This also catches a secret that terminal codes had split.
-            output.text = toolbox.secrets.redact(&output.text);
-            if let Some(seen) = &output.seen {
-                toolbox.seen().insert(seen.path.clone(), seen.version.clone());
-            }
-            output
-        }
+        let effect = tool.as_ref().map_or(Effect::ReadsInOrder, |tool| tool.effect(&arguments));
+        Prepared { id: call.id.clone(), name: call.name.clone(), arguments, effect, tool }
     }
 
     /// A command that the user typed, as if the model had called `bash`.
     pub(crate) fn prepare_command(&self, command: &str) -> Prepared {
         let arguments = serde_json::json!({ "command": command }).to_string();
         let call = ToolCall { id: "user".into(), name: "bash".into(), arguments };
-        self.prepare(&call, &self.catalog())
+        self.prepare(&call, &self.catalog(std::slice::from_ref(&call.name)))
     }
 
-    /// Whether the kernel confines commands. Starts the shell to find out.
-    pub(crate) async fn is_confined(&self) -> Result<bool, String> {
-        self.toolbox.shell.is_confined(&self.toolbox).await
-    }
-
-    pub(crate) async fn rtk_status(&self) -> Option<RtkStatus> {
-        self.toolbox.rtk.status(&self.toolbox).await
-    }
-
-    /// Ends every process that the session started, and waits until they are gone.
-    pub(crate) async fn close(&mut self) {
-        if let Some(warming) = self.warming.take() {
-            warming.abort();
+    /// Runs a call. It always has a result, and no secret is in it.
+    pub(crate) async fn run(&self, call: &Prepared, cancel: &CancellationToken) -> Output {
+        let mut output = self.attempt(call, cancel).await.unwrap_or_else(Output::from);
+        if !call.tool.as_ref().is_ok_and(|tool| tool.limits_own_output()) {
+            let Output { text, saved, .. } = self.captures.start(Source::Other).of(&output.text);
+            output = Output { text, saved, ..output };
         }
-        // The servers are the parent's.
-        let servers = OptionFuture::from((!self.toolbox.is_subagent).then(|| self.toolbox.mcp.close()));
-        tokio::join!(self.toolbox.shell.close(), servers);
+        // Streams were redacted as they came. This also catches a secret that terminal codes had split.
+        Output { text: self.workspace.secrets.redact(&output.text), ..output }
+    }
+
+    async fn attempt(&self, call: &Prepared, cancel: &CancellationToken) -> Result<Output, ToolError> {
+        if cancel.is_cancelled() {
+            return Err(ToolError::interrupted("not run, because the user interrupted the turn"));
+        }
+        let tool = call.tool.clone()?;
+        let progress = Progress { call_id: call.id.clone(), frontend: Arc::clone(&self.frontend) };
+        let running = tool.run(Call { arguments: call.arguments.clone(), cancel: cancel.clone(), progress });
+        match call.effect {
+            Effect::Reads => cancel
+                .run_until_cancelled(running)
+                .await
+                .ok_or(ToolError::interrupted("the user interrupted the call"))?,
+            // These stop themselves, so that nothing is left half done and the result says what was.
+            Effect::ReadsInOrder | Effect::Delegates | Effect::Changes => running.await,
+        }
     }
 }
 
-fn may_show_mcp(names: &[String]) -> bool {
-    names.iter().any(|name| name == "all" || name.starts_with(MCP_PREFIX))
+fn may_be_mcp(name: &str) -> bool {
+    name == ALL_TOOLS || name.starts_with(MCP_PREFIX)
 }

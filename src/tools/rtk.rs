@@ -3,33 +3,39 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::process::Command;
 
-use super::supervisor::{Supervised, find_program};
-use super::{Toolbox, locked};
+use crate::os::processes::find_program;
+use crate::os::supervisor::Supervised;
+use crate::sync::locked;
+use crate::workspace::{Recipient, Workspace};
 
 const LOOK_UP_EVERY: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// An rtk that was found.
 #[derive(Debug, Clone, PartialEq)]
-pub struct RtkStatus {
+pub(crate) struct RtkStatus {
     /// The program.
-    pub path: PathBuf,
+    pub(crate) path: PathBuf,
     /// What `rtk --version` printed, if it answered.
-    pub version: Option<String>,
+    pub(crate) version: Option<String>,
 }
 
-#[derive(Default)]
-pub(super) struct Rtk {
+pub(crate) struct Rtk {
+    workspace: Arc<Workspace>,
     found: Mutex<Option<(Instant, Option<PathBuf>)>>,
     asked_about: Mutex<HashSet<String>>,
 }
 
 impl Rtk {
+    pub(super) fn new(workspace: Arc<Workspace>) -> Arc<Self> {
+        Arc::new(Self { workspace, found: Mutex::default(), asked_about: Mutex::default() })
+    }
+
     pub(super) fn program(&self) -> Option<PathBuf> {
         let mut found = locked(&self.found);
         found.take_if(|(when, _)| when.elapsed() >= LOOK_UP_EVERY);
@@ -37,10 +43,10 @@ impl Rtk {
     }
 
     /// Looks for rtk afresh.
-    pub(super) async fn status(&self, toolbox: &Toolbox) -> Option<RtkStatus> {
+    pub(crate) async fn status(&self) -> Option<RtkStatus> {
         *locked(&self.found) = None;
         let path = self.program()?;
-        let printed = call(&path, &["--version"], toolbox).await.filter(|output| output.status.success());
+        let printed = self.call(&path, &["--version"]).await.filter(|output| output.status.success());
         Some(RtkStatus {
             path,
             version: printed.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned()),
@@ -48,8 +54,8 @@ impl Rtk {
     }
 
     /// rtk's form of a command, if it has a different one.
-    pub(super) async fn rewrite(&self, command: &str, toolbox: &Toolbox) -> Option<String> {
-        let output = call(&self.program()?, &["rewrite", command], toolbox).await?;
+    pub(super) async fn rewrite(&self, command: &str) -> Option<String> {
+        let output = self.call(&self.program()?, &["rewrite", command]).await?;
         let rewritten = String::from_utf8(output.stdout).ok()?.trim().to_owned();
         // With 3, rtk asks the caller to apply its own permission rules, which the sandbox does for every command.
         (matches!(output.status.code(), Some(0 | 3)) && !rewritten.is_empty() && rewritten != command.trim())
@@ -57,16 +63,16 @@ impl Rtk {
     }
 
     /// Like [`Self::rewrite`], but only the first time that a command is run.
-    pub(super) async fn suggest(&self, command: &str, toolbox: &Toolbox) -> Option<String> {
+    pub(super) async fn suggest(&self, command: &str) -> Option<String> {
         self.program()?;
         let is_new = locked(&self.asked_about).insert(command.to_owned());
-        if is_new { self.rewrite(command, toolbox).await } else { None }
+        if is_new { self.rewrite(command).await } else { None }
     }
-}
 
-async fn call(program: &Path, arguments: &[&str], toolbox: &Toolbox) -> Option<Output> {
-    let mut command = Command::new(program);
-    command.args(arguments).current_dir(&toolbox.config.workspace);
-    toolbox.secrets.withheld().iter().for_each(|name| _ = command.env_remove(name));
-    tokio::time::timeout(PATIENCE, Supervised::output(command, b"")).await.ok()?.ok()
+    async fn call(&self, program: &Path, arguments: &[&str]) -> Option<Output> {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.workspace.folder);
+        self.workspace.secrets.withhold_from(&mut command, Recipient::Command);
+        tokio::time::timeout(PATIENCE, Supervised::output(command, b"")).await.ok()?.ok()
+    }
 }

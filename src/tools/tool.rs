@@ -1,47 +1,57 @@
 //! What a tool is: what it is given and what it gives back.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use serde::Serialize;
+use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::Toolbox;
 use crate::deepseek::{Bill, ToolSpec};
-use crate::session::{Savings, Seen, Todo};
+use crate::frontend::{Event, Frontend};
+use crate::session::{CallStatus, Detail, Savings, Seen};
 
-/// Something that the model can call.
-pub(crate) trait Tool: Send + Sync {
+/// Something that the model can call. Implement it under [`macro@crate::async_trait`].
+///
+/// A tool runs in the agent's own process, so the sandbox does not bind it. Its results are redacted.
+#[async_trait]
+pub trait Tool: Send + Sync {
+    /// What the model sees of it. This is asked once.
     fn spec(&self) -> ToolSpec;
 
-    /// Whether a catalog made now includes it.
-    fn is_offered(&self, _toolbox: &Toolbox) -> bool {
-        true
-    }
+    /// Does what a call asks.
+    async fn run(&self, call: Call) -> Result<Output, ToolError>;
 
     /// What a call with these arguments may do. The default is the cautious answer.
     fn effect(&self, _arguments: &Value) -> Effect {
         Effect::Changes
     }
 
-    fn run(&self, call: Call) -> Running<'_>;
-}
+    /// Whether a catalog made now includes it.
+    fn is_offered(&self) -> bool {
+        true
+    }
 
-/// A call in progress. The error is for the model, which reads it after `Error: `.
-pub(crate) type Running<'a> = BoxFuture<'a, Result<Output, String>>;
+    /// Whether it keeps its results short by itself. If not, a long one is shortened and its original is saved.
+    fn limits_own_output(&self) -> bool {
+        false
+    }
+
+    /// Gets ready for its first call, while the model thinks.
+    async fn warm_up(&self) {}
+}
 
 /// What a call may do, which decides whether it is held, waits for a snapshot, or overlaps with its neighbours.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Effect {
-    /// Changes nothing.
+pub enum Effect {
+    /// Changes nothing. An interrupt simply drops it.
     Reads,
     /// Changes no file, but must keep its place in the order.
     ReadsInOrder,
     /// Runs a subagent, which may change anything.
     Delegates,
+    /// May change anything.
     Changes,
 }
 
@@ -55,34 +65,61 @@ impl Effect {
     }
 }
 
-/// One call, with all that it may use.
-pub(crate) struct Call {
-    pub(crate) id: String,
-    pub(crate) arguments: Value,
-    pub(crate) cancel: CancellationToken,
-    pub(crate) toolbox: Toolbox,
+/// One call of a tool.
+pub struct Call {
+    /// A JSON object.
+    pub arguments: Value,
+    /// Tells of an interrupt. Unless its effect is [`Effect::Reads`], the call is waited for, so it must stop itself.
+    pub cancel: CancellationToken,
+    /// The way to show the user how it is going.
+    pub progress: Progress,
 }
 
 impl Call {
-    pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
-        serde_path_to_error::deserialize(&self.arguments).map_err(|error| format!("invalid arguments: {error}"))
+    /// The arguments as a `T`. The error names the one that does not fit.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
+        serde_path_to_error::deserialize(&self.arguments).map_err(|error| format!("invalid arguments: {error}").into())
     }
 
     /// Runs blocking work on a thread, so that the agent still hears an interrupt.
-    pub(crate) fn blocking(self, work: fn(&Call) -> Result<Output, String>) -> Running<'static> {
-        async move { tokio::task::spawn_blocking(move || work(&self)).await.map_err(|error| error.to_string())? }
-            .boxed()
+    pub(super) async fn on_thread<T: Clone + Send + 'static>(
+        self,
+        tool: &T,
+        work: fn(&T, &Call) -> Result<Output, ToolError>,
+    ) -> Result<Output, ToolError> {
+        let tool = tool.clone();
+        tokio::task::spawn_blocking(move || work(&tool, &self)).await.map_err(|error| error.to_string())?
+    }
+}
+
+/// Reports on a running call.
+#[derive(Clone)]
+pub struct Progress {
+    pub(super) call_id: String,
+    pub(super) frontend: Arc<dyn Frontend>,
+}
+
+impl Progress {
+    /// Shows some output. The model does not see it.
+    pub fn show(&self, text: String) {
+        self.frontend.event(Event::ToolOutput { id: self.call_id.clone(), text });
+    }
+
+    pub(crate) fn show_subagent(&self, event: Event) {
+        self.frontend.event(Event::Subagent { id: self.call_id.clone(), event: Box::new(event) });
     }
 }
 
 /// The outcome of a call.
 #[derive(Debug, Default)]
-pub(crate) struct Output {
+pub struct Output {
     /// What the model is told.
-    pub(crate) text: String,
-    pub(crate) is_error: bool,
+    pub text: String,
+    /// How the call ended.
+    pub status: CallStatus,
+    /// What a front end can show beyond the text.
+    pub detail: Option<Detail>,
     pub(crate) saved: Savings,
-    pub(crate) detail: Option<Detail>,
     /// The file that the call read or changed, whose folders may have rules of their own.
     pub(crate) touched: Option<PathBuf>,
     pub(crate) seen: Option<Seen>,
@@ -91,12 +128,9 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub(crate) fn text(text: impl Into<String>) -> Self {
+    /// A success.
+    pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
-    }
-
-    pub(crate) fn error(cause: &str) -> Self {
-        Self { text: format!("Error: {cause}"), is_error: true, ..Self::default() }
     }
 
     /// Adds a last line.
@@ -108,76 +142,40 @@ impl Output {
     }
 }
 
-/// What a front end can show of a result beyond its text.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Detail {
-    /// A file changed.
-    Edit {
-        /// The file.
-        path: String,
-        /// The number of the first line of `before` and `after`.
-        first_line: usize,
-        /// The changed lines as they were, with a few around them.
-        before: String,
-        /// The same lines now.
-        after: String,
-    },
-    /// The todo list changed.
-    Todos {
-        /// The whole list.
-        todos: Vec<Todo>,
-    },
+/// Why a call did not do its job. The model reads the cause after `Error: `, and the turn goes on.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct ToolError {
+    status: CallStatus,
+    cause: String,
 }
 
-/// Something that only the user may allow.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Question {
-    /// Run one command outside the sandbox?
-    Escalate {
-        /// The whole command.
-        command: String,
-        /// The model's reason.
-        reason: String,
-    },
-    /// Run a command although no sandbox works here?
-    Unsandboxed {
-        /// The whole command.
-        command: String,
-    },
-    /// Start the programs that a project's `.mcp.json` names?
-    TrustProject {
-        /// The file.
-        path: PathBuf,
-        /// Each server, with what it runs.
-        servers: Vec<String>,
-    },
+impl ToolError {
+    /// The permissions or the user did not allow the call.
+    pub fn refused(cause: impl Into<String>) -> Self {
+        Self { status: CallStatus::Refused, cause: cause.into() }
+    }
+
+    /// The user stopped the call.
+    pub fn interrupted(cause: impl Into<String>) -> Self {
+        Self { status: CallStatus::Interrupted, cause: cause.into() }
+    }
 }
 
-/// The user's answer to a [`Question`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Answer {
-    /// Refused.
-    No,
-    /// Allowed this time.
-    Once,
-    /// Allowed for the session.
-    Always,
+impl From<String> for ToolError {
+    fn from(cause: String) -> Self {
+        Self { status: CallStatus::Error, cause }
+    }
 }
 
-/// What tools need from the agent above them.
-pub(crate) trait Host: Send + Sync {
-    /// Shows some of a running call's output.
-    fn show_output(&self, id: &str, text: String);
+impl From<&str> for ToolError {
+    fn from(cause: &str) -> Self {
+        cause.to_owned().into()
+    }
+}
 
-    fn warn(&self, text: String);
-
-    /// Counts a cost toward the turn's limit. [`Output::bill`] is what puts it in the log.
-    fn charge(&self, bill: Bill);
-
-    /// `None` when there is nobody to ask.
-    fn ask(&self, question: Question) -> Option<BoxFuture<'_, Answer>>;
-
-    /// Runs a subagent to its end.
-    fn delegate<'a>(&'a self, call: &'a Call, prompt: String) -> BoxFuture<'a, Output>;
+impl From<ToolError> for Output {
+    fn from(ToolError { status, cause }: ToolError) -> Self {
+        Self { status, ..Self::text(format!("Error: {cause}")) }
+    }
 }

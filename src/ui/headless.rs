@@ -140,8 +140,8 @@ async fn piped_input(agent: &Agent) -> Result<String, Failure> {
     if stdio::stdin_is_device() || io::stdin().is_terminal() {
         return Ok(String::new());
     }
-    let read = agent.input_reader();
-    let input = tokio::task::spawn_blocking(move || read(PatientStdin { has_explained: false }))
+    let reader = agent.input_reader();
+    let input = tokio::task::spawn_blocking(move || reader.read(PatientStdin { has_explained: false }))
         .await
         .map_err(Failure::failed)?;
     input.map_err(|error| Failure::failed(format!("cannot read the piped input: {error}")))

@@ -200,3 +200,37 @@ fn a_mistake_is_named_in_one_line_and_nothing_is_sent() {
     refused(&world, &[], "config.toml, line 2");
     assert!(world.requests().is_empty() && world.api.state().routed.is_empty());
 }
+
+#[test]
+fn a_result_says_how_its_call_ended() {
+    let world = World::new();
+    world.write("AGENTS.md", "RULE");
+    let script = [
+        Reply::calls([bash("ls"), bash("touch a"), bash("pwd")]),
+        step(bash("false")),
+        step(("write", json!({ "file_path": "../outside", "content": "" }))),
+        step(("escalate", json!({ "command": "true", "reason": "needed" }))),
+    ];
+    let ran = world.prompt(script, &["--output-format", "stream-json"]);
+    let events = ran.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let results = events.filter(|event| event["type"] == "tool_result");
+    let ends: Vec<String> =
+        results.map(|event| format!("{} {}", event["status"].as_str().unwrap(), event["is_error"])).collect();
+    assert_eq!(ends, ["ok false", "held false", "held false", "error true", "refused true", "refused true"]);
+}
+
+#[test]
+fn piped_input_that_is_too_long_to_send_is_saved_whole_or_refused() {
+    let world = World::new();
+    // More than is saved of a command's output.
+    let input = format!("{}\n", "0123456789".repeat(400)).repeat(9000);
+    let ran = world.run_with_input(&["-p", "go"], &input).exited(0);
+    let [saved] = world.stored("outputs").try_into().unwrap();
+    assert!(world.read(&saved) == input && ran.stderr.contains("too long to send whole"), "{}", ran.stderr);
+    assert!(world.last_request().text().contains(saved.to_str().unwrap()));
+
+    std::fs::remove_dir_all(world.state.join("outputs")).unwrap();
+    world.write(world.state.join("outputs"), "a file is in the way");
+    let ran = world.run_with_input(&["-p", "go"], &input[..2 << 20]).exited(1);
+    assert!(ran.stderr.contains("saving it failed") && world.requests().len() == 1, "{}", ran.stderr);
+}

@@ -8,6 +8,7 @@ mod executor;
 mod files;
 mod headless;
 mod https;
+mod layout;
 mod limits;
 mod main_job;
 mod mcp;

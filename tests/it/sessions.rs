@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::support::{PAIR, Ran, Reply, World, assert_append_only, bash, is_written, step, until};
+use crate::support::{
+    PAIR, Ran, Reply, World, assert_append_only, assert_has, assert_lacks, bash, is_written, step, until,
+};
 
 fn only_log(world: &World) -> PathBuf {
     let [log] = world.stored("sessions").try_into().unwrap();
@@ -40,6 +42,78 @@ fn a_version_1_log_with_every_kind_of_entry_opens_whole() {
     assert_eq!(json!(body["messages"].as_array().unwrap()[..8]), replayed);
     assert_eq!((&body["model"], &body["reasoning_effort"]), (&json!("deepseek-flash"), &json!("low")));
     assert_eq!(world.last_request().tools(), ["bash"]);
+
+    // Release 0.1.0 would pass over the newer entries, so the log now says that it has some.
+    let upgraded = include_str!("../fixtures/session-v1.jsonl").replacen("\"version\":1", "\"version\":2", 1);
+    assert!(world.read(only_log(&world)).starts_with(&upgraded));
+    world.prompt([], &["--resume", "0123"]);
+    assert_append_only(&world.requests());
+}
+
+#[test]
+fn a_version_2_log_with_every_kind_of_entry_opens_whole() {
+    let world = World::new();
+    world.write(world.state.join("sessions/folder/0123456789ab.jsonl"), include_str!("../fixtures/session-v2.jsonl"));
+    assert_has(&world.run(&["sessions"]).stdout, &["0123456789ab", "$1.50  修复 the build"]);
+
+    let ran = world.run(&["-p", "go", "--resume", "0123", "--dry-run"]).exited(0);
+    assert_lacks(&ran.stderr, &["damaged"]);
+    let call = json!({ "id": "g", "type": "function", "function": { "name": "bash", "arguments": "{ \"command\": \"make\" }" } });
+    let image = json!({ "type": "image_url", "image_url": { "url": "https://example.com/shot.png" } });
+    let replayed = json!([
+        { "role": "system", "content": "Persona." },
+        { "role": "user", "content": "修复 the build" },
+        { "role": "user", "content": [{ "type": "text", "text": "Like this:" }, image] },
+        { "role": "user", "content": "<context>\nFresh context.\n</context>" },
+        { "role": "user", "content": "<summary>So far.</summary>" },
+        { "role": "assistant", "content": "Building.", "reasoning_content": " Kept\n", "tool_calls": [call] },
+        { "role": "tool", "tool_call_id": "g", "content": "start\n[8 bytes left out to fit the window]\n, end" },
+        { "role": "assistant", "content": "Fixed.", "reasoning_content": "" },
+    ]);
+    assert_eq!(json!(ran.json()["messages"].as_array().unwrap()[..8]), replayed);
+    assert_has(&ran.stdout, &["Permissions: read-only"]);
+    assert_lacks(&ran.stdout, &["Undone"]);
+}
+
+fn can_write(world: &World, file: &Path, arguments: &[&str]) -> bool {
+    world.prompt([step(bash(&format!("touch {}", file.display())))], arguments);
+    fs::remove_file(file).is_ok()
+}
+
+#[test]
+fn a_resumed_session_stays_read_only_until_a_flag_says_otherwise_and_never_stays_full() {
+    let world = World::new();
+    let (inside, outside) = (world.workspace.join("made"), world.home.join("made"));
+    assert!(!can_write(&world, &inside, &["--permissions", "read-only"]));
+    assert!(!can_write(&world, &inside, &["--continue"]));
+    assert!(can_write(&world, &outside, &["--continue", "--permissions", "full"]));
+    assert!(!can_write(&world, &outside, &["--continue"]) && can_write(&world, &inside, &["--continue"]));
+}
+
+#[test]
+fn resume_in_the_repl_takes_the_stored_sessions_permissions_and_not_the_last_ones() {
+    for (stored, file) in [("read-only", "made"), ("workspace", "../made")] {
+        let world = World::new();
+        let report = world.prompt([], &["--permissions", stored, "--output-format", "json"]).json();
+        world.api.script([step(bash(&format!("touch {file}")))]);
+        let lines = format!("/permissions full\n/resume {}\ngo\n", report["session_id"].as_str().unwrap());
+        world.run_with_input(&[], lines).exited(0);
+        assert!(world.last_request().results().len() == 1 && !world.workspace.join(file).exists(), "{stored}");
+    }
+}
+
+#[test]
+fn an_allowed_folder_lasts_for_its_session_unless_it_becomes_a_link() {
+    let world = World::new();
+    let [notes, other] = ["notes", "other"].map(|name| world.home.join(name));
+    [&notes, &other].iter().for_each(|folder| fs::create_dir(folder).unwrap());
+    world.run_with_input(&[], format!("hello\n/allow {}\n", notes.display())).exited(0);
+    assert!(can_write(&world, &notes.join("made"), &["--continue"]));
+
+    fs::rename(&notes, world.home.join("moved")).unwrap();
+    std::os::unix::fs::symlink(&other, &notes).unwrap();
+    assert!(!can_write(&world, &other.join("made"), &["--continue"]));
+    assert!(!can_write(&world, &world.home.join("moved/made"), &[]));
 }
 
 #[test]
@@ -162,9 +236,9 @@ fn a_log_that_lost_any_one_line_still_gives_valid_requests() {
 fn a_log_from_a_later_release_is_refused_and_left_alone() {
     let world = World::new();
     world.prompt([], &[]);
-    let later = world.read(only_log(&world)).replacen("\"version\":1", "\"version\":2", 1) + "{\"torn";
+    let later = world.read(only_log(&world)).replacen("\"version\":2", "\"version\":3", 1) + "{\"torn";
     fs::write(only_log(&world), &later).unwrap();
-    assert!(world.attempt([], &["--continue"]).exited(1).stderr.contains("format version 2, newer"));
+    assert!(world.attempt([], &["--continue"]).exited(1).stderr.contains("format version 3, newer"));
     assert_eq!(world.read(only_log(&world)), later);
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dsanchor::agent::{Agent, Detail, Event, Start, Undone};
+use dsanchor::agent::{Agent, Detail, Event, Restored, Start};
 use dsanchor::config::{Config, Paths};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -34,7 +34,7 @@ async fn turn(world: &World, agent: &mut Agent, prompt: &str, calls: impl IntoIt
 
 /// The names of the files restored, removed and spared.
 async fn undo(world: &World, agent: &mut Agent) -> [String; 3] {
-    let Undone { restored, removed, spared, .. } = agent.undo().await.unwrap().unwrap();
+    let Restored { restored, removed, spared } = agent.undo().await.unwrap().unwrap().files;
     let name = |file: PathBuf| file.strip_prefix(&world.workspace).unwrap().display().to_string();
     let spared = spared.into_iter().map(|(file, _)| file).collect();
     [restored, removed, spared].map(|files| files.into_iter().map(name).collect::<Vec<_>>().join(" "))
@@ -195,4 +195,26 @@ async fn a_tracked_file_comes_back_whatever_rule_would_ignore_it() {
         assert_eq!(undo(&world, &mut agent).await, ["a.lock build/run", "", ""]);
     }
     assert_eq!([world.read("a.lock"), world.read("build/run"), world.read("build/out")], ["0", "0", "1\n"]);
+}
+
+#[test]
+fn an_undo_that_fails_says_why_and_leaves_the_turn_for_another_try() {
+    let world = repository(&[("a.txt", "before")]);
+    world.results([bash("echo after > a.txt")], &[]);
+    world.program("git", "echo 'fatal: no room' >&2; exit 128");
+    let said = world.run_with_input(&["--continue"], "/undo\n").stdout;
+    assert!(said.contains("no room") && !said.contains("Took back"), "{said}");
+    fs::remove_file(world.home.join("../bin/git")).unwrap();
+    assert!(world.run_with_input(&["--continue"], "/undo\n").stdout.contains("Took back"));
+    assert_eq!(world.read("a.txt"), "before");
+}
+
+#[test]
+fn a_turn_whose_snapshots_are_gone_is_taken_back_in_the_conversation_alone() {
+    let world = repository(&[("a.txt", "before")]);
+    world.results([bash("echo after > a.txt")], &[]);
+    fs::remove_dir_all(world.state.join("snapshots")).unwrap();
+    let said = world.run_with_input(&["--continue"], "/undo\n/undo\n").stdout;
+    assert!(["Took back", "snapshots are gone", "nothing to undo"].iter().all(|part| said.contains(part)), "{said}");
+    assert_eq!(world.read("a.txt"), "after\n");
 }

@@ -1,14 +1,14 @@
 //! `edit`: replaces exact text in a file.
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::deepseek::ToolSpec;
-use crate::tools::files::{Target, Text, line_numbers};
-use crate::tools::tool::{Running, Tool};
-use crate::tools::{Call, Output};
+use crate::tools::files::{Files, Text, line_numbers};
+use crate::tools::tool::{Call, Output, Tool, ToolError};
 
-pub(super) struct Edit;
+pub(super) struct Edit(pub(super) Files);
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -19,9 +19,10 @@ struct Arguments {
     replace_all: Option<bool>,
 }
 
+#[async_trait]
 impl Tool for Edit {
     fn spec(&self) -> ToolSpec {
-        super::spec(
+        ToolSpec::new(
             "edit",
             "Replace exact text in a file. `old_string` must match once, whitespace included, unless `replace_all` is set.",
             json!({
@@ -34,18 +35,18 @@ impl Tool for Edit {
         )
     }
 
-    fn run(&self, call: Call) -> Running<'_> {
-        call.blocking(run)
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        call.on_thread(&self.0, run).await
     }
 }
 
-fn run(call: &Call) -> Result<Output, String> {
+fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let Arguments { file_path, old_string, new_string, replace_all } = call.parse()?;
     if old_string.is_empty() {
         return Err("old_string is empty. To create a file, use `write`.".into());
     }
     let mut count = 0;
-    let edited = Target::writable(&call.toolbox, &file_path)?.edit(|bytes| {
+    let edited = files.writable(&file_path)?.edit(|bytes| {
         let places = Text(bytes).find(&old_string);
         count = places.len();
         if count == 0 {

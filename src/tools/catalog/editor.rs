@@ -4,19 +4,20 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::anchor::minimal_tool;
 use crate::deepseek::ToolSpec;
-use crate::tools::files::{Target, Text, line_numbers};
-use crate::tools::tool::{Running, Tool};
-use crate::tools::{Call, Effect, Output};
+use crate::tools::files::{Files, Target, Text, line_numbers};
+use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 const CLIPPED: &str = "<response clipped><NOTE>To save on context only part of this file has been shown to you. You \
                        should retry this tool after you have searched inside the file with `grep -n` in order to find \
                        the line numbers of what you are looking for.</NOTE>";
 
-pub(super) struct Editor;
+pub(super) struct Editor(pub(super) Files);
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -38,46 +39,54 @@ enum Command {
     Insert,
 }
 
+#[async_trait]
 impl Tool for Editor {
     fn spec(&self) -> ToolSpec {
-        super::minimal_spec("str_replace_editor")
+        minimal_tool("str_replace_editor")
     }
 
     fn effect(&self, arguments: &Value) -> Effect {
         if arguments["command"] == "view" { Effect::Reads } else { Effect::Changes }
     }
 
-    fn run(&self, call: Call) -> Running<'_> {
-        call.blocking(run)
+    fn limits_own_output(&self) -> bool {
+        true
+    }
+
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        call.on_thread(&self.0, run).await
     }
 }
 
-fn run(call: &Call) -> Result<Output, String> {
+fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let Arguments { command, path, file_text, insert_line, new_str, old_str, view_range } = call.parse()?;
     if !path.is_empty() && !path.starts_with('/') {
         return Err(format!(
             "The path {path} is not an absolute path, it should start with `/`. Maybe you meant /{path}?"
-        ));
+        )
+        .into());
     }
     let missing =
         |parameter: &str, command: &str| format!("Parameter `{parameter}` is required for command: {command}");
-    let limit = call.toolbox.settings().editor.max_output_chars;
+    let limit = files.workspace.settings().editor.max_output_chars;
     match command {
         Command::View => {
-            let target = Target::readable(&call.toolbox, &path)?;
+            let target = files.readable(&path)?;
             match (target.metadata()?.is_dir(), view_range) {
-                (true, None) => Ok(view_folder(call, &target, limit)),
+                (true, None) => Ok(view_folder(files, &target, limit)),
                 (true, Some(_)) => {
                     Err("The `view_range` parameter is not allowed when `path` points to a directory.".into())
                 }
-                (false, range) => view_file(&target, range.as_deref(), limit),
+                (false, range) => Ok(view_file(&target, range.as_deref(), limit)?),
             }
         }
         Command::Create => {
             let content = file_text.ok_or_else(|| missing("file_text", "create"))?;
-            let target = Target::writable(&call.toolbox, &path)?;
+            let target = files.writable(&path)?;
             if target.path.exists() {
-                return Err(format!("File already exists at: {path}. Cannot overwrite files using command `create`."));
+                return Err(
+                    format!("File already exists at: {path}. Cannot overwrite files using command `create`.").into()
+                );
             }
             Ok(Output { text: format!("New file created successfully at: {path}"), ..target.create(&content)? })
         }
@@ -86,12 +95,12 @@ fn run(call: &Call) -> Result<Output, String> {
             if old.is_empty() {
                 return Err("Parameter `old_str` is empty for command: str_replace".into());
             }
-            edit(call, &path, |bytes| replace(bytes, &path, &old, &new_str.unwrap_or_default()))
+            edit(files, &path, |bytes| replace(bytes, &path, &old, &new_str.unwrap_or_default()))
         }
         Command::Insert => {
             let after = insert_line.ok_or_else(|| missing("insert_line", "insert"))?;
             let new = new_str.ok_or_else(|| missing("new_str", "insert"))?;
-            edit(call, &path, |bytes| {
+            edit(files, &path, |bytes| {
                 usize::try_from(after).ok().and_then(|after| Text(bytes).insert(after, &new)).ok_or_else(|| {
                     let lines = Text(bytes).line_count();
                     format!(
@@ -104,10 +113,12 @@ fn run(call: &Call) -> Result<Output, String> {
     }
 }
 
-fn edit(call: &Call, path: &str, change: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>) -> Result<Output, String> {
-    let target = Target::writable(&call.toolbox, path)?;
+fn edit(files: &Files, path: &str, change: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>) -> Result<Output, ToolError> {
+    let target = files.writable(path)?;
     if target.metadata()?.is_dir() {
-        return Err(format!("The path {path} is a directory and only the `view` command can be used on directories"));
+        return Err(
+            format!("The path {path} is a directory and only the `view` command can be used on directories").into()
+        );
     }
     Ok(Output { text: format!("The file {path} has been edited successfully."), ..target.edit(change)? })
 }
@@ -151,17 +162,18 @@ fn view_file(target: &Target<'_>, range: Option<&[i64]>, limit: usize) -> Result
     for (line, number) in page.text.split('\n').zip(wanted) {
         let _ = writeln!(text, "{number:>6}  {line}");
     }
-    Ok(target.shown_in(Output::text(clip(text, limit)), &page))
+    Ok(target.shown_in(Output::text(clip(text, limit)), &page.metadata))
 }
 
-fn view_folder(call: &Call, target: &Target<'_>, limit: usize) -> Output {
+fn view_folder(files: &Files, target: &Target<'_>, limit: usize) -> Output {
+    let policy = files.workspace.policy();
     let visible = |below: &Path| {
         let entries = fs::read_dir(target.path.join(below)).into_iter().flatten().flatten();
         let is_shown = |entry: &fs::DirEntry| {
             let name = entry.file_name();
             !name.as_encoded_bytes().starts_with(b".") && name != "node_modules" && name != "__pycache__"
         };
-        let entries = entries.filter(is_shown).filter(|entry| call.toolbox.policy().may_read(&entry.path()));
+        let entries = entries.filter(is_shown).filter(|entry| policy.rules.may_read(&entry.path()));
         entries.map(|entry| (below.join(entry.file_name()), entry.path().is_dir())).collect::<Vec<_>>()
     };
     let top = visible(Path::new(""));

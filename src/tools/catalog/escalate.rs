@@ -1,17 +1,21 @@
 //! `escalate`: runs one command outside the sandbox, if the user agrees.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use futures_util::FutureExt;
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::bash::{Place, check, conclude, execute};
+use super::bash::{Commands, Place, check};
 use crate::deepseek::ToolSpec;
-use crate::tools::tool::{Running, Tool};
-use crate::tools::{Answer, Call, Question};
+use crate::frontend::{Answer, Frontend, Question};
+use crate::tools::tool::{Call, Output, Tool, ToolError};
 
-pub(super) struct Escalate;
+pub(super) struct Escalate {
+    pub(super) commands: Commands,
+    pub(super) frontend: Arc<dyn Frontend>,
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -19,9 +23,10 @@ struct Arguments {
     reason: Option<String>,
 }
 
+#[async_trait]
 impl Tool for Escalate {
     fn spec(&self) -> ToolSpec {
-        super::spec(
+        ToolSpec::new(
             "escalate",
             "Ask the user to run one command outside the sandbox, in a fresh shell that has the withheld variables. \
              Use it only when the sandbox blocks something that the task needs.",
@@ -33,32 +38,30 @@ impl Tool for Escalate {
         )
     }
 
-    fn run(&self, call: Call) -> Running<'_> {
-        async move {
-            let Arguments { mut command, reason } = call.parse()?;
-            check(&command)?;
-            let toolbox = &call.toolbox;
-            // The model means the folder that its shell is in, and the user must see that too.
-            if let Some(folder) =
-                toolbox.shell.folder().await.filter(|folder| Path::new(folder) != toolbox.config.workspace)
-            {
-                let folder = shlex::try_quote(&folder).map_err(|error| error.to_string())?;
-                command = format!("cd {folder} || exit\n{command}");
-            }
-            let question = Question::Escalate { command: command.clone(), reason: reason.unwrap_or_default() };
-            match toolbox.ask(question, &call.cancel).await {
-                Some(Answer::Once | Answer::Always) => {
-                    let (output, ran) = execute(&call, &command, Place::OutsideTheSandbox).await?;
-                    Ok(conclude(&call, output, &ran, None))
-                }
-                Some(Answer::No) => Err("the user refused. Do not try to get around that.".into()),
-                None => {
-                    Err("refused, because nobody can be asked in a headless run. Work inside the sandbox, or say in \
-                             your answer what was needed: the user can set `shell.writable` or `--permissions full`."
-                        .into())
-                }
-            }
+    fn limits_own_output(&self) -> bool {
+        true
+    }
+
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        let Arguments { mut command, reason } = call.parse()?;
+        check(&command)?;
+        let Commands { workspace, shell, .. } = &self.commands;
+        // The model means the folder that its shell is in, and the user must see that too.
+        if let Some(folder) = shell.folder().await.filter(|folder| Path::new(folder) != workspace.folder) {
+            let folder = shlex::try_quote(&folder).map_err(|error| error.to_string())?;
+            command = format!("cd {folder} || exit\n{command}");
         }
-        .boxed()
+        let question = Question::Escalate { command: command.clone(), reason: reason.unwrap_or_default() };
+        match self.frontend.ask_until(&call.cancel, question).await {
+            Some(Answer::Once | Answer::Always) => {
+                let (output, ran) = self.commands.execute(&call, &command, Place::OutsideTheSandbox).await?;
+                Ok(self.commands.conclude(output, &ran, None))
+            }
+            Some(Answer::No) => Err(ToolError::refused("the user refused. Do not try to get around that.")),
+            None => Err(ToolError::refused(
+                "refused, because nobody can be asked in a headless run. Work inside the sandbox, or say in \
+                             your answer what was needed: the user can set `shell.writable` or `--permissions full`.",
+            )),
+        }
     }
 }

@@ -3,19 +3,19 @@
 use std::path::Path;
 use std::sync::Mutex;
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::compress::Source;
 use crate::deepseek::ToolSpec;
-use crate::tools::files::{Pattern, Target, walk};
-use crate::tools::tool::{Running, Tool};
-use crate::tools::{Call, Effect, Output, locked};
+use crate::sync::locked;
+use crate::tools::files::{Files, Pattern, walk};
+use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 /// The names are held in memory to be sorted.
 const MOST: usize = 500_000;
 
-pub(super) struct Glob;
+pub(super) struct Glob(pub(super) Files);
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -23,9 +23,10 @@ struct Arguments {
     path: Option<String>,
 }
 
+#[async_trait]
 impl Tool for Glob {
     fn spec(&self) -> ToolSpec {
-        super::spec(
+        ToolSpec::new(
             "glob",
             "List the files that match a glob such as `src/**/*.{ts,tsx}`. A pattern with no slash matches names at any \
              depth. Honours .gitignore.",
@@ -41,12 +42,12 @@ impl Tool for Glob {
         Effect::Reads
     }
 
-    fn run(&self, call: Call) -> Running<'_> {
-        call.blocking(run)
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        call.on_thread(&self.0, run).await
     }
 }
 
-fn run(call: &Call) -> Result<Output, String> {
+fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let Arguments { pattern, path } = call.parse()?;
     let mut root = path.filter(|path| !path.is_empty()).unwrap_or_else(|| ".".into());
     let mut pattern = pattern;
@@ -58,7 +59,7 @@ fn run(call: &Call) -> Result<Output, String> {
         pattern = format!("./{rest}");
     }
     let names = Mutex::new(Vec::new());
-    walk(call, &Target::readable(&call.toolbox, &root)?, Some(&Pattern::new(&pattern)?), || {
+    walk(call, &files.readable(&root)?, Some(&Pattern::new(&pattern)?), || {
         |_: &Path, shown: &Path| {
             let name = shown.to_string_lossy().into_owned();
             let mut names = locked(&names);
@@ -71,7 +72,7 @@ fn run(call: &Call) -> Result<Output, String> {
         return Ok(Output::text("No files found."));
     }
     names.sort_unstable();
-    let mut output = call.toolbox.capture(Source::Other).of(&names.join("\n"));
+    let mut output = Output::text(names.join("\n"));
     if names.len() >= MOST {
         output.note(&format!("[the search stopped at {MOST} files, and there may be more: narrow it]"));
     }

@@ -8,47 +8,42 @@ mod glob;
 mod grep;
 mod read;
 mod skill;
-mod subagent;
 mod todo_write;
 mod web;
 mod write;
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
-use super::Toolbox;
+use super::supplies::Supplies;
 use super::tool::Tool;
-use crate::deepseek::ToolSpec;
+use bash::{Bash, Commands};
+use edit::Edit;
+use editor::Editor;
+use escalate::Escalate;
+use glob::Glob;
+use grep::Grep;
+use read::Read;
+use skill::Skill;
+use todo_write::TodoWrite;
+use web::{Service, Web};
+use write::Write;
 
-/// The tools in the order that the model sees them.
-pub(super) fn built_in(toolbox: &Toolbox) -> Vec<Arc<dyn Tool>> {
-    let mut tools: Vec<Arc<dyn Tool>> = vec![
-        Arc::new(bash::Bash),
-        Arc::new(editor::Editor),
-        Arc::new(read::Read),
-        Arc::new(write::Write),
-        Arc::new(edit::Edit),
-        Arc::new(glob::Glob),
-        Arc::new(grep::Grep),
-        Arc::new(todo_write::TodoWrite),
-        Arc::new(web::Web::Search),
-        Arc::new(web::Web::Fetch),
-        Arc::new(escalate::Escalate),
-        Arc::new(skill::Skill),
-    ];
-    if !toolbox.is_subagent {
-        tools.push(Arc::new(subagent::Subagent));
-    }
-    tools
-}
-
-fn spec(name: &str, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
-    let parameters = json!({ "type": "object", "properties": properties, "required": required });
-    ToolSpec { name: name.into(), description: description.into(), parameters }
-}
-
-/// The spec of one of the Minimal pair.
-fn minimal_spec(name: &str) -> ToolSpec {
-    crate::anchor::minimal_tools().into_iter().find(|tool| tool.name == name).expect("the pair has these two names")
+/// The tools in the order that the model sees them, each with what it needs.
+pub(crate) fn built_in(supplies: &Supplies) -> Vec<Arc<dyn Tool>> {
+    let Supplies { workspace, frontend, client, captures, shell, rtk, skills, .. } = supplies;
+    let commands = Commands { workspace: workspace.clone(), shell: shell.clone(), captures: captures.clone() };
+    vec![
+        Arc::new(Bash { commands: commands.clone(), rtk: rtk.clone(), frontend: frontend.clone() }),
+        Arc::new(Editor(supplies.files())),
+        Arc::new(Read { files: supplies.files(), captures: captures.clone() }),
+        Arc::new(Write(supplies.files())),
+        Arc::new(Edit(supplies.files())),
+        Arc::new(Glob(supplies.files())),
+        Arc::new(Grep { files: supplies.files(), captures: captures.clone() }),
+        Arc::new(TodoWrite),
+        Arc::new(Web { service: Service::Search, client: client.clone(), workspace: workspace.clone() }),
+        Arc::new(Web { service: Service::Fetch, client: client.clone(), workspace: workspace.clone() }),
+        Arc::new(Escalate { commands, frontend: frontend.clone() }),
+        Arc::new(Skill(skills.clone())),
+    ]
 }

@@ -1,17 +1,22 @@
 //! `read`: a page of a file, with line numbers.
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::compress::Source;
 use crate::deepseek::ToolSpec;
-use crate::tools::files::Target;
-use crate::tools::tool::{Running, Tool};
-use crate::tools::{Call, Effect, Output};
+use crate::tools::capture::Captures;
+use crate::tools::files::Files;
+use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 const DEFAULT_LIMIT: usize = 2000;
 
-pub(super) struct Read;
+#[derive(Clone)]
+pub(super) struct Read {
+    pub(super) files: Files,
+    pub(super) captures: Captures,
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -21,9 +26,10 @@ struct Arguments {
     limit: Option<usize>,
 }
 
+#[async_trait]
 impl Tool for Read {
     fn spec(&self) -> ToolSpec {
-        super::spec(
+        ToolSpec::new(
             "read",
             "Read a text file. Each line follows its number and a tab, which are not part of the file. A long file \
              comes in pages, and the last line says how to go on.",
@@ -40,24 +46,28 @@ impl Tool for Read {
         Effect::Reads
     }
 
-    fn run(&self, call: Call) -> Running<'_> {
-        call.blocking(run)
+    fn limits_own_output(&self) -> bool {
+        true
+    }
+
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        call.on_thread(self, run).await
     }
 }
 
-fn run(call: &Call) -> Result<Output, String> {
+fn run(Read { files, captures }: &Read, call: &Call) -> Result<Output, ToolError> {
     let Arguments { file_path, offset, limit } = call.parse()?;
-    let target = Target::readable(&call.toolbox, &file_path)?;
+    let target = files.readable(&file_path)?;
     let (first, limit) = (offset.unwrap_or(1).max(1), limit.filter(|&limit| limit > 0).unwrap_or(DEFAULT_LIMIT));
     // A page that ends early loses nothing, whereas the budget would cut out its middle.
-    let mut room = call.toolbox.settings().compress.max_output_chars;
+    let mut room = files.workspace.settings().compress.max_output_chars;
     let page = target.page(first..=first.saturating_add(limit - 1), room)?;
     let total = page.newlines + usize::from(page.has_open_line);
     if total == 0 {
-        return Ok(target.shown_in(Output::text("(empty file)"), &page));
+        return Ok(target.shown_in(Output::text("(empty file)"), &page.metadata));
     }
     if first > total {
-        return Err(format!("offset {first} is past the end of {file_path}, which has {total} lines"));
+        return Err(format!("offset {first} is past the end of {file_path}, which has {total} lines").into());
     }
 
     let (mut text, mut last, mut is_line_cut) = (String::new(), first, false);
@@ -71,7 +81,7 @@ fn run(call: &Call) -> Result<Output, String> {
         text.push_str(&row);
         (room, last) = (left, number);
     }
-    let mut output = call.toolbox.capture(Source::Read).of(text.strip_suffix('\n').unwrap_or(&text));
+    let mut output = captures.start(Source::Read).of(text.strip_suffix('\n').unwrap_or(&text));
     if is_line_cut {
         output
             .note(&format!("[line {first} is too long to show whole: use bash, such as `cut -c`, for the rest of it]"));
@@ -79,5 +89,5 @@ fn run(call: &Call) -> Result<Output, String> {
     if last < total {
         output.note(&format!("[lines {first}-{last} of {total}; continue with offset={}]", last + 1));
     }
-    Ok(target.shown_in(output, &page))
+    Ok(target.shown_in(output, &page.metadata))
 }

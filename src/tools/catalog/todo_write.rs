@@ -1,13 +1,12 @@
 //! `todo_write`: the model's plan, which the user sees and which outlives compaction.
 
-use futures_util::FutureExt;
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::deepseek::ToolSpec;
-use crate::session::{Todo, TodoStatus};
-use crate::tools::tool::{Running, Tool};
-use crate::tools::{Call, Detail, Effect, Output};
+use crate::session::{Detail, Todo, TodoStatus};
+use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 pub(super) struct TodoWrite;
 
@@ -16,6 +15,7 @@ struct Arguments {
     todos: Vec<Todo>,
 }
 
+#[async_trait]
 impl Tool for TodoWrite {
     fn spec(&self) -> ToolSpec {
         let item = json!({
@@ -26,7 +26,7 @@ impl Tool for TodoWrite {
             },
             "required": ["content", "status"],
         });
-        super::spec(
+        ToolSpec::new(
             "todo_write",
             "Replace your todo list, which the user sees. Keep one for work of several steps, and update it as you go.",
             json!({ "todos": { "type": "array", "items": item } }),
@@ -38,13 +38,10 @@ impl Tool for TodoWrite {
         Effect::ReadsInOrder
     }
 
-    fn run(&self, call: Call) -> Running<'_> {
-        async move {
-            let Arguments { todos } = call.parse()?;
-            let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
-            let text = format!("Todo list updated: {done} of {} done.", todos.len());
-            Ok(Output { detail: Some(Detail::Todos { todos }), ..Output::text(text) })
-        }
-        .boxed()
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        let Arguments { todos } = call.parse()?;
+        let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
+        let text = format!("Todo list updated: {done} of {} done.", todos.len());
+        Ok(Output { detail: Some(Detail::Todos { todos }), ..Output::text(text) })
     }
 }

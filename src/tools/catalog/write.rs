@@ -1,14 +1,14 @@
 //! `write`: creates a file, or replaces one that the model has seen.
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::deepseek::ToolSpec;
-use crate::tools::files::{Target, Text};
-use crate::tools::tool::{Running, Tool};
-use crate::tools::{Call, Output};
+use crate::tools::files::{Files, Text};
+use crate::tools::tool::{Call, Output, Tool, ToolError};
 
-pub(super) struct Write;
+pub(super) struct Write(pub(super) Files);
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -17,9 +17,10 @@ struct Arguments {
     content: String,
 }
 
+#[async_trait]
 impl Tool for Write {
     fn spec(&self) -> ToolSpec {
-        super::spec(
+        ToolSpec::new(
             "write",
             "Create a file, with any missing folders, or replace one that you have read. For a part of a file, use `edit`.",
             json!({ "file_path": { "type": "string" }, "content": { "type": "string" } }),
@@ -27,14 +28,14 @@ impl Tool for Write {
         )
     }
 
-    fn run(&self, call: Call) -> Running<'_> {
-        call.blocking(run)
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        call.on_thread(&self.0, run).await
     }
 }
 
-fn run(call: &Call) -> Result<Output, String> {
+fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let Arguments { file_path, content } = call.parse()?;
-    let target = Target::writable(&call.toolbox, &file_path)?;
+    let target = files.writable(&file_path)?;
     let Ok(found) = target.metadata() else {
         return Ok(Output { text: format!("Created {file_path}."), ..target.create(&content)? });
     };

@@ -1,35 +1,22 @@
 //! Changes a file: atomically, and keeping its mode, owner and links.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-use std::path::{Path, PathBuf};
+use std::io::Read;
 use std::sync::Mutex;
 
 use bstr::ByteSlice;
-use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fsetxattr};
-use tempfile::NamedTempFile;
 
-use super::Target;
-use crate::tools::secrets::MARK;
-use crate::tools::{Detail, Output, locked};
+use super::target::Target;
+use crate::os::replace::write_atomically;
+use crate::session::Detail;
+use crate::sync::locked;
+use crate::tools::tool::Output;
+use crate::workspace::MARK;
 
 /// An edit holds the file in memory a few times over.
 const LARGEST: u64 = 512 << 20;
 /// Of a change, a front end gets this many lines around it, and at most this many bytes of each side.
 const CONTEXT_LINES: usize = 3;
 const DETAIL_BYTES: usize = 64 << 10;
-
-/// The files that file tools changed in this turn, each as it was before (`None` if it did not exist).
-#[derive(Default)]
-pub(crate) struct Originals(Mutex<BTreeMap<PathBuf, Option<Vec<u8>>>>);
-
-impl Originals {
-    pub(crate) fn take(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
-        std::mem::take(&mut locked(&self.0))
-    }
-}
 
 impl Target<'_> {
     /// Replaces an existing text file by what `edit` makes of it.
@@ -72,7 +59,7 @@ impl Target<'_> {
         }
         let detail = self.describe(old, after)?;
         write_atomically(&self.path, after).map_err(|error| format!("cannot write {}: {error}", self.shown))?;
-        locked(&self.toolbox.originals.0).entry(self.path.clone()).or_insert(before);
+        self.files.originals.keep(self.path.clone(), before);
         let seen = Some(self.version(&self.metadata()?));
         Ok(Output { detail: Some(detail), touched: Some(self.path.clone()), seen, ..Output::default() })
     }
@@ -98,7 +85,7 @@ impl Target<'_> {
         let start = start.max(same_start.saturating_sub(DETAIL_BYTES / 8));
         let show = |bytes: &[u8]| {
             let end = (bytes.len() - unshown).min(start + DETAIL_BYTES);
-            self.toolbox.secrets.redact(&String::from_utf8_lossy(&bytes[start..end]))
+            self.files.workspace.secrets.redact(&String::from_utf8_lossy(&bytes[start..end]))
         };
         let first_line = memchr::memchr_iter(b'\n', &before[..start]).count() + 1;
         Ok(Detail::Edit { path: self.shown.into(), first_line, before: show(before), after: show(after) })
@@ -119,58 +106,4 @@ fn shared_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
         end += size * pairs.take_while(|(old, new)| old == new).count();
     }
     (start, end)
-}
-
-/// Writes a file whose path is free of links, so that a reader sees all of the old bytes or all of the new.
-///
-/// Where a new file could not stand in for the old one (it has hard links, another owner, a mount of its own, or a
-/// folder that may not be written), the old one is written in place.
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    // Opening for writing also honours a read-only mode, which renaming over the file would not.
-    let mut old = match File::options().write(true).open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            fs::create_dir_all(folder)?;
-            return move_in(temporary_in(folder, 0o666)?, bytes, path);
-        }
-        opened => opened?,
-    };
-    let found = old.metadata()?;
-    if found.nlink() == 1 {
-        match stand_in(folder, &old, &found).and_then(|new| move_in(new, bytes, path)) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ResourceBusy) => {}
-            swapped => return swapped,
-        }
-    }
-    old.write_all(bytes)?;
-    old.set_len(bytes.len() as u64)
-}
-
-fn temporary_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().permissions(fs::Permissions::from_mode(mode)).tempfile_in(folder)
-}
-
-/// An empty file with the owner and mode of `old`.
-fn stand_in(folder: &Path, old: &File, found: &Metadata) -> io::Result<NamedTempFile> {
-    let new = temporary_in(folder, 0o600)?;
-    fchown(&new, Some(found.uid()), Some(found.gid()))?;
-    new.as_file().set_permissions(found.permissions())?;
-    copy_attributes(old, new.as_file());
-    Ok(new)
-}
-
-/// Access lists and security labels are extended attributes. Those that this user may not set are passed over.
-fn copy_attributes(old: &File, new: &File) {
-    let (mut names, mut value) = (vec![0; 1 << 16], vec![0; 1 << 16]);
-    let len = flistxattr(old, &mut names[..]).unwrap_or(0);
-    for name in names[..len].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-        let _ = fgetxattr(old, name, &mut value[..])
-            .and_then(|len| fsetxattr(new, name, &value[..len], XattrFlags::empty()));
-    }
-}
-
-fn move_in(mut new: NamedTempFile, bytes: &[u8], path: &Path) -> io::Result<()> {
-    new.write_all(bytes)?;
-    new.persist(path)?;
-    Ok(())
 }

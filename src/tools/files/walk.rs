@@ -5,8 +5,9 @@ use std::path::Path;
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::{WalkBuilder, WalkState};
 
-use super::Target;
-use crate::tools::{Call, Project};
+use super::target::Target;
+use crate::tools::tool::Call;
+use crate::workspace::Project;
 
 /// globset panics on a pattern that is far longer.
 const LONGEST_PATTERN: usize = 16_000;
@@ -55,13 +56,14 @@ pub(in crate::tools) fn walk<V: FnMut(&Path, &Path) -> bool + Send>(
     if !found.is_dir() && !found.is_file() {
         return Err(format!("{} is neither a folder nor a regular file", root.shown));
     }
-    let (policy, workspace) = (call.toolbox.policy(), call.toolbox.config.workspace.as_path());
+    let policy = root.files.workspace.policy();
+    let (rules, workspace) = (&policy.rules, root.files.workspace.folder.as_path());
     // Asking the policy about every file is costly, and most trees have nothing to hide.
     let may_hide = Path::new("/proc").starts_with(&root.path)
         || root.path.starts_with("/proc")
-        || policy.hidden.iter().any(|hidden| hidden.starts_with(&root.path));
+        || rules.hidden.iter().any(|hidden| hidden.starts_with(&root.path));
     // Ignore files above the project, such as the `*` of a repository of dotfiles, say nothing about it.
-    let is_in_repository = Project::around(&root.path, &call.toolbox.config.paths.home).git_dir.is_some();
+    let is_in_repository = Project::around(&root.path, &root.files.workspace.paths.home).git_dir.is_some();
     let mut builder = WalkBuilder::new(&root.path);
     builder.hidden(false).require_git(is_in_repository).parents(is_in_repository);
     if !is_in_repository && root.path.starts_with(workspace) {
@@ -72,7 +74,7 @@ pub(in crate::tools) fn walk<V: FnMut(&Path, &Path) -> bool + Send>(
         Box::new(move |entry| {
             let Ok(entry) = entry else { return WalkState::Continue };
             let path = entry.path();
-            if (entry.depth() > 0 && entry.file_name() == ".git") || (may_hide && !policy.may_read(path)) {
+            if (entry.depth() > 0 && entry.file_name() == ".git") || (may_hide && !rules.may_read(path)) {
                 return WalkState::Skip;
             }
             let is_wanted = entry.file_type().is_some_and(|kind| kind.is_file())

@@ -25,11 +25,12 @@ use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::McpStatus;
-use super::file::{Launch, as_text, expand};
 use super::flood::{Guarded, Noise};
+use super::launch::{Launch, as_text, expand};
+use super::status::McpStatus;
 use crate::deepseek::{http_client, root_cause};
-use crate::tools::{Secrets, Supervised, Toolbox};
+use crate::os::supervisor::Supervised;
+use crate::workspace::{Recipient, Secrets, Workspace};
 
 /// How long a server has for each step of its ending.
 const GRACE: Duration = Duration::from_millis(200);
@@ -112,14 +113,14 @@ impl Server {
     }
 
     /// Runs the server until it ends, is given up on, or the session closes.
-    pub(super) async fn run(self: Arc<Self>, toolbox: Toolbox, closing: CancellationToken) {
+    pub(super) async fn run(self: Arc<Self>, workspace: Arc<Workspace>, closing: CancellationToken) {
         let ended = match (&self.launch.command, &self.launch.url) {
             _ if closing.is_cancelled() => return,
-            (Some(program), _) => self.run_program(program, &toolbox, &closing).await,
+            (Some(program), _) => self.run_program(program, &workspace, &closing).await,
             (None, Some(url)) => self.run_remote(url, &closing).await,
             (None, None) => Err("it has neither `command` nor `url`".into()),
         };
-        let cause = self.secrets.redact(&toolbox.secrets.redact(&ended.unwrap_or_else(|cause| cause)));
+        let cause = self.secrets.redact(&workspace.secrets.redact(&ended.unwrap_or_else(|cause| cause)));
         let cause = cause[..cause.floor_char_boundary(1000)].to_owned();
         self.advance(|state| !matches!(state, State::Failed(_)), State::Failed(cause));
     }
@@ -128,19 +129,17 @@ impl Server {
     async fn run_program(
         &self,
         program: &str,
-        toolbox: &Toolbox,
+        workspace: &Workspace,
         closing: &CancellationToken,
     ) -> Result<String, String> {
-        let path = |text: &str| expand(text).map(|text| toolbox.config.paths.expand_home(Path::new(&text)));
+        let path = |text: &str| expand(text).map(|text| workspace.paths.expand_home(Path::new(&text)));
         let folder = self.folder.join(path(self.launch.cwd.as_deref().unwrap_or("."))?);
         if !folder.is_dir() {
             return Err(format!("its `cwd`, {}, is not a folder", folder.display()));
         }
         let mut command = Command::new(path(program)?);
         command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        for name in toolbox.secrets.withheld().iter().chain(&Secrets::key_variables(&toolbox.config)) {
-            command.env_remove(name);
-        }
+        workspace.secrets.withhold_from(&mut command, Recipient::Server);
         for (name, value) in &self.launch.env {
             command.env(name, expand(&as_text(value))?);
         }

@@ -1,17 +1,17 @@
 //! Reads `mcp.json` and `.mcp.json`, and remembers which content the user has trusted.
 
-use std::collections::BTreeMap;
-use std::io::Write;
+use std::fs;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::{env, fs};
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::connection::{Server, State};
-use crate::config::{Paths, create_private_dir, digest_name, private_file, read_text};
-use crate::tools::{Project, Toolbox};
+use super::launch::Launch;
+use crate::config::{Paths, digest_name, read_text};
+use crate::os::files::{create_private_dir, private_file};
+use crate::workspace::Workspace;
 
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -21,39 +21,18 @@ pub(super) struct File {
     pub(super) servers: Vec<Arc<Server>>,
 }
 
-/// One server, as written. Other agents' own keys are passed over.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Launch {
-    pub(super) r#type: Option<String>,
-    pub(super) command: Option<String>,
-    pub(super) args: Vec<Value>,
-    pub(super) env: BTreeMap<String, Value>,
-    pub(super) cwd: Option<String>,
-    #[serde(alias = "serverUrl", alias = "httpUrl")]
-    pub(super) url: Option<String>,
-    pub(super) headers: BTreeMap<String, Value>,
-}
-
 impl File {
-    pub(super) fn of_user(toolbox: &Toolbox) -> Self {
-        Self::read(toolbox.config.paths.mcp_file(), toolbox.config.workspace.clone())
+    pub(super) fn of_user(workspace: &Workspace) -> Self {
+        Self::read(workspace.paths.mcp_file(), workspace.folder.clone())
     }
 
-    /// The nearest, from the working folder up to the project's root.
-    pub(super) fn of_project(toolbox: &Toolbox) -> Self {
-        let config = &toolbox.config;
-        let root = Project::around(&config.workspace, &config.paths.home).root;
-        let mut folders = config.workspace.ancestors().filter(|folder| folder.starts_with(&root));
-        let folder = folders.find(|folder| folder.join(".mcp.json").is_file()).unwrap_or(&root);
+    /// The nearest, from the working folder up to the project's root. Its servers wait for trust, unless it has that.
+    pub(super) fn of_project(workspace: &Workspace) -> Self {
+        let folder = workspace.folders_upward().into_iter().find(|folder| folder.join(".mcp.json").is_file());
+        let folder = folder.unwrap_or(&workspace.folder);
         let file = Self::read(folder.join(".mcp.json"), folder.into());
-        let (record, content) = file.trust_record(&config.paths);
-        if file.servers.is_empty() || fs::read_to_string(record).is_ok_and(|trusted| trusted == content) {
-            return file;
-        }
-        if config.trust_project {
-            file.trust(toolbox);
-        } else {
+        let (record, content) = file.trust_record(&workspace.paths);
+        if !file.servers.is_empty() && !fs::read_to_string(record).is_ok_and(|trusted| trusted == content) {
             file.move_servers(|state| matches!(state, State::NotStarted), &State::Untrusted);
         }
         file
@@ -78,17 +57,12 @@ impl File {
         (paths.state.join("trusted").join(name), format!("{}\n{}", self.path.display(), self.text))
     }
 
-    /// Lets its servers start, now and whenever the file has this content.
-    pub(super) fn trust(&self, toolbox: &Toolbox) {
+    /// Lets its servers start, now and whenever the file has this content. An error means only now.
+    pub(super) fn trust(&self, paths: &Paths) -> io::Result<()> {
         self.move_servers(|state| matches!(state, State::Untrusted), &State::NotStarted);
-        let (record, content) = self.trust_record(&toolbox.config.paths);
-        let remember = || {
-            create_private_dir(&record.with_file_name(""))?;
-            private_file().write(true).create(true).truncate(true).open(&record)?.write_all(content.as_bytes())
-        };
-        if let Err(error) = remember() {
-            toolbox.host.warn(format!("MCP: cannot remember that {} is trusted: {error}", self.path.display()));
-        }
+        let (record, content) = self.trust_record(paths);
+        create_private_dir(&record.with_file_name(""))?;
+        private_file().write(true).create(true).truncate(true).open(&record)?.write_all(content.as_bytes())
     }
 
     fn move_servers(&self, from: fn(&State) -> bool, to: &State) {
@@ -122,26 +96,6 @@ fn parse(text: &str) -> Result<Entries, String> {
     Ok(enabled.map(|(name, entry)| (name.clone(), launch(entry))).collect())
 }
 
-/// A value as text: people write a port as a number.
-pub(super) fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-/// Replaces each `${NAME}` and `${NAME:-default}` by the variable's value.
-pub(super) fn expand(mut text: &str) -> Result<String, String> {
-    let mut expanded = String::new();
-    while let Some((before, (inside, after))) =
-        text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-    {
-        let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
-        let value = env::var(name.trim_start_matches("env:")).ok().filter(|set| !set.is_empty() || default.is_none());
-        let value = value.as_deref().or(default).ok_or_else(|| format!("the variable {name} is not set"))?;
-        expanded.extend([before, value]);
-        text = after;
-    }
-    Ok(expanded + text)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -150,12 +104,5 @@ mod tests {
     fn null_is_absent_and_one_bad_entry_spares_the_others() {
         let entries = parse(r#"{"mcpServers": {"a": {"args": null, "env": {"A": null}}, "b": 1}}"#).unwrap();
         assert!(entries[0].1.as_ref().is_ok_and(|launch| launch.env.is_empty()) && entries[1].1.is_err());
-    }
-
-    #[test]
-    fn variables_expand_and_a_missing_one_is_named() {
-        let name = env!("CARGO_PKG_NAME");
-        assert_eq!(expand("${CARGO_PKG_NAME}/${NO_SUCH_NAME:-中} $1 ${").unwrap(), format!("{name}/中 $1 ${{"));
-        assert_eq!(expand("${NO_SUCH_NAME}").unwrap_err(), "the variable NO_SUCH_NAME is not set");
     }
 }

@@ -4,20 +4,22 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use async_trait::async_trait;
 use rmcp::ServiceError;
 use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::connection::{Server, State, transport_fault};
-use super::{MCP_PREFIX, schema};
-use crate::compress::Source;
+use super::schema;
+use crate::anchor;
 use crate::config::Permissions;
 use crate::deepseek::ToolSpec;
-use crate::tools::tool::{Running, Tool};
-use crate::tools::{Call, Effect, Output, Toolbox, catalog};
+use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
+use crate::workspace::Workspace;
 
+/// How every MCP tool's name begins.
+pub(in crate::tools) const MCP_PREFIX: &str = "mcp__";
 /// The API's limits on a name and on the whole catalog.
 const LONGEST_NAME: usize = 64;
 const MOST_TOOLS: usize = 128;
@@ -27,15 +29,20 @@ const LONGEST_DESCRIPTION: usize = 8 << 10;
 struct RemoteTool {
     spec: ToolSpec,
     server: Arc<Server>,
+    workspace: Arc<Workspace>,
     own_name: String,
     is_read_only: bool,
 }
 
-/// The tools of the servers that are ready, in the order of the files.
-pub(super) fn catalog(servers: &[&Arc<Server>], toolbox: &Toolbox) -> Vec<Arc<dyn Tool>> {
-    let anchor = &toolbox.settings().anchor;
-    let wanted = || anchor.promoted_tools.iter().chain(&anchor.bootstrap_tools);
-    let (mut tools, mut taken) = (Vec::<Arc<dyn Tool>>::new(), HashSet::new());
+/// The tools of the servers that are ready, in the order of the files, and why any were left out.
+pub(super) fn catalog(
+    servers: &[&Arc<Server>],
+    workspace: &Arc<Workspace>,
+    others: usize,
+) -> (Vec<Arc<dyn Tool>>, Vec<String>) {
+    let settings = workspace.settings();
+    let wanted = [&settings.anchor.promoted_tools[..], &settings.anchor.bootstrap_tools].concat();
+    let (mut tools, mut taken, mut left_out) = (Vec::<Arc<dyn Tool>>::new(), HashSet::new(), Vec::new());
     for (index, server) in servers.iter().enumerate() {
         let State::Ready(_, listed) = server.state.borrow().clone() else { continue };
         // Whether or not its twin is up, so that a name means the same tool in a resumed session.
@@ -50,32 +57,33 @@ pub(super) fn catalog(servers: &[&Arc<Server>], toolbox: &Toolbox) -> Vec<Arc<dy
                 Ok((name.filter(|_| !own_name.is_empty()).ok_or("it has no name of its own")?, parameters))
             });
             match usable {
-                Ok((name, parameters)) if wanted().any(|wanted| wanted == "all" || *wanted == name) => {
+                Ok((name, parameters)) if anchor::includes(&wanted, &name) => {
                     let description = tool["description"].as_str().or(tool["title"].as_str()).unwrap_or(own_name);
-                    let mut description = server.secrets.redact(&toolbox.secrets.redact(description));
+                    let mut description = server.secrets.redact(&workspace.secrets.redact(description));
                     description.truncate(description.floor_char_boundary(LONGEST_DESCRIPTION));
                     tools.push(Arc::new(RemoteTool {
                         spec: ToolSpec { name, description, parameters },
                         server: Arc::clone(server),
+                        workspace: Arc::clone(workspace),
                         own_name: own_name.into(),
                         is_read_only: tool["annotations"]["readOnlyHint"] == true,
                     }));
                 }
                 Ok(_) => {}
-                Err(cause) => toolbox.host.warn(format!("MCP: left out `{own_name}` of {}: {cause}", server.name)),
+                Err(cause) => left_out.push(format!("left out `{own_name}` of {}: {cause}", server.name)),
             }
         }
     }
-    let room = MOST_TOOLS - catalog::built_in(toolbox).len();
+    let room = MOST_TOOLS.saturating_sub(others);
     if let Some(first) = tools.get(room) {
-        toolbox.host.warn(format!(
-            "MCP: left out {} tools, from {} on, because the API takes {MOST_TOOLS} (anchor.promoted_tools chooses)",
+        left_out.push(format!(
+            "left out {} tools, from {} on, because the API takes {MOST_TOOLS} (anchor.promoted_tools chooses)",
             tools.len() - room,
             first.spec().name
         ));
     }
     tools.truncate(room);
-    tools
+    (tools, left_out)
 }
 
 fn plain(name: &str) -> String {
@@ -92,6 +100,7 @@ fn names(server: &str, tool: &str, needs_digest: bool) -> impl Iterator<Item = S
     (whole.len() <= LONGEST_NAME && !needs_digest).then_some(whole).into_iter().chain([marked])
 }
 
+#[async_trait]
 impl Tool for RemoteTool {
     fn spec(&self) -> ToolSpec {
         self.spec.clone()
@@ -101,26 +110,23 @@ impl Tool for RemoteTool {
         if self.is_read_only { Effect::Reads } else { Effect::Changes }
     }
 
-    fn run(&self, call: Call) -> Running<'_> {
-        async move {
-            let settings = call.toolbox.settings();
-            if settings.permissions == Permissions::ReadOnly && !self.is_read_only {
-                return Err("the session is read-only, and the server does not mark this tool as read-only".into());
-            }
-            let seconds = settings.shell.timeout_secs;
-            // Dropping the request tells the server that it is cancelled.
-            let asking = timeout(Duration::from_secs(seconds.into()), self.ask(&call.arguments));
-            let answer = call.cancel.run_until_cancelled(asking).await;
-            let answer = answer.ok_or("the user interrupted the call, which may have taken effect")?;
-            let answer = answer.map_err(|_| format!("no answer in {seconds} s; the call may have taken effect"))?;
-            let (Ok(text) | Err(text)) = &answer;
-            let mut output = call.toolbox.capture(Source::Other).of(&self.server.secrets.redact(text));
-            if answer.is_err() {
-                output = Output { saved: output.saved, ..Output::error(output.text.trim_start_matches("Error: ")) };
-            }
-            Ok(output)
+    async fn run(&self, call: Call) -> Result<Output, ToolError> {
+        let settings = self.workspace.settings();
+        if settings.permissions == Permissions::ReadOnly && !self.is_read_only {
+            return Err(ToolError::refused(
+                "the session is read-only, and the server does not mark this tool as read-only",
+            ));
         }
-        .boxed()
+        let seconds = settings.shell.timeout_secs;
+        // Dropping the request tells the server that it is cancelled.
+        let asking = timeout(Duration::from_secs(seconds.into()), self.ask(&call.arguments));
+        let answer = call.cancel.run_until_cancelled(asking).await;
+        let answer =
+            answer.ok_or(ToolError::interrupted("the user interrupted the call, which may have taken effect"))?;
+        match answer.map_err(|_| format!("no answer in {seconds} s; the call may have taken effect"))? {
+            Ok(text) => Ok(Output::text(self.server.secrets.redact(&text))),
+            Err(cause) => Err(self.server.secrets.redact(cause.trim_start_matches("Error: ")).into()),
+        }
     }
 }
 

@@ -5,21 +5,20 @@
 //! the end of the output, which a background job may hold open. `setup.bash` is the other side.
 
 use std::io;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::process::{ChildStdin, Command};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::channels::{Channels, Fifo, quoted};
-use super::processes::{children, kill_tree};
-use crate::config::Config;
-use crate::tools::sandbox::{Basis, Sandbox};
-use crate::tools::supervisor::{Supervised, find_program};
+use super::channels::{Channels, quoted};
+use crate::os::fifo::{Fifo, Receiver, Sender, read_waiting};
+use crate::os::processes::{self, Pid, children, find_program, kill_tree, nudge};
+use crate::os::sandbox::{Basis, Sandbox};
+use crate::os::supervisor::Supervised;
 
 /// A command that keeps printing may run this many times as long as a silent one.
 pub(crate) const OVERTIME: u32 = 6;
@@ -78,26 +77,25 @@ pub(super) struct Bash {
 impl Bash {
     /// Starts bash in the workspace. `adjust` has the last word on its environment.
     pub(super) async fn start(
-        config: &Config,
+        workspace: &Path,
         channels: Channels,
         sandbox: Sandbox,
         adjust: impl FnOnce(&mut Command),
     ) -> io::Result<Self> {
-        if !config.workspace.is_dir() {
-            return Err(io::Error::other(format!("the working folder {} is gone", config.workspace.display())));
+        if !workspace.is_dir() {
+            return Err(io::Error::other(format!("the working folder {} is gone", workspace.display())));
         }
         let Sandbox { mut wrapper, steps, basis, trial } = sandbox;
         wrapper.push(find_program("bash").ok_or_else(|| io::Error::other("bash is not on the PATH"))?.into());
         let mut command = Command::new(&wrapper[0]);
-        command.args(&wrapper[1..]).args(["--noprofile", "--norc"]).current_dir(&config.workspace);
+        command.args(&wrapper[1..]).args(["--noprofile", "--norc"]).current_dir(workspace);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         command.envs(UNATTENDED.iter().copied());
         START_UP.iter().for_each(|name| _ = command.env_remove(name));
         adjust(&mut command);
 
-        let Fifo { reader, writer } = channels.fifo(STATUS)?;
-        // SAFETY: a sandbox's steps are async-signal-safe.
-        let mut process = unsafe { Supervised::spawn_with(command, move || steps.iter().try_for_each(|step| step()))? };
+        let Fifo { reader, writer } = Fifo::create(&channels.path(STATUS))?;
+        let mut process = Supervised::spawn_after(steps, command)?;
         let mut control = process.child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let (trial, status) = (quoted(&trial.unwrap_or_else(|| channels.path("trial"))), channels.quoted(STATUS));
         let greeting = [&b"true >>"[..], &trial, b"; echo $? $$ >", &status, b"\n"].concat();
@@ -109,7 +107,7 @@ impl Bash {
             _ = process.child.wait() => None,
         };
         let (trial_status, pid) = greeted.as_deref().and_then(|line| line.split_once(' ')).unwrap_or_default();
-        let pid = pid.parse().ok().and_then(Pid::from_raw);
+        let pid = pid.parse().ok().and_then(processes::pid);
         Ok(Self {
             pid: pid.ok_or_else(|| io::Error::other("bash ended as it started"))?,
             is_confined: trial_status != "0",
@@ -133,7 +131,7 @@ impl Bash {
         // Until the call has ended properly, the shell is in an unknown state.
         self.is_usable = false;
         let earlier_jobs = self.jobs();
-        let Fifo { reader: mut output, writer } = self.channels.fifo(OUTPUT)?;
+        let Fifo { reader: mut output, writer } = Fifo::create(&self.channels.path(OUTPUT))?;
         self.channels.write_script(command)?;
         let [script, fifo, status] = [Channels::SCRIPT, OUTPUT, STATUS].map(|name| self.channels.quoted(name));
         let line =
@@ -142,7 +140,8 @@ impl Bash {
         let _ = self.control.write_all(&line.concat()).await;
 
         let ending = self.follow(&mut output, patience, cancel, sink).await?;
-        drain_once(&output, sink)?;
+        // Only what is there now, since a background job may never stop writing.
+        sink(&read_waiting(&output)?);
         self.is_usable = match ending {
             Ending::Exited(_) => true,
             Ending::ShellDied(_) => false,
@@ -190,7 +189,7 @@ impl Bash {
 
     /// Kills the running command and spares `earlier_jobs`. Says whether the shell came back within a second.
     async fn stop_command(&mut self, earlier_jobs: &[Pid], output: &mut Receiver) -> bool {
-        let _ = kill_process(self.pid, Signal::USR1);
+        nudge(self.pid);
         let mut killed = Vec::new();
         let mut kill_new = |jobs: Vec<Pid>| {
             killed.extend(jobs.into_iter().filter(|job| !earlier_jobs.contains(job) && kill_tree(*job)));
@@ -215,21 +214,11 @@ impl Bash {
 
     /// The shell's children, and the daemons that the supervisor has adopted.
     pub(super) fn jobs(&self) -> Vec<Pid> {
-        let supervisor = self.process.child.id().and_then(|id| Pid::from_raw(id as i32));
+        let supervisor = self.process.child.id().and_then(processes::pid);
         supervisor.into_iter().chain([self.pid]).flat_map(children).filter(|&job| job != self.pid).collect()
     }
 
     pub(super) async fn stop(self) {
         self.process.stop().await;
     }
-}
-
-/// Passes on what the FIFO holds now, and no more, since a background job may never stop writing.
-fn drain_once(output: &Receiver, sink: Sink<'_>) -> io::Result<()> {
-    let mut rest = vec![0; rustix::io::ioctl_fionread(output)? as usize];
-    if !rest.is_empty() {
-        let len = rustix::io::read(output, &mut rest)?;
-        sink(&rest[..len]);
-    }
-    Ok(())
 }

@@ -1,30 +1,20 @@
 //! The files through which the agent and one bash talk.
 
-use std::ffi::CString;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
-use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
 
-use crate::config::{Paths, children, create_private_dir, is_older_than, private_file};
-use crate::tools::policy::resolve;
+use crate::config::Paths;
+use crate::os::files::{children, create_private_dir, is_older_than, private_file, resolve, write_at};
 
 /// A private folder among dsanchor's own, where cleaning `/tmp` cannot reach it.
 pub(super) struct Channels {
     folder: TempDir,
     /// Locked, which tells other agents that the folder is alive.
     script: File,
-}
-
-/// A FIFO with both ends open. While ours is among its writers, reading waits instead of reporting the end.
-pub(super) struct Fifo {
-    pub(super) reader: Receiver,
-    pub(super) writer: Sender,
 }
 
 impl Channels {
@@ -55,26 +45,14 @@ impl Channels {
 
     /// Overwrites in place: on ext4, emptying the file first would force its blocks to the disk at every step.
     pub(super) fn write_script(&self, command: &[u8]) -> io::Result<()> {
-        self.script.write_all_at(command, 0)?;
+        write_at(&self.script, command, 0)?;
         self.script.set_len(command.len() as u64)
-    }
-
-    /// Makes a new FIFO. Whoever has an earlier one of that name open keeps writing to the earlier one.
-    pub(super) fn fifo(&self, name: &str) -> io::Result<Fifo> {
-        let path = self.path(name);
-        let _ = fs::remove_file(&path);
-        let c_path = CString::new(path.as_os_str().as_bytes())?;
-        // SAFETY: the pointer is to a C string that outlives the call.
-        if unsafe { libc::mkfifo(c_path.as_ptr(), 0o600) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        Ok(Fifo { reader: OpenOptions::new().open_receiver(&path)?, writer: OpenOptions::new().open_sender(&path)? })
     }
 }
 
 /// A path as a word of a command.
 pub(super) fn quoted(path: &Path) -> Vec<u8> {
-    shlex::bytes::try_quote(path.as_os_str().as_bytes()).unwrap_or_default().into_owned()
+    shlex::bytes::try_quote(path.as_os_str().as_encoded_bytes()).unwrap_or_default().into_owned()
 }
 
 /// Clears away the folders of agents that were killed.

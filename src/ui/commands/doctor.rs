@@ -5,12 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use tokio::process::Command;
-use tokio_util::sync::CancellationToken;
 
-use crate::agent::{Agent, Event, McpStatus, Start};
-use crate::config::{ApiSettings, Config, KEY_VARIABLE, Permissions, RtkMode, create_private_dir};
+use crate::agent::{Agent, Error, Event, McpStatus, Start};
+use crate::config::{ApiSettings, Config, KEY_VARIABLE, Permissions, RtkMode};
 use crate::deepseek::{ApiError, Client};
-use crate::tools::{Supervised, find_program, locked};
+use crate::os::files::create_private_dir;
+use crate::os::processes::find_program;
+use crate::os::supervisor::Supervised;
+use crate::sync::locked;
 use crate::ui::cli::Cli;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, print};
@@ -52,22 +54,23 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
             locked(&heard).push(text);
         }
     });
-    let opened = cli.config().map_err(Into::into).and_then(|config| Agent::open(config, Start::New, listener));
+    let opened = cli
+        .config()
+        .map_err(Into::into)
+        .and_then(|config| Ok::<_, Error>((Agent::open(config.clone(), Start::New, listener)?, config)));
     report.add("bash", version_of("bash").await.map_or_else(|| Fault("not on the PATH: install it".into()), Fine));
     let no_git = || Note("not on the PATH: install it, or /undo cannot take back what commands changed".into());
     report.add("git", version_of("git").await.map_or_else(no_git, Fine));
     match opened {
         Err(error) => report.add("settings", Fault(format!("{error}. Mend that, and the other checks can run"))),
-        Ok(mut agent) => {
-            check_files(agent.config(), &mut report);
-            check_account(agent.config(), &mut report).await?;
-            check_tools(&mut agent, &mut report).await;
+        Ok((agent, config)) => {
+            check_files(&config, &mut report);
+            check_account(&config, &mut report).await?;
+            check_tools(&agent, &mut report).await;
             agent.close().await;
         }
     }
-    // Each MCP server already has a line in the report. Only the warnings about a tool that was left out add to it.
-    let told = |text: &&String| text.starts_with("MCP: ") && !text.starts_with("MCP: left out");
-    locked(&warnings).iter().filter(|text| !told(text)).for_each(|text| report.add("warning", Note(text.clone())));
+    locked(&warnings).iter().for_each(|text| report.add("warning", Note(text.clone())));
     if report.faults == 0 { Ok(0) } else { Err(Failure::failed(format!("{} check(s) failed", report.faults))) }
 }
 
@@ -138,8 +141,8 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-async fn check_tools(agent: &mut Agent, report: &mut Report) {
-    let sandbox = match agent.is_confined().await {
+async fn check_tools(agent: &Agent, report: &mut Report) {
+    let sandbox = match agent.supplies.shell.is_confined().await {
         Err(cause) => Fault(format!("{cause}. Check that bash runs")),
         Ok(_) if agent.settings().permissions == Permissions::Full => Note("none, because permissions is full".into()),
         Ok(true) => Fine("it refused a trial write".into()),
@@ -150,7 +153,7 @@ async fn check_tools(agent: &mut Agent, report: &mut Report) {
         ),
     };
     report.add("sandbox", sandbox);
-    let rtk = match agent.rtk_status().await {
+    let rtk = match agent.supplies.rtk.status().await {
         Some(rtk) => {
             rtk.version.map_or_else(|| Note(format!("{} does not run: reinstall it", rtk.path.display())), Fine)
         }
@@ -161,10 +164,14 @@ async fn check_tools(agent: &mut Agent, report: &mut Report) {
     };
     report.add("rtk", rtk);
     report.add("skills", Fine(format!("{} found", agent.skills().len())));
-    agent.start_mcp_servers(&CancellationToken::new()).await;
+    let status = agent.status();
+    let left_out = agent.supplies.mcp.examine(status.tools.len() + status.withheld_tools.len()).await;
     let servers = agent.mcp_servers();
     if servers.is_empty() {
-        report.add("MCP", Fine(format!("no servers in {} or .mcp.json", agent.config().paths.mcp_file().display())));
+        report.add(
+            "MCP",
+            Fine(format!("no servers in {} or .mcp.json", agent.supplies.workspace.paths.mcp_file().display())),
+        );
     }
     for server in servers {
         let finding = match &server.status {
@@ -176,4 +183,5 @@ async fn check_tools(agent: &mut Agent, report: &mut Report) {
         };
         report.add("MCP", finding);
     }
+    left_out.into_iter().for_each(|reason| report.add("MCP", Note(reason)));
 }

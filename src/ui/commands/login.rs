@@ -2,8 +2,9 @@
 
 use std::io::{self, BufRead, IsTerminal, Read, Write, stdin};
 
-use crate::config::{Config, KEY_VARIABLE, Paths, clean_text, create_private_dir};
+use crate::config::{Config, KEY_VARIABLE, Paths, clean_text};
 use crate::deepseek::{ApiError, Client};
+use crate::os::files::create_private_dir;
 use crate::os::signals::Signals;
 use crate::os::terminal::{self, Modes};
 use crate::ui::failure::Failure;

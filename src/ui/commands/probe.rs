@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Start, Stop};
 use crate::config::{Config, Effort};
-use crate::deepseek::{ApiError, Assembly, Bill, Client, Delta, Retries, Usage};
+use crate::deepseek::{ApiError, Bill, Client, Delta, Model, Retries, Usage};
 use crate::ui::failure::Failure;
 use crate::ui::text::{dollars, print, say};
 
@@ -82,25 +82,29 @@ async fn measure(config: &Config, is_anchored: bool, trials: u32, bill: &mut Bil
 async fn trial(client: &Client, config: &Config, body: &Bytes) -> Result<(i32, Usage), ApiError> {
     let mut retries = Retries::new(&config.settings.api);
     loop {
-        let (reasoned, mut assembly) = (CancellationToken::new(), Assembly::default());
-        let watch = |delta| match delta {
-            Delta::Reasoning(_) => {}
+        let (reasoned, mut reasoning, mut speaks_first, mut usage) =
+            (CancellationToken::new(), String::new(), false, None);
+        let mut watch = |delta| match delta {
+            Delta::Reasoning(more) => reasoning += &more,
+            Delta::Usage(so_far) => usage = Some(so_far),
             Delta::Text(text) if text.trim().is_empty() => {}
-            Delta::Text(_) | Delta::Call => reasoned.cancel(),
+            Delta::Text(_) | Delta::Call => {
+                speaks_first |= delta != Delta::Call;
+                reasoned.cancel();
+            }
         };
-        let sent = reasoned.run_until_cancelled(client.chat(body.clone(), &mut assembly, watch)).await;
-        let Assembly { reply, usage, .. } = &assembly;
-        // Only the reasoning is scored, so an error in the rest of the reply is no reason to retry.
-        let has_reasoned = reasoned.is_cancelled() || (assembly.is_finished() && !reply.reasoning.is_empty());
+        let sent = reasoned.run_until_cancelled(client.reply(body.clone(), &mut watch)).await;
+        // What follows the reasoning, if anything does, need not be sound.
+        let sent = sent.map(|sent| sent.and_then(|reply| if reasoning.is_empty() { reply.check() } else { Ok(()) }));
         match sent {
-            Some(Err(error)) if !has_reasoned => {
+            Some(Err(error)) if !reasoned.is_cancelled() => {
                 let pause = retries.after(&error).ok_or_else(|| error.clone())?;
                 say(&format!("retry {} in {:.1} s: {error}", retries.made(), pause.as_secs_f64()));
                 tokio::time::sleep(pause).await;
             }
             _ => {
-                let usage = usage.unwrap_or_else(|| estimate(body.len(), reply.reasoning.len()));
-                return Ok((score(&reply.reasoning, !reply.text.trim().is_empty()), usage));
+                let usage = usage.unwrap_or_else(|| estimate(body.len(), reasoning.len()));
+                return Ok((score(&reasoning, speaks_first), usage));
             }
         }
     }

@@ -4,8 +4,7 @@ use std::time::Instant;
 
 use super::render::{ACCENT, BAD, BOLD, DIM, GOOD, Lexer, Line, PLAIN, abridge, clock, count, diff, text_lines};
 use crate::agent::Detail;
-use crate::anchor::HELD;
-use crate::session::{Todo, TodoStatus};
+use crate::session::{CallStatus, Todo, TodoStatus};
 
 const COMMAND_ROWS: usize = 6;
 const OUTPUT_ROWS: usize = 5;
@@ -44,7 +43,7 @@ impl Call {
         [self.heading(Line::of(ACCENT, spinner), width), indented(output, width)].concat()
     }
 
-    pub fn finished(&self, text: &str, is_error: bool, detail: Option<&Detail>, width: usize) -> Vec<Line> {
+    pub fn finished(&self, text: &str, status: CallStatus, detail: Option<&Detail>, width: usize) -> Vec<Line> {
         let inner = width.saturating_sub(4);
         let body = match detail {
             Some(Detail::Edit { first_line, before, after, .. }) => {
@@ -54,19 +53,23 @@ impl Call {
             }
             Some(Detail::Todos { todos }) => todos.iter().flat_map(|todo| checklist_item(todo, inner)).collect(),
             None if self.is_from_user => text_lines(PLAIN, text).flat_map(|line| line.wrap(inner)).collect(),
-            None if is_error && text.starts_with("Error: ") => {
+            None if status.is_error() && text.starts_with("Error: ") => {
                 let mut rows = text_lines(BAD, text).take(100).flat_map(|line| line.wrap(inner)).collect();
                 abridge(&mut rows, OUTPUT_ROWS);
                 rows
             }
-            None if text == HELD => Line::of(DIM, "Held until the model has read the project's rules.").wrap(inner),
+            None if status == CallStatus::Held => {
+                Line::of(DIM, "Held until the model has read the project's rules.").wrap(inner)
+            }
             None if self.is_command() || text.lines().count() <= 1 => excerpt(text),
             None => vec![Line::of(DIM, count(text.lines().count(), "line"))],
         };
-        let mark = match is_error {
-            true => Line::of(BAD, "✗"),
-            false if text == HELD => Line::of(DIM, "○"),
-            false => Line::of(GOOD, "●"),
+        let mark = match status {
+            CallStatus::Ok => Line::of(GOOD, "●"),
+            CallStatus::Held => Line::of(DIM, "○"),
+            CallStatus::Error | CallStatus::Refused | CallStatus::Interrupted | CallStatus::Unfinished => {
+                Line::of(BAD, "✗")
+            }
         };
         [self.heading(mark, width), indented(body, width)].concat()
     }

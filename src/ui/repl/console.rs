@@ -11,7 +11,7 @@ use super::input::{Input, Usage};
 use super::render::{ACCENT, DIM, Line, PLAIN, abridge};
 use super::tty::width;
 use super::view::{SPINNER_STEP, View};
-use crate::tools::locked;
+use crate::sync::locked;
 
 const WAITING_ROWS: usize = 4;
 

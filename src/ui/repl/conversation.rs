@@ -53,8 +53,12 @@ impl Repl {
     /// Goes on in another session, with the model, effort and permissions now in force.
     pub async fn switch_session(&mut self, start: Start) -> Result<(), Failure> {
         let (mut config, now) = (self.config.clone(), self.agent.settings());
-        (config.settings.model, config.settings.effort) = (now.model.clone(), now.effort);
-        config.settings.permissions = now.permissions;
+        (config.settings.model, config.settings.effort) = (now.model, now.effort);
+        config.settings.permissions = match start {
+            Start::New => now.permissions,
+            // What `/permissions` gave this session was not given to a stored one.
+            Start::Continue | Start::Resume(_) => now.permissions.min(config.settings.permissions),
+        };
         let agent = Agent::open(config, start, self.console.clone())?;
         self.say_how_to_resume();
         std::mem::replace(&mut self.agent, agent).close().await;
@@ -67,13 +71,13 @@ impl Repl {
     pub fn greet(&self) {
         let is_message = |entry: &&Entry| match entry {
             Entry::Assistant { reply, .. } => !reply.text.trim().is_empty(),
-            other => matches!(other, Entry::User { .. }),
+            other => matches!(other, Entry::User(_)),
         };
         let messages: Vec<_> = self.agent.entries().iter().filter(is_message).collect();
         let (earlier, recent) = messages.split_at(messages.len().saturating_sub(REPLAYED));
         let status = self.agent.status();
         self.show(|view| {
-            view.block(status::header(self.agent.config()));
+            view.block(status::header(&self.config, &self.agent.settings()));
             view.folder = format!("{}/", self.config.workspace.display());
             view.status = Some(status);
             if !earlier.is_empty() {
@@ -82,7 +86,7 @@ impl Repl {
             for entry in recent {
                 match entry {
                     Entry::Assistant { reply, .. } => view.stream(Activity::Answering, &reply.text),
-                    Entry::User { text } => view.user(text),
+                    Entry::User(message) => view.user(&message.text()),
                     _ => {}
                 }
                 view.settle();

@@ -63,10 +63,10 @@ fn show(view: &mut View, event: Event) {
             view.calls.push(call);
         }
         Event::ToolOutput { id, text } => add_output(view, &id, &text),
-        Event::ToolResult { id, text, is_error, detail, .. } => {
+        Event::ToolResult { id, text, status, detail, .. } => {
             if let Some(index) = view.calls.iter().position(|call| call.id == id) {
                 let call = view.calls.remove(index);
-                view.block(call.finished(&text, is_error, detail.as_ref(), width()));
+                view.block(call.finished(&text, status, detail.as_ref(), width()));
             }
         }
         Event::Promoted { tools } => {

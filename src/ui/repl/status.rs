@@ -3,12 +3,11 @@
 use super::render::{ACCENT, BOLD, DIM, Line, PLAIN, WARN, flow};
 use super::tty::width;
 use crate::agent::Status;
-use crate::config::{Config, Permissions};
+use crate::config::{Config, Permissions, Settings};
 use crate::session::Phase;
 use crate::ui::text::dollars;
 
-pub fn header(config: &Config) -> Vec<Line> {
-    let settings = &config.settings;
+pub fn header(config: &Config, settings: &Settings) -> Vec<Line> {
     let folder = match config.workspace.strip_prefix(&config.paths.home) {
         Ok(below) => format!("~/{}", below.display()),
         Err(_) => config.workspace.display().to_string(),

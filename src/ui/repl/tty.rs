@@ -4,7 +4,7 @@ use std::io::{IsTerminal, stdin, stdout};
 use std::sync::Mutex;
 
 use crate::os::terminal::{self, Modes};
-use crate::tools::locked;
+use crate::sync::locked;
 
 /// The modes to go back to, while ours are in force. Static, because the panic hook needs them.
 static ORIGINAL: Mutex<Option<Modes>> = Mutex::new(None);

@@ -32,7 +32,7 @@ pub async fn run(repl: &mut Repl, arguments: &str) -> Done {
         }
         ["reset"] => {
             let Settings { compress, rtk, .. } = repl.config.settings.clone();
-            repl.agent.reconfigure(Settings { compress, rtk, ..repl.agent.settings().clone() })?;
+            repl.agent.reconfigure(Settings { compress, rtk, ..repl.agent.settings() })?;
             repl.say("Compression and rtk are reset to the settings at the start.");
         }
         ["set", key, value] => set(repl, key, value)?,
@@ -52,7 +52,7 @@ fn set(repl: &mut Repl, key: &str, value: &str) -> Done {
         _ if key.starts_with("compress.") || key.starts_with("rtk.") => key,
         _ => return Err(Failure::usage(format!("Unknown key {key}: see /rtk help")).into()),
     };
-    let mut settings = repl.agent.settings().clone();
+    let mut settings = repl.agent.settings();
     let value = match value {
         "on" if own_key != "rtk.mode" => "true",
         "off" if own_key != "rtk.mode" => "false",
@@ -79,7 +79,7 @@ fn show_settings(repl: &Repl, is_wanted: impl Fn(&str) -> bool) {
 }
 
 async fn verify(repl: &Repl) {
-    repl.say(&match repl.agent.rtk_status().await {
+    repl.say(&match repl.agent.supplies.rtk.status().await {
         Some(rtk) => format!("{}\n{}", rtk.version.as_deref().unwrap_or("rtk gave no version"), rtk.path.display()),
         None => "rtk: not found on the PATH. Compression works without it.".to_owned(),
     });

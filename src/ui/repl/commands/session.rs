@@ -57,12 +57,13 @@ pub async fn undo(repl: &mut Repl, _: &str) -> Done {
     };
     repl.say(&format!("Took back “{}”.", brief(&undone.title, 60)));
     let mut files = Vec::new();
-    for (verb, paths) in [("restored", &undone.restored), ("removed", &undone.removed)] {
+    for (verb, paths) in [("restored", &undone.files.restored), ("removed", &undone.files.removed)] {
         files.extend(paths.iter().take(FILES_NAMED).map(|path| (verb, relative(repl, path))));
         files.extend((paths.len() > FILES_NAMED).then(|| (verb, format!("{} more", paths.len() - FILES_NAMED))));
     }
-    files.extend(undone.spared.iter().map(|(path, why)| ("spared", format!("{}: {why}", relative(repl, path)))));
+    files.extend(undone.files.spared.iter().map(|(path, why)| ("spared", format!("{}: {why}", relative(repl, path)))));
     repl.list(files);
+    undone.problem.iter().for_each(|problem| repl.show(|view| view.warn(problem)));
     repl.show(|view| view.note(&format!("{} The next request may miss the cache.", undone.limits)));
     Ok(())
 }

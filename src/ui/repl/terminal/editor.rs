@@ -20,13 +20,14 @@ use rustyline::{Context, Editor, ExternalPrinter, completion, highlight, hint, v
 use super::complete;
 use super::keys::{Draft, Keys, Leave};
 use super::screen::{PROMPT_WIDTH, Screen, draft_rows, erase_up};
-use crate::config::{Config, create_private_dir, private_file, read_text};
+use crate::config::{Config, read_text};
+use crate::os::files::{create_private_dir, private_file};
 use crate::os::signals;
 use crate::os::terminal::run_editor;
-use crate::tools::Secrets;
 use crate::ui::repl::console::Console;
 use crate::ui::repl::render::{ACCENT, DIM, Line};
 use crate::ui::repl::tty;
+use crate::workspace::Secrets;
 
 /// Printing through rustyline is the only way to make it repaint. This prints nothing: the cursor goes up and down.
 const NOTHING: &str = "\x1b[A\n";

@@ -12,7 +12,7 @@ use rustyline::{
 use super::complete;
 use super::paste::Pastes;
 use crate::os::terminal::unread_bytes;
-use crate::tools::locked;
+use crate::sync::locked;
 use crate::ui::repl::console::{Console, State};
 
 /// The text before and after the caret.

@@ -1,0 +1,104 @@
+//! A session's log, with the settings that it is read under and the front end that hears of it.
+
+use std::sync::Arc;
+
+use super::outcome::Error;
+use crate::anchor;
+use crate::config::Settings;
+use crate::deepseek::WINDOW;
+use crate::frontend::Frontend;
+use crate::session::{Access, Entry, Log, Phase, Session};
+use crate::workspace::Workspace;
+
+/// How many characters of a prompt name its turn.
+const TITLE: usize = 100;
+
+/// What the loop and every hook work on.
+pub(super) struct Conversation {
+    pub(super) session: Session,
+    pub(super) workspace: Arc<Workspace>,
+    pub(super) frontend: Arc<dyn Frontend>,
+}
+
+impl Conversation {
+    pub(super) fn new(session: Session, workspace: Arc<Workspace>, frontend: Arc<dyn Frontend>) -> Self {
+        Self { session, workspace, frontend }
+    }
+
+    pub(super) fn log(&self) -> &Log {
+        self.session.log()
+    }
+
+    pub(super) fn entries(&self) -> &[Entry] {
+        self.log().entries()
+    }
+
+    pub(super) fn settings(&self) -> Arc<Settings> {
+        self.workspace.settings()
+    }
+
+    pub(super) fn append(&mut self, entry: Entry) -> Result<(), Error> {
+        Ok(self.session.append(entry)?)
+    }
+
+    pub(super) fn checkpoint(&mut self) -> Result<(), Error> {
+        Ok(self.session.checkpoint()?)
+    }
+
+    /// The phase of the next request.
+    pub(super) fn phase(&self) -> Phase {
+        anchor::phase(&self.settings().anchor, self.entries())
+    }
+
+    /// Whether the full catalog and the context are in the log.
+    pub(super) fn has_promoted_head(&self) -> bool {
+        anchor::head(self.entries()).is_some_and(|head| head.phase == Phase::Promoted)
+    }
+
+    /// In tokens: as the server has shown it to be, or else as the settings say.
+    pub(super) fn window(&self) -> u64 {
+        let settings = self.settings();
+        self.log().learnt_window(&server(&settings)).unwrap_or(settings.api.context_window.unwrap_or(WINDOW).into())
+    }
+
+    pub(super) fn learn_window(&mut self, window: u64) -> Result<(), Error> {
+        self.append(Entry::Learnt { server: server(&self.settings()), window })
+    }
+
+    /// Logs the start of a turn, after whatever has changed in the settings that a session keeps.
+    pub(super) fn begin_turn(&mut self, prompt: &str) -> Result<(), Error> {
+        let settings = self.settings();
+        if self.log().model() != Some((&settings.model, settings.effort)) {
+            if self.log().model().is_some() {
+                self.frontend.tell("The model or its effort changed, so this request does not hit the cache.");
+            }
+            self.append(Entry::Model { model: settings.model.clone(), effort: settings.effort })?;
+        }
+        self.log_access(None)?;
+        let prompt = self.workspace.secrets.redact(prompt);
+        let title = prompt.split_whitespace().take(TITLE).collect::<Vec<_>>().join(" ").chars().take(TITLE).collect();
+        self.append(Entry::Turn { time: jiff::Timestamp::now().as_second(), title })
+    }
+
+    /// Logs the permissions in force, with a folder that the user has just allowed, unless the log has them.
+    pub(super) fn log_access(&mut self, allowed: Option<String>) -> Result<(), Error> {
+        let mut folders = self.log().access().map(|access| access.folders.clone()).unwrap_or_default();
+        folders.extend(allowed.filter(|folder| !folders.contains(folder)));
+        let access = Access { permissions: self.settings().permissions, folders };
+        if self.log().access() == Some(&access) { Ok(()) } else { self.append(Entry::Access(access)) }
+    }
+
+    pub(super) fn add_user_message(&mut self, text: &str) -> Result<(), Error> {
+        let text = self.workspace.secrets.redact(text);
+        let entries = anchor::user_message(&self.settings().anchor, self.entries(), text);
+        entries.into_iter().try_for_each(|entry| self.append(entry))
+    }
+}
+
+/// Names the server and model that `settings` choose. It is a digest, because an address may have a password in it.
+///
+/// `api.context_window` is part of it, so that by setting that, the user overrules what was learnt.
+fn server(settings: &Settings) -> String {
+    let named = format!("{} {} {}", settings.base_url, settings.model, settings.api.context_window.unwrap_or(0));
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(named.as_bytes()))
+}

@@ -1,0 +1,112 @@
+//! The rules around the loop, one to a file. To add one, write its file and add a line to [`Hooks::new`].
+
+mod draft;
+mod environment;
+mod hold;
+mod hook;
+mod instruction_files;
+mod known_files;
+mod limits;
+mod repeats;
+mod skill_list;
+mod snapshots;
+mod steering;
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::budget::Budget;
+use super::conversation::Conversation;
+use super::outcome::{Error, Stop};
+use crate::anchor::Section;
+use crate::tools::{Output, Prepared, Supplies};
+use crate::workspace::Instructions;
+use hook::Hook;
+pub(super) use hook::{Finished, Role, Step};
+
+/// A fixed list. At each point of a turn, the hooks are called in its order.
+pub(super) struct Hooks(Vec<Box<dyn Hook>>);
+
+impl Hooks {
+    pub(super) fn new(supplies: &Supplies, budget: &Arc<Budget>, role: Role) -> Self {
+        let rules = Instructions::new(supplies.workspace.clone(), supplies.frontend.clone());
+        let mut hooks: Vec<Box<dyn Hook>> = vec![
+            Box::new(environment::Environment),
+            Box::new(instruction_files::InstructionFiles::new(rules.clone())),
+            Box::new(skill_list::SkillList(supplies.skills.clone())),
+            Box::new(hold::Hold::new(rules.clone())),
+            Box::new(draft::Draft(rules)),
+            Box::new(known_files::KnownFiles(supplies.known.clone())),
+            Box::new(limits::Limits { budget: budget.clone(), role }),
+            Box::new(steering::Steering::default()),
+            Box::new(repeats::Repeats::default()),
+        ];
+        // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
+        if role == Role::Main {
+            hooks.push(Box::new(snapshots::Snapshots::new(supplies.workspace.clone(), supplies.originals.clone())));
+        }
+        Self(hooks)
+    }
+
+    /// Every hook's part of the context, with no secret in it.
+    pub(super) fn context(&self, conversation: &Conversation) -> Vec<Section> {
+        let sections = self.0.iter().flat_map(|hook| hook.context(conversation));
+        sections
+            .map(|section| Section { text: conversation.workspace.secrets.redact(&section.text), ..section })
+            .collect()
+    }
+
+    pub(super) async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
+        for hook in &mut self.0 {
+            hook.before_turn(conversation).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn before_step(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
+        for hook in &mut self.0 {
+            hook.before_step(conversation).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn before_call(
+        &mut self,
+        conversation: &mut Conversation,
+        call: &Prepared,
+        cancel: &CancellationToken,
+    ) -> Result<Option<Output>, Error> {
+        for hook in &mut self.0 {
+            if let Some(instead) = hook.before_call(conversation, call, cancel).await? {
+                return Ok(Some(instead));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) async fn after_call(
+        &mut self,
+        conversation: &mut Conversation,
+        finished: &mut Finished<'_>,
+    ) -> Result<(), Error> {
+        for hook in &mut self.0 {
+            hook.after_call(conversation, finished).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn after_step(&mut self, conversation: &mut Conversation, step: &mut Step) -> Result<(), Stop> {
+        for hook in &mut self.0 {
+            hook.after_step(conversation, step).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn after_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
+        for hook in &mut self.0 {
+            hook.after_turn(conversation).await?;
+        }
+        Ok(())
+    }
+}

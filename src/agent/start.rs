@@ -1,0 +1,67 @@
+//! Opens a new session, or picks a stored one up where it stopped.
+
+use std::path::Path;
+
+use super::outcome::Error;
+use crate::config::{Config, Permissions};
+use crate::frontend::Frontend;
+use crate::session::{self, Log, Session};
+
+/// Which session to work in.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Start {
+    /// A new one.
+    New,
+    /// The working folder's newest.
+    Continue,
+    /// The one whose id begins like this.
+    Resume(String),
+}
+
+impl Start {
+    /// Opens the session, and puts into `config` the settings that it keeps.
+    pub(super) fn open(&self, config: &mut Config, frontend: &(dyn Frontend + 'static)) -> Result<Session, Error> {
+        let path = match self {
+            Self::New => return Ok(Session::create(&config.paths, &config.workspace)),
+            Self::Continue => session::newest(&config.paths, &config.workspace)?,
+            Self::Resume(id) => session::find(&config.paths, id)?,
+        };
+        let (mut session, damaged) = Session::open(&path)?;
+        if damaged > 0 {
+            frontend
+                .warn(format!("passed over {damaged} damaged line(s) of the session log; every whole entry was kept"));
+        }
+        let workspace = config.workspace.to_string_lossy();
+        if let Some(folder) = session.log().folder().filter(|folder| *folder != workspace) {
+            frontend.warn(format!("this session began in {folder} and goes on in {workspace}"));
+        }
+        for result in session.log().missing_results() {
+            session.append(result)?;
+        }
+        keep_settings(config, session.log());
+        Ok(session)
+    }
+}
+
+/// A stored session keeps its model and effort, and so its cache, and it stays `read-only`, unless a flag says otherwise.
+/// It never gets `full` from its log: leaving the sandbox takes a choice each time.
+fn keep_settings(Config { settings, flagged, .. }: &mut Config, log: &Log) {
+    let is_free = |key: &str| !flagged.iter().any(|flag| flag == key);
+    if let Some((model, effort)) = log.model() {
+        if is_free("model") {
+            settings.model = model.into();
+        }
+        if is_free("effort") {
+            settings.effort = effort;
+        }
+    }
+    if let Some(access) = log.access() {
+        if access.permissions == Permissions::ReadOnly && is_free("permissions") {
+            settings.permissions = Permissions::ReadOnly;
+        }
+        // A folder that has since become a link would open some other place, which the user never allowed.
+        let is_unmoved =
+            |folder: &&String| Path::new(folder).canonicalize().is_ok_and(|real| real == Path::new(folder));
+        settings.shell.writable.extend(access.folders.iter().filter(is_unmoved).cloned());
+    }
+}

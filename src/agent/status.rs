@@ -1,0 +1,51 @@
+//! Where a session stands, for a front end to show.
+
+use super::turn::Engine;
+use crate::anchor::{self, ALL_TOOLS};
+use crate::deepseek::Bill;
+use crate::session::{Phase, Savings};
+
+/// Where a session stands.
+#[derive(Debug, Clone)]
+pub struct Status {
+    /// What `--resume` takes.
+    pub session_id: String,
+    /// Whether there is a log to resume. There is none before the first turn.
+    pub is_stored: bool,
+    /// The phase of the next request.
+    pub phase: Phase,
+    /// The tools that the next request shows.
+    pub tools: Vec<String>,
+    /// The tools that it does not.
+    pub withheld_tools: Vec<String>,
+    /// About how many tokens the conversation has.
+    pub context_tokens: u64,
+    /// How many it may have.
+    pub window: u64,
+    /// What the session has cost.
+    pub bill: Bill,
+    /// What compression has saved.
+    pub savings: Savings,
+}
+
+impl Status {
+    pub(super) fn of(Engine { conversation, requests, executor, .. }: &Engine) -> Self {
+        let (phase, catalog) = (conversation.phase(), executor.catalog(&[ALL_TOOLS.into()]));
+        let shown = match anchor::head(conversation.entries()).filter(|head| head.phase == phase) {
+            Some(head) => head.tools.clone(),
+            None => anchor::tools_for(phase, &conversation.settings().anchor, &catalog),
+        };
+        let tools: Vec<String> = shown.into_iter().map(|tool| tool.name).collect();
+        Self {
+            session_id: conversation.session.id().into(),
+            is_stored: conversation.session.is_stored(),
+            phase,
+            withheld_tools: catalog.into_iter().map(|tool| tool.name).filter(|name| !tools.contains(name)).collect(),
+            tools,
+            context_tokens: requests.gauge.tokens(requests.size()),
+            window: requests.gauge.window,
+            bill: conversation.log().bill(),
+            savings: conversation.log().savings().clone(),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Named pipes, through which a shell's output and status reach the agent.
+
+use std::ffi::CString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{fs, io};
+
+use tokio::net::unix::pipe::OpenOptions;
+pub(crate) use tokio::net::unix::pipe::{Receiver, Sender};
+
+/// A FIFO with both ends open. While ours is among its writers, reading waits instead of reporting the end.
+pub(crate) struct Fifo {
+    pub(crate) reader: Receiver,
+    pub(crate) writer: Sender,
+}
+
+impl Fifo {
+    /// Makes a new FIFO. Whoever has an earlier one of that name open keeps writing to the earlier one.
+    pub(crate) fn create(path: &Path) -> io::Result<Self> {
+        let _ = fs::remove_file(path);
+        let c_path = CString::new(path.as_os_str().as_bytes())?;
+        // SAFETY: the pointer is to a C string that outlives the call.
+        if unsafe { libc::mkfifo(c_path.as_ptr(), 0o600) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Self { reader: OpenOptions::new().open_receiver(path)?, writer: OpenOptions::new().open_sender(path)? })
+    }
+}
+
+/// What a FIFO holds now. It does not wait for more.
+pub(crate) fn read_waiting(reader: &Receiver) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; rustix::io::ioctl_fionread(reader)? as usize];
+    if !bytes.is_empty() {
+        let len = rustix::io::read(reader, &mut bytes)?;
+        bytes.truncate(len);
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,41 @@
+//! Tells when a sandbox no longer matches the disk.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// The files as they were when the rules were made. A rule binds to a file, not to its name, so it can go stale.
+#[derive(Default)]
+pub(crate) struct Basis(Vec<(PathBuf, Watch, Observation)>);
+
+/// `None` for a path that does not exist.
+type Observation = Option<(i64, i64)>;
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "a Seatbelt profile names paths, so it stays true"))]
+pub(super) enum Watch {
+    /// Which file the name leads to.
+    Identity,
+    /// Which names the folder holds.
+    Entries,
+}
+
+impl Watch {
+    fn observe(self, path: &Path) -> Observation {
+        let found = path.metadata().ok()?;
+        Some(match self {
+            Self::Identity => (found.dev() as i64, found.ino() as i64),
+            Self::Entries => (found.mtime(), found.mtime_nsec()),
+        })
+    }
+}
+
+impl Basis {
+    #[cfg(target_os = "linux")]
+    pub(super) fn watch(&mut self, path: &Path, watch: Watch) {
+        self.0.push((path.into(), watch, watch.observe(path)));
+    }
+
+    pub(crate) fn is_stale(&self) -> bool {
+        self.0.iter().any(|(path, watch, then)| watch.observe(path) != *then)
+    }
+}

@@ -1,0 +1,21 @@
+//! Has the kernel apply [`Rules`] to a process and to all that it starts.
+//!
+//! Each system gives `METHODS`, its ways to do that with the best first, and `network_only`, for when none works.
+
+mod basis;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(not(target_os = "linux"), test))]
+mod macos;
+#[cfg(target_os = "linux")]
+mod overlays;
+mod prepared;
+mod rules;
+
+pub(crate) use basis::Basis;
+#[cfg(target_os = "linux")]
+pub(crate) use linux::{METHODS, network_only};
+#[cfg(not(target_os = "linux"))]
+pub(crate) use macos::{METHODS, network_only};
+pub(crate) use prepared::{Sandbox, Steps};
+pub(crate) use rules::Rules;

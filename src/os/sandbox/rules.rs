@@ -1,0 +1,40 @@
+//! What a sandbox is to enforce. Every path here is absolute and free of links.
+
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Default)]
+pub(crate) struct Rules {
+    /// The places that may be written, whether or not they exist yet.
+    pub(crate) writable: Vec<PathBuf>,
+    /// Places inside those that may not be written after all.
+    pub(crate) protected: Vec<PathBuf>,
+    /// Places that may be neither read nor written, apart from what [`Self::is_public`] lets through.
+    pub(crate) hidden: Vec<PathBuf>,
+    pub(crate) network: bool,
+    /// Whether programs may share memory through files, as Python's multiprocessing does.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux keeps shared memory in a folder"))]
+    pub(crate) shared_memory: bool,
+}
+
+impl Rules {
+    pub(crate) fn may_read(&self, path: &Path) -> bool {
+        // There a process's variables can be read, the withheld ones among them.
+        let is_environment = path.starts_with("/proc") && path.ends_with("environ") && !self.hidden.is_empty();
+        !is_environment && (!self.hidden.iter().any(|hidden| path.starts_with(hidden)) || Self::is_public(path))
+    }
+
+    pub(crate) fn may_write(&self, path: &Path) -> bool {
+        let is_barred = self.hidden.iter().chain(&self.protected).any(|barred| path.starts_with(barred));
+        !is_barred && self.writable.iter().any(|root| path.starts_with(root))
+    }
+
+    /// Whether a file inside a hidden folder stays readable. ssh needs these, and its agent holds the keys.
+    pub(crate) fn is_public(file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        file.parent().is_some_and(|folder| folder.ends_with(".ssh"))
+            && (name == "config"
+                || name == "allowed_signers"
+                || name.starts_with("known_hosts")
+                || name.ends_with(".pub"))
+    }
+}

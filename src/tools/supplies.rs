@@ -1,0 +1,56 @@
+//! The parts from which a session's tools and hooks are built. Each takes the few that it needs.
+
+use std::sync::Arc;
+
+use super::capture::Captures;
+use super::files::{Files, KnownFiles};
+use super::mcp::Mcp;
+use super::rtk::Rtk;
+use super::shell::Shell;
+use crate::config::Config;
+use crate::deepseek::Client;
+use crate::frontend::Frontend;
+use crate::workspace::snapshots::Originals;
+use crate::workspace::{Skills, Workspace};
+
+#[derive(Clone)]
+pub(crate) struct Supplies {
+    pub(crate) workspace: Arc<Workspace>,
+    pub(crate) frontend: Arc<dyn Frontend>,
+    pub(crate) client: Arc<Client>,
+    pub(crate) captures: Captures,
+    pub(crate) known: Arc<KnownFiles>,
+    pub(crate) originals: Arc<Originals>,
+    pub(crate) shell: Arc<Shell>,
+    pub(crate) rtk: Arc<Rtk>,
+    pub(crate) mcp: Arc<Mcp>,
+    pub(crate) skills: Arc<Skills>,
+}
+
+impl Supplies {
+    /// Starts nothing and reads no file of the project.
+    pub(crate) fn new(config: &Config, client: Client, session_id: &str, frontend: Arc<dyn Frontend>) -> Self {
+        let workspace = Workspace::new(config);
+        Self {
+            client: Arc::new(client),
+            captures: Captures::new(workspace.clone(), Some(session_id)),
+            known: Arc::default(),
+            originals: Arc::default(),
+            shell: Shell::new(workspace.clone()),
+            rtk: Rtk::new(workspace.clone()),
+            mcp: Mcp::new(workspace.clone(), frontend.clone(), config.trust_project),
+            skills: Skills::new(workspace.clone(), frontend.clone()),
+            workspace,
+            frontend,
+        }
+    }
+
+    /// The same permissions and stores, with a shell of its own and no knowledge of any file.
+    pub(crate) fn for_subagent(&self, frontend: Arc<dyn Frontend>) -> Self {
+        Self { frontend, shell: self.shell.sibling(), known: Arc::default(), ..self.clone() }
+    }
+
+    pub(super) fn files(&self) -> Files {
+        Files { workspace: self.workspace.clone(), known: self.known.clone(), originals: self.originals.clone() }
+    }
+}

@@ -1,0 +1,71 @@
+//! The working folder, under the settings in force.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::policy::Policy;
+use super::project::Project;
+use super::secrets::Secrets;
+use crate::config::{Config, Paths, Settings};
+use crate::os::files::resolve;
+use crate::sync::locked;
+
+/// Where a session works, and what it may do there. Its subagents share it.
+pub(crate) struct Workspace {
+    /// Absolute and free of links.
+    pub(crate) folder: PathBuf,
+    pub(crate) paths: Paths,
+    pub(crate) secrets: Arc<Secrets>,
+    settings: Mutex<Arc<Settings>>,
+    /// Worked out on first use, because request #1 does not need it.
+    policy: Mutex<Option<Arc<Policy>>>,
+}
+
+impl Workspace {
+    pub(crate) fn new(config: &Config) -> Arc<Self> {
+        Arc::new(Self {
+            folder: config.workspace.clone(),
+            paths: config.paths.clone(),
+            secrets: Arc::new(Secrets::gather(config)),
+            settings: Mutex::new(Arc::new(config.settings.clone())),
+            policy: Mutex::default(),
+        })
+    }
+
+    /// The settings as they are now. The user may change them during the session, so do not keep them.
+    pub(crate) fn settings(&self) -> Arc<Settings> {
+        Arc::clone(&locked(&self.settings))
+    }
+
+    pub(crate) fn policy(&self) -> Arc<Policy> {
+        let mut policy = locked(&self.policy);
+        Arc::clone(policy.get_or_insert_with(|| Arc::new(Policy::new(&self.settings(), &self.paths, &self.folder))))
+    }
+
+    pub(crate) fn reconfigure(&self, new: Settings) {
+        let (mut policy, old) = (locked(&self.policy), self.settings());
+        policy.take_if(|_| (new.permissions, &new.shell) != (old.permissions, &old.shell));
+        *locked(&self.settings) = Arc::new(new);
+    }
+
+    pub(crate) fn project(&self) -> Project {
+        Project::around(&self.folder, &self.paths.home)
+    }
+
+    /// The working folder, and each one above it within the project.
+    pub(crate) fn folders_upward(&self) -> Vec<&Path> {
+        let root = self.project().root;
+        self.folder.ancestors().filter(|folder| folder.starts_with(&root)).collect()
+    }
+
+    /// Where a path that the user or the model wrote leads. A relative one starts from the working folder.
+    pub(crate) fn resolve(&self, written: &Path) -> std::io::Result<PathBuf> {
+        resolve(&self.folder.join(self.paths.expand_home(written)))
+    }
+
+    /// Where a file of the project's leads, if it may be read. A cloned project may have made it a link to a key or
+    /// a device.
+    pub(crate) fn readable_file(&self, file: &Path) -> Option<PathBuf> {
+        resolve(file).ok().filter(|real| real.is_file() && self.policy().rules.may_read(real))
+    }
+}
