@@ -75,7 +75,7 @@ impl Conversation {
             self.append(Entry::Model { model: settings.model.clone(), effort: settings.effort })?;
         }
         self.log_access(None)?;
-        let prompt = self.workspace.secrets.redact(prompt);
+        let prompt = self.workspace.secrets.redact_typed(prompt);
         let title = prompt.split_whitespace().take(TITLE).collect::<Vec<_>>().join(" ").chars().take(TITLE).collect();
         self.append(Entry::Turn { time: jiff::Timestamp::now().as_second(), title })
     }
@@ -89,7 +89,7 @@ impl Conversation {
     }
 
     pub(super) fn add_user_message(&mut self, text: &str) -> Result<(), Error> {
-        let text = self.workspace.secrets.redact(text);
+        let text = self.workspace.secrets.redact_typed(text);
         let entries = anchor::user_message(&self.settings().anchor, self.entries(), text);
         entries.into_iter().try_for_each(|entry| self.append(entry))
     }

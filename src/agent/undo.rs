@@ -20,7 +20,9 @@ pub struct Undone {
 
 /// After an error, the turn is still in place.
 pub(super) async fn undo(conversation: &mut Conversation) -> Result<Option<Undone>, Error> {
-    let Some((id, turn @ [Entry::Turn { title, .. }, ..])) = conversation.log().last_turn() else { return Ok(None) };
+    let Some((id, turn @ [Entry::Turn { title, .. }, ..])) = conversation.log().turns().next_back() else {
+        return Ok(None);
+    };
     let limits = match conversation.workspace.project().git_dir {
         Some(_) => {
             "Not covered: ignored files, files over 16 MiB, git's own state, and anything outside the repository."

@@ -90,12 +90,8 @@ impl<'a> Cut<'a> {
         entries.iter().enumerate().rev().find_map(|(at, entry)| {
             let Entry::Compaction(compaction) = entry else { return None };
             // In a log that lost a line, the count may point between a call and its results, which must stay together.
-            let may_begin = |entry: &Entry| {
-                !matches!(
-                    entry,
-                    Entry::ToolResult(_) | Entry::Todos { .. } | Entry::Snapshot(_) | Entry::SnapshotFailed { .. }
-                )
-            };
+            let may_begin =
+                |entry: &Entry| !matches!(entry, Entry::ToolResult(_) | Entry::Todos { .. }) && !entry.is_about_files();
             let kept_from = entries[..=at.saturating_sub(compaction.kept)].iter().rposition(may_begin).unwrap_or(0);
             Some(Self { compaction, at, kept_from })
         })

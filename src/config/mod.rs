@@ -14,7 +14,7 @@ pub use paths::Paths;
 pub(crate) use paths::digest_name;
 pub use settings::{
     AnchorSettings, ApiSettings, CompressSettings, EditorSettings, Effort, OFFICIAL_API, PERSONA, Permissions,
-    PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, Settings, ShellSettings,
+    PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings, Settings, ShellSettings,
 };
 use text::variable;
 pub(crate) use text::{clean_text, read_text};

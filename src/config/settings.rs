@@ -155,6 +155,8 @@ table! {
         editor: EditorSettings = EditorSettings::default(),
         /// `bash` and its sandbox.
         shell: ShellSettings = ShellSettings::default(),
+        /// What is hidden from the model.
+        secrets: SecretsSettings = SecretsSettings::default(),
         /// Compression of tool output.
         compress: CompressSettings = CompressSettings::default(),
         /// The optional rtk program.
@@ -218,6 +220,21 @@ table! {
         /// More folders that may be written.
         #[serde(deserialize_with = "list")]
         writable: Vec<String> = Vec::new(),
+        /// Command prefixes that `escalate` may run unasked.
+        #[serde(deserialize_with = "list")]
+        allow: Vec<String> = Vec::new(),
+        /// Command prefixes that never run.
+        #[serde(deserialize_with = "list")]
+        deny: Vec<String> = Vec::new(),
+    }
+}
+
+table! {
+    /// The `secrets.*` settings.
+    SecretsSettings {
+        /// Names, and path patterns for the file tools, that are not hidden.
+        #[serde(deserialize_with = "list")]
+        reveal: Vec<String> = Vec::new(),
     }
 }
 
@@ -240,6 +257,8 @@ table! {
         logs: bool = true,
         /// Blank runs in `read` results.
         read: bool = false,
+        /// Runs of lines that the model has already been shown.
+        repeats: bool = true,
         /// The budget of one result.
         max_output_chars: usize = 30_000,
     }
@@ -268,6 +287,10 @@ table! {
         first_token_timeout_secs: u32 = 900,
         /// The window in tokens, if it is not the model's usual one.
         context_window: Option<u32> = None,
+        /// The variable that holds the key, in place of `DEEPSEEK_API_KEY`.
+        key_env: Option<String> = None,
+        /// More headers for every request.
+        headers: BTreeMap<String, String> = BTreeMap::new(),
     }
 }
 

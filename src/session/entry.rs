@@ -100,7 +100,12 @@ pub enum Entry {
     },
     /// A summary stands in for the older replies and results.
     Compaction(Compaction),
-    /// The files around this turn.
+    /// What this turn does to the files is being recorded.
+    Recorded {
+        /// The record's name among the snapshots.
+        record: String,
+    },
+    /// The files around this turn, as format 1 logged them.
     Snapshot(Snapshot),
     /// The files around this turn could not be recorded.
     SnapshotFailed {
@@ -112,6 +117,23 @@ pub enum Entry {
         /// Its [`Entry::Turn`].
         #[serde(default)]
         turn: EntryId,
+    },
+    /// An undo is reversed.
+    Redo {
+        /// Its [`Entry::Undo`].
+        undo: EntryId,
+    },
+    /// The lines so far were copied from another session, and this one goes its own way from here.
+    Fork {
+        /// That session's id.
+        session: String,
+        /// Its last entry at the time.
+        after: EntryId,
+    },
+    /// The session goes on in another working folder.
+    Moved {
+        /// The folder.
+        folder: String,
     },
     /// The savings so far no longer count.
     SavingsCleared,
@@ -126,6 +148,11 @@ impl Entry {
     /// A message from the agent that tells nothing of the context.
     pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
         Self::Notice { kind, text: text.into(), topics: Topics::new() }
+    }
+
+    /// Whether this tells where to find what a turn did to the files.
+    pub(crate) fn is_about_files(&self) -> bool {
+        matches!(self, Self::Recorded { .. } | Self::Snapshot(_) | Self::SnapshotFailed { .. })
     }
 
     /// A result with nothing but its text.
@@ -215,6 +242,8 @@ pub enum NoticeKind {
     Context,
     /// What the zero anchor sends in place of the user's message.
     StandIn,
+    /// What became of the shell or of a background job.
+    Shell,
     /// A nudge to go on, or to stop repeating.
     Reminder,
     /// What the user did to the shell between turns: a command with its output, or a restart. Before the model's first

@@ -23,7 +23,7 @@ const STATUSES: [(&str, CallStatus); 11] = [
 pub(super) fn upgrade(entry: &mut Entry, log: &Log) {
     match entry {
         Entry::ToolResult(result) => result.status = status_of(&result.text),
-        Entry::Undo { turn } => *turn = log.last_turn().map_or(log.next_id(), |(id, _)| id),
+        Entry::Undo { turn } => *turn = log.turns().next_back().map_or(log.next_id(), |(id, _)| id),
         _ => {}
     }
 }

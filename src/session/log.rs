@@ -15,6 +15,10 @@ pub struct Log {
     /// The number of each [`Entry::Turn`] among `entries`, and its place there.
     turns: Vec<(EntryId, usize)>,
     last_id: EntryId,
+    /// The undos that can still be reversed, the newest last. A new turn ends that.
+    redoable: Vec<TakenBack>,
+    /// For every undo, the entries about files that it took back. They outlast a new turn.
+    undone_files: Vec<Vec<Entry>>,
     /// The calls of the last reply that have no result yet.
     open_calls: Vec<String>,
     folder: Option<String>,
@@ -27,6 +31,15 @@ pub struct Log {
     revision: u64,
 }
 
+/// The turns that one undo took out of the conversation.
+#[derive(Debug)]
+struct TakenBack {
+    undo: EntryId,
+    entries: Vec<Entry>,
+    /// As in [`Log::turns`]. Never empty.
+    turns: Vec<(EntryId, usize)>,
+}
+
 impl Log {
     /// Lets an entry take effect.
     ///
@@ -35,7 +48,7 @@ impl Log {
     pub fn apply(&mut self, id: EntryId, entry: Entry) {
         self.last_id = self.last_id.max(id);
         match entry {
-            Entry::Session { folder, .. } => self.folder = Some(folder),
+            Entry::Session { folder, .. } | Entry::Moved { folder } => self.folder = Some(folder),
             Entry::Model { model, effort } => {
                 self.model = Some((model, effort));
                 self.revision += 1;
@@ -44,8 +57,9 @@ impl Log {
             Entry::Learnt { server, window } => self.learnt = Some((server, window)),
             Entry::Billed { bill } => self.bill += bill,
             Entry::SavingsCleared => self.savings.clear(),
-            Entry::Checkpoint { .. } => {}
-            Entry::Undo { turn } => self.undo(turn),
+            Entry::Checkpoint { .. } | Entry::Fork { .. } => {}
+            Entry::Undo { turn } => self.undo(id, turn),
+            Entry::Redo { undo } => self.redo(undo),
             Entry::ToolResult(CallResult { ref id, ref saved, .. }) => {
                 let Some(at) = self.open_calls.iter().position(|open| open == id) else { return };
                 self.open_calls.remove(at);
@@ -54,9 +68,11 @@ impl Log {
                 }
                 self.entries.push(entry);
             }
-            Entry::Todos { .. } | Entry::Anchor { .. } | Entry::Snapshot(_) | Entry::SnapshotFailed { .. } => {
-                self.entries.push(entry)
-            }
+            Entry::Todos { .. }
+            | Entry::Anchor { .. }
+            | Entry::Recorded { .. }
+            | Entry::Snapshot(_)
+            | Entry::SnapshotFailed { .. } => self.entries.push(entry),
             Entry::Assistant { ref reply, bill } => {
                 self.close_calls();
                 self.open_calls = reply.calls.iter().map(|call| call.id.clone()).collect();
@@ -70,6 +86,7 @@ impl Log {
             }
             Entry::Turn { .. } => {
                 self.close_calls();
+                self.redoable.clear();
                 self.turns.push((id, self.entries.len()));
                 self.entries.push(entry);
             }
@@ -86,17 +103,23 @@ impl Log {
         self.open_calls.clear();
     }
 
-    fn undo(&mut self, turn: EntryId) {
-        let first = self.turns.partition_point(|(id, _)| *id < turn);
-        let Some(&(_, start)) = self.turns.get(first) else { return };
-        // What the user did after the last turn is no part of it.
-        let is_users = |entry: &Entry| {
-            matches!(entry, Entry::Anchor { .. } | Entry::Notice { kind: NoticeKind::Aside | NoticeKind::Command, .. })
-        };
-        let end = self.entries.iter().rposition(|entry| !is_users(entry)).unwrap_or(start);
-        self.entries.drain(start..=end);
-        self.turns.truncate(first);
-        self.open_calls.clear();
+    fn undo(&mut self, undo: EntryId, turn: EntryId) {
+        let turns = self.turns.split_off(self.turns.partition_point(|(id, _)| *id < turn));
+        let Some(&(_, start)) = turns.first() else { return };
+        self.close_calls();
+        let end = self.entries.iter().rposition(|entry| !is_between_turns(entry)).unwrap_or(start);
+        let entries: Vec<Entry> = self.entries.drain(start..=end).collect();
+        self.undone_files.push(entries.iter().filter(|entry| entry.is_about_files()).cloned().collect());
+        self.redoable.push(TakenBack { undo, entries, turns });
+        self.revision += 1;
+    }
+
+    fn redo(&mut self, undo: EntryId) {
+        let Some(TakenBack { entries, turns, .. }) = self.redoable.pop_if(|taken| taken.undo == undo) else { return };
+        // A summary made since the undo knows nothing of the turns that come back, so it goes.
+        let since = self.entries.split_off(turns[0].1.min(self.entries.len()));
+        self.entries.extend(entries.into_iter().chain(since.into_iter().filter(is_between_turns)));
+        self.turns.extend(turns);
         self.revision += 1;
     }
 
@@ -110,9 +133,19 @@ impl Log {
         &self.entries
     }
 
-    /// The turn that `/undo` would take back: the number of its [`Entry::Turn`], and the entries from there on.
-    pub fn last_turn(&self) -> Option<(EntryId, &[Entry])> {
-        self.turns.last().map(|&(id, start)| (id, &self.entries[start..]))
+    /// Each turn's number, and the entries from its start to the end of the conversation. The oldest is first.
+    pub fn turns(&self) -> impl DoubleEndedIterator<Item = (EntryId, &[Entry])> {
+        self.turns.iter().map(|&(id, start)| (id, &self.entries[start..]))
+    }
+
+    /// The undo that `/redo` would reverse, and the entries that would come back.
+    pub fn last_undo(&self) -> Option<(EntryId, &[Entry])> {
+        self.redoable.last().map(|taken| (taken.undo, taken.entries.as_slice()))
+    }
+
+    /// For each undo so far, the entries about files that it took back. The newest is first.
+    pub fn undone_files(&self) -> impl Iterator<Item = &[Entry]> {
+        self.undone_files.iter().rev().map(Vec::as_slice)
     }
 
     /// A result for each call that a crash left without one.
@@ -120,7 +153,7 @@ impl Log {
         self.open_calls.iter().map(|id| unfinished(id)).collect()
     }
 
-    /// The folder in which a stored session began.
+    /// The folder in which a stored session last ran.
     pub fn folder(&self) -> Option<&str> {
         self.folder.as_deref()
     }
@@ -165,6 +198,11 @@ impl Log {
     pub fn revision(&self) -> u64 {
         self.revision
     }
+}
+
+/// What the user did after a turn is no part of it, so it stays through an undo or a redo.
+fn is_between_turns(entry: &Entry) -> bool {
+    matches!(entry, Entry::Anchor { .. } | Entry::Notice { kind: NoticeKind::Aside | NoticeKind::Command, .. })
 }
 
 fn unfinished(id: &str) -> Entry {

@@ -177,7 +177,7 @@ impl Executor {
                 .await
                 .ok_or(ToolError::interrupted("the user interrupted the call"))?,
             // These stop themselves, so that nothing is left half done and the result says what was.
-            Effect::ReadsInOrder | Effect::Delegates | Effect::Changes => running.await,
+            Effect::ReadsInOrder | Effect::Delegates | Effect::Edits | Effect::Changes => running.await,
         }
     }
 }

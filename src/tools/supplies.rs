@@ -35,7 +35,7 @@ impl Supplies {
             client: Arc::new(client),
             captures: Captures::new(workspace.clone(), Some(session_id)),
             known: Arc::default(),
-            originals: Arc::default(),
+            originals: Originals::new(workspace.clone()),
             shell: Shell::new(workspace.clone()),
             rtk: Rtk::new(workspace.clone()),
             mcp: Mcp::new(workspace.clone(), frontend.clone(), config.trust_project),

@@ -51,13 +51,15 @@ pub enum Effect {
     ReadsInOrder,
     /// Runs a subagent, which may change anything.
     Delegates,
+    /// Changes files only as the built-in file tools do, which record each change themselves.
+    Edits,
     /// May change anything.
     Changes,
 }
 
 impl Effect {
     pub(crate) fn may_change_files(self) -> bool {
-        matches!(self, Self::Delegates | Self::Changes)
+        matches!(self, Self::Delegates | Self::Edits | Self::Changes)
     }
 
     pub(crate) fn overlaps_with(self, next: Self) -> bool {

@@ -37,11 +37,14 @@ pub(super) struct Cli {
     pub(super) dry_run: bool,
 
     /// Go on with this folder's newest session
-    #[arg(short, long = "continue", conflicts_with = "resume")]
+    #[arg(short, long = "continue", group = "stored")]
     continue_newest: bool,
     /// Go on with the session whose id begins with ID
-    #[arg(short, long, value_name = "ID")]
+    #[arg(short, long, value_name = "ID", group = "stored")]
     resume: Option<String>,
+    /// Go on in a copy of that session, and leave it as it was
+    #[arg(long, requires = "stored")]
+    pub(super) fork: bool,
     /// Work in DIR
     #[arg(short = 'C', long, value_name = "DIR", global = true)]
     cwd: Option<PathBuf>,
@@ -57,6 +60,12 @@ pub(super) struct Cli {
     /// read-only, workspace or full [default: workspace]
     #[arg(long, value_name = "LEVEL", global = true)]
     permissions: Option<String>,
+    /// Let commands and file tools also write to DIR
+    #[arg(long, value_name = "DIR", global = true)]
+    add_dir: Vec<PathBuf>,
+    /// Use the settings under [profiles.NAME] in config.toml
+    #[arg(long, value_name = "NAME", global = true)]
+    profile: Option<String>,
     /// Start the servers in the project's .mcp.json without asking
     #[arg(long, global = true)]
     trust_project: bool,
@@ -97,6 +106,9 @@ pub(super) enum Subcommand {
         /// How that command ended
         #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
         exit_code: i32,
+        /// Remember in FILE what has been shown, and fold lines that are shown again
+        #[arg(long, value_name = "FILE")]
+        session: Option<PathBuf>,
     },
     /// Check any agent's dumped requests for the anchor and the cache prefix
     Verify {
@@ -147,6 +159,7 @@ impl Cli {
         // Quoted, so that a name such as `70` is still text.
         let text = |value: &Option<String>| value.as_deref().map(|value| toml::Value::from(value).to_string());
         let named = [
+            ("profile", text(&self.profile)),
             ("model", text(&self.model)),
             ("effort", text(&self.effort)),
             ("base_url", text(&self.base_url)),
@@ -156,7 +169,12 @@ impl Cli {
         ];
         let named = named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let flags: Vec<(String, String)> = self.set.iter().cloned().chain(named).collect();
-        let config = Config::load(self.cwd.as_deref().unwrap_or(".".as_ref()), &flags)?;
+        let mut config = Config::load(self.cwd.as_deref().unwrap_or(".".as_ref()), &flags)?;
+        for folder in &self.add_dir {
+            let found = config.workspace.join(config.paths.expand_home(folder)).join(".").canonicalize();
+            let found = found.map_err(|error| ConfigError(format!("--add-dir {}: {error}", folder.display())))?;
+            config.settings.shell.writable.push(found.to_string_lossy().into_owned());
+        }
         Ok(Config { trust_project: self.trust_project, dump_requests: self.dump_requests.clone(), ..config })
     }
 

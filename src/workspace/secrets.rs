@@ -122,6 +122,11 @@ impl Secrets {
         names.into_iter().flatten().for_each(|name| _ = program.env_remove(name));
     }
 
+    /// For what the user typed.
+    pub(crate) fn redact_typed(&self, text: &str) -> String {
+        self.redact(text)
+    }
+
     pub(crate) fn redact(&self, text: &str) -> String {
         let Some(finder) = &self.finder else { return text.to_owned() };
         let mut clean = String::with_capacity(text.len());

@@ -1,6 +1,7 @@
 //! The real binary against a scripted server. One test program, because each would link DeepSeek's crates again.
 
 mod anchor;
+mod calls;
 mod compaction;
 mod compress;
 mod docs;
@@ -8,12 +9,16 @@ mod executor;
 mod files;
 mod headless;
 mod https;
+mod jobs;
 mod layout;
 mod limits;
 mod main_job;
 mod mcp;
 mod repl;
 mod safety;
+mod sandbox;
+mod secrets;
+mod servers;
 mod sessions;
 mod shell;
 mod skills;

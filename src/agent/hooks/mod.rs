@@ -1,5 +1,6 @@
 //! The rules around the loop, one to a file. To add one, write its file and add a line to [`Hooks::new`].
 
+mod allow_folder;
 mod draft;
 mod environment;
 mod hold;
@@ -7,7 +8,10 @@ mod hook;
 mod instruction_files;
 mod known_files;
 mod limits;
+mod own_words;
 mod repeats;
+mod shell_news;
+mod shown_lines;
 mod skill_list;
 mod snapshots;
 mod steering;
@@ -37,10 +41,14 @@ impl Hooks {
             Box::new(skill_list::SkillList(supplies.skills.clone())),
             Box::new(hold::Hold::new(rules.clone())),
             Box::new(draft::Draft(rules)),
+            Box::new(allow_folder::AllowFolder::new(supplies)),
+            Box::new(own_words::OwnWords::new(supplies)),
             Box::new(known_files::KnownFiles(supplies.known.clone())),
             Box::new(limits::Limits { budget: budget.clone(), role }),
             Box::new(steering::Steering::default()),
             Box::new(repeats::Repeats::default()),
+            Box::new(shell_news::ShellNews::new(supplies)),
+            Box::new(shown_lines::ShownLines::new(supplies)),
         ];
         // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
         if role == Role::Main {

@@ -2,11 +2,11 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::deepseek::ToolSpec;
 use crate::tools::files::{Files, Text, line_numbers};
-use crate::tools::tool::{Call, Output, Tool, ToolError};
+use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 pub(super) struct Edit(pub(super) Files);
 
@@ -33,6 +33,10 @@ impl Tool for Edit {
             }),
             &["file_path", "old_string", "new_string"],
         )
+    }
+
+    fn effect(&self, _: &Value) -> Effect {
+        Effect::Edits
     }
 
     async fn run(&self, call: Call) -> Result<Output, ToolError> {

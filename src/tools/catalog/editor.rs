@@ -46,7 +46,7 @@ impl Tool for Editor {
     }
 
     fn effect(&self, arguments: &Value) -> Effect {
-        if arguments["command"] == "view" { Effect::Reads } else { Effect::Changes }
+        if arguments["command"] == "view" { Effect::Reads } else { Effect::Edits }
     }
 
     fn limits_own_output(&self) -> bool {

@@ -2,11 +2,11 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::deepseek::ToolSpec;
 use crate::tools::files::{Files, Text};
-use crate::tools::tool::{Call, Output, Tool, ToolError};
+use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 pub(super) struct Write(pub(super) Files);
 
@@ -26,6 +26,10 @@ impl Tool for Write {
             json!({ "file_path": { "type": "string" }, "content": { "type": "string" } }),
             &["file_path", "content"],
         )
+    }
+
+    fn effect(&self, _: &Value) -> Effect {
+        Effect::Edits
     }
 
     async fn run(&self, call: Call) -> Result<Output, ToolError> {

@@ -58,8 +58,8 @@ impl Target<'_> {
             ));
         }
         let detail = self.describe(old, after)?;
-        write_atomically(&self.path, after).map_err(|error| format!("cannot write {}: {error}", self.shown))?;
-        self.files.originals.keep(self.path.clone(), before);
+        let written = self.files.originals.around(&self.path, || write_atomically(&self.path, after));
+        written.map_err(|error| format!("cannot write {}: {error}", self.shown))?;
         let seen = Some(self.version(&self.metadata()?));
         Ok(Output { detail: Some(detail), touched: Some(self.path.clone()), seen, ..Output::default() })
     }

@@ -14,7 +14,9 @@ use super::failure::Failure;
 /// Returns the exit code.
 pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failure> {
     match subcommand {
-        Subcommand::Compress { command, exit_code } => compress::run(&cli.config()?, command, *exit_code),
+        Subcommand::Compress { command, exit_code, session } => {
+            compress::run(&cli.config()?, command, *exit_code, session.as_deref())
+        }
         Subcommand::Sessions => sessions::run(&cli.config()?),
         Subcommand::Login => login::run(&cli.config()?).await,
         Subcommand::Doctor => doctor::run(cli).await,

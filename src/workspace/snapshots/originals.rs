@@ -11,8 +11,18 @@ use crate::sync::locked;
 pub(crate) struct Originals(Mutex<BTreeMap<PathBuf, Option<Vec<u8>>>>);
 
 impl Originals {
-    pub(crate) fn keep(&self, file: PathBuf, before: Option<Vec<u8>>) {
-        locked(&self.0).entry(file).or_insert(before);
+    pub(crate) fn new(_: std::sync::Arc<crate::workspace::working_folder::Workspace>) -> std::sync::Arc<Self> {
+        std::sync::Arc::default()
+    }
+
+    /// Records what `write` does to `file`.
+    pub(crate) fn around(
+        &self,
+        file: &std::path::Path,
+        write: impl FnOnce() -> std::io::Result<()>,
+    ) -> std::io::Result<()> {
+        locked(&self.0).entry(file.into()).or_insert_with(|| std::fs::read(file).ok());
+        write()
     }
 
     pub(super) fn take(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {

@@ -4,6 +4,7 @@ mod error;
 mod rtk;
 mod session;
 mod settings;
+mod undo;
 
 use futures_util::future::LocalBoxFuture;
 
@@ -45,7 +46,10 @@ const COMMANDS: &[Command] = &[
     command!("/new", "", "Start a new session", session::new),
     command!("/resume", "[ID]", "Go on with an earlier session", session::resume),
     command!("/compact", "", "Replace the older steps by a summary", session::compact),
-    command!("/undo", "", "Take back the last turn and its edits", session::undo),
+    command!("/undo", "", "Take back the last turn and its edits", undo::undo),
+    command!("/rewind", "[N]", "List the turns, or take back the last N", undo::rewind),
+    command!("/redo", "[PATH]", "Reverse the last undo, or bring back one file", undo::redo),
+    command!("/fork", "", "Go on in a copy of this session", session::fork),
     command!("/diff", "", "Show what this session changed", session::diff),
     command!("/cost", "", "Show tokens and dollars", session::cost),
     command!("/anchor", "[promote|on|off]", "Show or change the anchor's phase", settings::anchor),

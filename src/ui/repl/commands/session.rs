@@ -16,6 +16,8 @@ use crate::ui::text::{brief, dollars};
 const DIFF_ROWS: usize = 1000;
 const FILES_NAMED: usize = 40;
 
+pub use new as fork;
+
 pub async fn new(repl: &mut Repl, _: &str) -> Done {
     Ok(repl.switch_session(Start::New).await?)
 }

@@ -1,0 +1,1 @@
+pub use super::session::{undo, undo as redo, undo as rewind};
