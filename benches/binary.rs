@@ -141,15 +141,19 @@ fn file_of_50_mb(bencher: Bencher, job: &str) {
 static TREE: LazyLock<World> = LazyLock::new(|| {
     let world = World::new();
     world.git(&["init", "-q"]);
+    world.git(&["config", "gc.auto", "0"]);
     for n in 0..100_000 {
         world
             .write(format!("part{}/module{}/file{n}.rs", n % 40, n % 2000), format!("fn item_{n}() {{}}\n").repeat(20));
     }
+    world.git(&["add", "."]);
+    world.git(&["commit", "-qm", "one"]);
+    world.git(&["gc", "-q"]);
     world.results([bash("touch first")], &[]);
     world
 });
 
-#[divan::bench(args = ["grep", "glob", "two snapshots", "first snapshot"], sample_count = 5)]
+#[divan::bench(args = ["grep", "glob", "git status", "only reading", "two snapshots", "first snapshot"], sample_count = 5)]
 fn tree_of_100_000_files(bencher: Bencher, job: &str) {
     let search = |bencher, call| {
         play(bencher, &TREE, &[step(call)], &["--set", "anchor.enabled=false", "--permissions", "read-only"])
@@ -157,6 +161,8 @@ fn tree_of_100_000_files(bencher: Bencher, job: &str) {
     match job {
         "grep" => search(bencher, ("grep", json!({ "pattern": "item_4242\\d" }))),
         "glob" => search(bencher, ("glob", json!({ "pattern": "file4242*.rs" }))),
+        "git status" => bencher.bench_local(|| TREE.git(&["status"])),
+        "only reading" => call(bencher, &TREE, bash("pwd")),
         "two snapshots" => call(bencher, &TREE, bash("touch first")),
         _ => bencher
             .with_inputs(|| std::fs::remove_dir_all(TREE.state.join("snapshots")))

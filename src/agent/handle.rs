@@ -20,7 +20,7 @@ use crate::deepseek::{Client, Model};
 use crate::frontend::Frontend;
 use crate::session::{Detail, Entry, NoticeKind, Switch};
 use crate::tools::{McpServer, Supplies, Tool};
-use crate::workspace::{Skill, snapshots};
+use crate::workspace::Skill;
 
 /// What a program brings of its own to [`Agent::open_with`].
 #[derive(Default)]
@@ -193,18 +193,35 @@ impl Agent {
         Ok(compacted?.is_some())
     }
 
-    /// Takes back the last turn, in the conversation and in the files. Returns `None` if there is none.
-    ///
-    /// A file that has changed since the turn is left as it is. After an error, the turn is still in place.
+    /// Takes back the last turn. See [`Self::rewind`].
     pub async fn undo(&mut self) -> Result<Option<Undone>, Error> {
-        let undone = undo::undo(&mut self.engine.conversation).await?;
+        self.rewind(1).await
+    }
+
+    /// Takes back the last `turns` turns, in the conversation and in the files. Returns `None` if there are fewer.
+    ///
+    /// A file that has changed since is left as it is. After an error, the turns are still in place for another try.
+    pub async fn rewind(&mut self, turns: usize) -> Result<Option<Undone>, Error> {
+        let undone = undo::rewind(&mut self.engine.conversation, turns).await;
         self.engine.requests.recall(&self.engine.conversation);
-        Ok(undone)
+        undone
+    }
+
+    /// Reverses the last undo, unless a turn has come since. With a `path`, it brings back only that file or folder,
+    /// from any earlier undo, and leaves the conversation alone. Returns `None` if there is nothing to redo.
+    pub async fn redo(&mut self, path: Option<&Path>) -> Result<Option<Undone>, Error> {
+        let conversation = &mut self.engine.conversation;
+        let redone = match path {
+            Some(path) => undo::redo_path(conversation, path).await,
+            None => undo::redo(conversation).await,
+        };
+        self.engine.requests.recall(conversation);
+        redone
     }
 
     /// Each text file that the session has changed, from how it was before that to how it is now.
     pub async fn diff(&self) -> Result<Vec<Detail>, Error> {
-        snapshots::diff(&self.supplies.workspace, undo::snapshots(self.entries())).await.map_err(Error::Snapshots)
+        undo::diff(&self.engine.conversation).await
     }
 
     /// Zeroes the savings.

@@ -1,11 +1,11 @@
 //! Opens a new session, or picks a stored one up where it stopped.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::outcome::Error;
 use crate::config::{Config, Permissions};
 use crate::frontend::Frontend;
-use crate::session::{self, Log, Session};
+use crate::session::{self, Log, Session, SessionError};
 
 /// Which session to work in.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,30 +16,42 @@ pub enum Start {
     Continue,
     /// The one whose id begins like this.
     Resume(String),
+    /// A copy of a stored one, which stays as it is.
+    Fork(Box<Start>),
 }
 
 impl Start {
     /// Opens the session, and puts into `config` the settings that it keeps.
     pub(super) fn open(&self, config: &mut Config, frontend: &(dyn Frontend + 'static)) -> Result<Session, Error> {
-        let path = match self {
-            Self::New => return Ok(Session::create(&config.paths, &config.workspace)),
-            Self::Continue => session::newest(&config.paths, &config.workspace)?,
-            Self::Resume(id) => session::find(&config.paths, id)?,
+        let Some(path) = self.stored(config)? else { return Ok(Session::create(&config.paths, &config.workspace)) };
+        let (mut session, damaged) = match self {
+            Self::Fork(_) => Session::fork(&path, &config.paths, &config.workspace)?,
+            _ => Session::open(&path)?,
         };
-        let (mut session, damaged) = Session::open(&path)?;
         if damaged > 0 {
             frontend
                 .warn(format!("passed over {damaged} damaged line(s) of the session log; every whole entry was kept"));
         }
         let workspace = config.workspace.to_string_lossy();
         if let Some(folder) = session.log().folder().filter(|folder| *folder != workspace) {
-            frontend.warn(format!("this session began in {folder} and goes on in {workspace}"));
+            frontend.warn(format!("this session last ran in {folder} and goes on in {workspace}"));
+            session.move_at_next_turn(&config.paths, &config.workspace);
         }
         for result in session.log().missing_results() {
             session.append(result)?;
         }
         keep_settings(config, session.log());
         Ok(session)
+    }
+
+    /// The log to start from, if there is one.
+    fn stored(&self, config: &Config) -> Result<Option<PathBuf>, SessionError> {
+        match self {
+            Self::New => Ok(None),
+            Self::Continue => session::newest(&config.paths, &config.workspace).map(Some),
+            Self::Resume(id) => session::find(&config.paths, id).map(Some),
+            Self::Fork(original) => original.stored(config),
+        }
     }
 }
 

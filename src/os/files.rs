@@ -9,7 +9,6 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, Per
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::{Access, access};
 use tempfile::TempDir;
 
 /// Creates a folder, and its missing parents, for this user alone.
@@ -38,8 +37,9 @@ pub(crate) fn with_mode(mode: u32) -> Permissions {
     Permissions::from_mode(mode)
 }
 
-pub(crate) fn is_readable(path: &Path) -> bool {
-    access(path, Access::READ_OK).is_ok()
+/// Whether the file has hard links.
+pub(crate) fn has_other_names(found: &Metadata) -> bool {
+    found.nlink() > 1
 }
 
 /// Which file a name leads to. It stays the same through writes and renames.
@@ -71,10 +71,6 @@ pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()>
 
 pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     file.read_exact_at(bytes, offset)
-}
-
-pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
 }
 
 /// A path as another program printed it.
@@ -116,6 +112,8 @@ pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::symlink;
+
     use super::*;
 
     #[test]
@@ -123,8 +121,8 @@ mod tests {
         let temp = tempfile::tempdir().unwrap();
         let root = temp.path().canonicalize().unwrap();
         fs::create_dir(root.join("inside")).unwrap();
-        symlink("../outside/new".as_ref(), &root.join("inside/link")).unwrap();
-        symlink("loop".as_ref(), &root.join("loop")).unwrap();
+        symlink("../outside/new", root.join("inside/link")).unwrap();
+        symlink("loop", root.join("loop")).unwrap();
         assert_eq!(resolve(&root.join("inside/missing/../link")).unwrap(), root.join("outside/new"));
         assert!(resolve(&root.join("loop")).is_err());
     }

@@ -8,6 +8,8 @@ use std::path::Path;
 use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fsetxattr};
 use tempfile::NamedTempFile;
 
+use super::files::{has_other_names, private_file};
+
 /// Writes a file whose path is free of links, so that a reader sees all of the old bytes or all of the new.
 ///
 /// Where a new file could not stand in for the old one (it has hard links, another owner, a mount of its own, or a
@@ -23,7 +25,7 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
         opened => opened?,
     };
     let found = old.metadata()?;
-    if found.nlink() == 1 {
+    if !has_other_names(&found) {
         match stand_in(folder, &old, &found).and_then(|new| move_in(new, bytes, path)) {
             Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ResourceBusy) => {}
             swapped => return swapped,
@@ -31,6 +33,45 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     old.write_all(bytes)?;
     old.set_len(bytes.len() as u64)
+}
+
+/// What a new file is called until it is whole. The name is fixed, so that the next try clears up after a kill.
+const UNFINISHED: &str = ".dsanchor-restoring";
+
+/// Puts a new file with exactly this mode at `path`, in one step. Whatever was there is not written through.
+///
+/// It takes over the old file's owner and attributes, as far as this user may set them.
+pub(crate) fn replace_with_file(
+    path: &Path,
+    mode: u32,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    replace_with(path, |unfinished| {
+        let mut new = private_file().write(true).create_new(true).open(unfinished)?;
+        fill(&mut new)?;
+        if let Some(found) = path.symlink_metadata().ok().filter(Metadata::is_file) {
+            let _ = fchown(&new, Some(found.uid()), Some(found.gid()));
+            File::open(path).iter().for_each(|old| copy_attributes(old, &new));
+        }
+        new.set_permissions(fs::Permissions::from_mode(mode))
+    })
+}
+
+/// Like [`replace_with_file`], for a symbolic link.
+pub(crate) fn replace_with_link(path: &Path, target: &Path) -> io::Result<()> {
+    replace_with(path, |unfinished| std::os::unix::fs::symlink(target, unfinished))
+}
+
+fn replace_with(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+    let unfinished = path.with_file_name(UNFINISHED);
+    let _ = fs::remove_file(&unfinished);
+    let replaced = make(&unfinished).and_then(|()| match fs::rename(&unfinished, path) {
+        // A file with a mount of its own, as in a container, can only be written in place.
+        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => fs::copy(&unfinished, path).map(drop),
+        renamed => renamed,
+    });
+    let _ = fs::remove_file(&unfinished);
+    replaced
 }
 
 fn temporary_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {

@@ -53,6 +53,20 @@ impl LogFile {
         Ok(log)
     }
 
+    pub(super) fn copy(original: &Path, path: &Path) -> Result<(), SessionError> {
+        let mut source = File::open(original).map_err(failure(original))?;
+        let copied = io::copy(&mut source, &mut Self::create_empty(path)?.file);
+        copied.map(drop).inspect_err(|_| drop(fs::remove_file(path))).map_err(failure(path))
+    }
+
+    pub(super) fn rename(&mut self, path: &Path) -> Result<(), SessionError> {
+        create_private_dir(&path.with_file_name(""))
+            .and_then(|()| fs::rename(&self.path, path))
+            .map_err(failure(path))?;
+        self.path = path.into();
+        Ok(())
+    }
+
     fn create_empty(path: &Path) -> Result<Self, SessionError> {
         path.parent().map_or(Ok(()), create_private_dir).map_err(failure(path))?;
         Self::lock(path, private_file().read(true).write(true).create_new(true).open(path))

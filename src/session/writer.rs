@@ -14,6 +14,8 @@ pub(crate) struct Session {
     id: String,
     log: Log,
     storage: Storage,
+    /// The working folder that the session is to go on in, and the place for its log there.
+    moving: Option<(PathBuf, PathBuf)>,
 }
 
 enum Storage {
@@ -44,6 +46,7 @@ impl Session {
             id,
             log: Log::default(),
             storage: Storage::Pending { path, folder: workspace.into(), waiting: Vec::new() },
+            moving: None,
         }
     }
 
@@ -51,7 +54,22 @@ impl Session {
     pub(crate) fn open(path: &Path) -> Result<(Self, usize), SessionError> {
         let mut log = Log::default();
         let (file, damaged) = LogFile::open(path, &mut log)?;
-        Ok((Self { id: index::id_of(path), log, storage: Storage::Open(file) }, damaged))
+        Ok((Self { id: index::id_of(path), log, storage: Storage::Open(file), moving: None }, damaged))
+    }
+
+    /// Opens a copy of a stored session, which may be in use, under a new id.
+    pub(crate) fn fork(original: &Path, paths: &Paths, workspace: &Path) -> Result<(Self, usize), SessionError> {
+        let copy = index::folder_of(paths, workspace).join(format!("{}.jsonl", index::new_id()));
+        LogFile::copy(original, &copy)?;
+        let (mut session, damaged) = Self::open(&copy).inspect_err(|_| drop(std::fs::remove_file(&copy)))?;
+        let after = EntryId(session.log.next_id().0 - 1);
+        session.append(Entry::Fork { session: index::id_of(original), after })?;
+        Ok((session, damaged))
+    }
+
+    /// `--continue` finds a session in the folder where it last ran. Merely looking at it from elsewhere is no run.
+    pub(crate) fn move_at_next_turn(&mut self, paths: &Paths, workspace: &Path) {
+        self.moving = Some((workspace.into(), index::folder_of(paths, workspace).join(format!("{}.jsonl", self.id))));
     }
 
     pub(crate) fn id(&self) -> &str {
@@ -73,6 +91,12 @@ impl Session {
 
     /// Writes the entry, and only then lets it take effect.
     pub(crate) fn append(&mut self, entry: Entry) -> Result<(), SessionError> {
+        if let (Storage::Open(file), Entry::Turn { .. }) = (&mut self.storage, &entry)
+            && let Some((folder, path)) = self.moving.take()
+        {
+            file.rename(&path)?;
+            self.append(Entry::Moved { folder: folder.to_string_lossy().into_owned() })?;
+        }
         let id = self.log.next_id();
         match (&mut self.storage, &entry) {
             (Storage::Open(file), _) => file.append([(id, &entry)])?,

@@ -44,7 +44,7 @@ pub(super) struct Cli {
     resume: Option<String>,
     /// Go on in a copy of that session, and leave it as it was
     #[arg(long, requires = "stored")]
-    pub(super) fork: bool,
+    fork: bool,
     /// Work in DIR
     #[arg(short = 'C', long, value_name = "DIR", global = true)]
     cwd: Option<PathBuf>,
@@ -117,6 +117,20 @@ pub(super) enum Subcommand {
     },
     /// List the stored sessions, newest first
     Sessions,
+    /// Take back the last turn of this folder's newest session, with its edits
+    Undo {
+        /// In the session whose id begins with ID
+        #[arg(short, long, value_name = "ID")]
+        resume: Option<String>,
+    },
+    /// Reverse the last undo
+    Redo {
+        /// Bring back only this file or folder, from any earlier undo
+        path: Option<PathBuf>,
+        /// In the session whose id begins with ID
+        #[arg(short, long, value_name = "ID")]
+        resume: Option<String>,
+    },
     /// Check an API key, from a hidden prompt or stdin, and store it
     Login,
     /// Check the key, the API, the sandbox, the MCP servers and the settings
@@ -185,11 +199,18 @@ impl Cli {
     }
 
     pub(super) fn start(&self) -> Start {
-        match &self.resume {
+        let start = match &self.resume {
             Some(id) => Start::Resume(id.clone()),
             None if self.continue_newest => Start::Continue,
             None => Start::New,
-        }
+        };
+        // A dry run stores nothing, and the copy would give the same request.
+        if self.fork && !self.dry_run { Start::Fork(Box::new(start)) } else { start }
+    }
+
+    /// The session that `undo` or `redo` works on. `--resume` may stand before or after the subcommand.
+    pub(super) fn stored(&self, resume: &Option<String>) -> Start {
+        resume.clone().or(self.resume.clone()).map_or(Start::Continue, Start::Resume)
     }
 }
 

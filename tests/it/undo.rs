@@ -1,4 +1,8 @@
-//! Taking turns back, through the library.
+//! Taking turns back and bringing them back.
+
+mod commands;
+mod git_dir;
+mod random;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -10,7 +14,7 @@ use dsanchor::config::{Config, Paths};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{Call, PAIR, Reply, World, bash, step};
+use crate::support::{Call, PAIR, Reply, World, assert_has, bash, step, until};
 
 fn open(world: &World, start: Start) -> Agent {
     let paths = Paths { home: world.home.clone(), config: world.state.clone(), state: world.state.clone() };
@@ -34,7 +38,7 @@ async fn turn(world: &World, agent: &mut Agent, prompt: &str, calls: impl IntoIt
 
 /// The names of the files restored, removed and spared.
 async fn undo(world: &World, agent: &mut Agent) -> [String; 3] {
-    let Restored { restored, removed, spared } = agent.undo().await.unwrap().unwrap().files;
+    let Restored { restored, removed, spared, .. } = agent.undo().await.unwrap().unwrap().files;
     let name = |file: PathBuf| file.strip_prefix(&world.workspace).unwrap().display().to_string();
     let spared = spared.into_iter().map(|(file, _)| file).collect();
     [restored, removed, spared].map(|files| files.into_iter().map(name).collect::<Vec<_>>().join(" "))
@@ -85,7 +89,7 @@ async fn what_the_user_changed_afterwards_is_spared() {
     let mut agent = open(&world, Start::New);
     turn(&world, &mut agent, "go", [bash("echo 1 | tee edited plain made; rm deleted")]).await;
     ["edited", "deleted", "made", "own"].iter().for_each(|file| drop(world.write(file, "mine")));
-    assert_eq!(undo(&world, &mut agent).await, ["plain", "", "made deleted edited"]);
+    assert_eq!(undo(&world, &mut agent).await, ["plain", "", "deleted edited made"]);
     assert!(["edited", "deleted", "made", "own"].iter().all(|file| world.read(file) == "mine"));
 }
 
@@ -112,52 +116,14 @@ async fn files_come_back_byte_for_byte_with_their_modes_and_links() {
     )
     .await;
 
-    assert_eq!(undo(&world, &mut agent).await, ["folder/file inner/file link private run.sh 中 文.txt", "folder", ""]);
+    assert_eq!(undo(&world, &mut agent).await, ["folder/file inner/file link private run.sh 中 文.txt", "", ""]);
     assert_eq!(
         [world.read("中 文.txt"), world.read("folder/file"), world.read("inner/file")],
         ["$Id: x $\r\n", "in", "0"]
     );
     let mode = |name: &str| world.workspace.join(name).metadata().unwrap().permissions().mode();
-    assert_eq!((mode("run.sh") & 0o100, mode("private") & 0o777), (0o100, 0o600));
+    assert_eq!((mode("run.sh") & 0o777, mode("private") & 0o777), (0o755, 0o600));
     assert_eq!(fs::read_link(world.workspace.join("link")).unwrap(), PathBuf::from("run.sh"));
-}
-
-#[tokio::test]
-async fn a_file_that_no_snapshot_holds_is_never_deleted() {
-    let world = repository(&[(".gitignore", ".env\ndata\n"), (".env", "precious"), ("data", "precious too")]);
-    fs::File::create(world.workspace.join("huge")).unwrap().set_len(2 << 30).unwrap();
-    let mut agent = open(&world, Start::New);
-    std::thread::sleep(std::time::Duration::from_millis(20));
-    turn(
-        &world,
-        &mut agent,
-        "go",
-        [bash(": > .gitignore; cp .env t; mv t .env; mv data moved; rm huge; echo small > huge")],
-    )
-    .await;
-    assert_eq!(undo(&world, &mut agent).await, [".gitignore", "", "moved"]);
-    assert_eq!([world.read(".env"), world.read("moved"), world.read("huge")], ["precious", "precious too", "small\n"]);
-    assert!(world.stored("snapshots").iter().map(|file| file.metadata().unwrap().len()).sum::<u64>() < 100_000);
-}
-
-#[tokio::test]
-async fn outside_a_repository_the_file_tools_changes_are_covered() {
-    let world = World::new();
-    world.write("a.txt", "one\n");
-    let edit = |old, new| ("edit", json!({ "file_path": "a.txt", "old_string": old, "new_string": new }));
-    let mut agent = open(&world, Start::New);
-    let create = ("write", json!({ "file_path": "b.txt", "content": "new\n" }));
-    turn(&world, &mut agent, "go", [edit("one", "two"), edit("two", "three"), create, bash("touch by-shell")]).await;
-
-    let change = |path: &str, before: &str, after: &str| Detail::Edit {
-        path: path.into(),
-        first_line: 1,
-        before: before.into(),
-        after: after.into(),
-    };
-    assert_eq!(agent.diff().await.unwrap(), [change("a.txt", "one\n", "three\n"), change("b.txt", "", "new\n")]);
-    assert_eq!(undo(&world, &mut agent).await, ["a.txt", "b.txt", ""]);
-    assert!(world.read("a.txt") == "one\n" && world.workspace.join("by-shell").exists());
 }
 
 #[test]
@@ -171,50 +137,140 @@ fn snapshots_run_nothing_that_the_repository_configures() {
 }
 
 #[tokio::test]
-async fn what_the_user_saved_while_the_model_was_thinking_is_spared() {
-    let world = repository(&[("both", "0"), ("plain", "0"), ("own", "0")]);
-    let folder = world.workspace.clone();
-    world.api.state().otherwise = Arc::new(move |_| {
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        ["both", "own", "new"].iter().for_each(|file| fs::write(folder.join(file), "mine").unwrap());
-        Reply::says("done")
-    });
+async fn small_ignored_files_and_tracked_ones_come_back_and_the_others_are_named() {
+    let world = repository(&[(".gitignore", "build\n*.db\n.env\n*.log"), ("build/run", "0"), (".env", "A=1")]);
+    world.write("big.db", vec![1; 2 << 20]);
+    (0..201).for_each(|n| drop(world.write(format!("build/{n}.o"), "")));
+    world.git(&["add", "-f", "build/run", ".gitignore"]);
     let mut agent = open(&world, Start::New);
-    turn(&world, &mut agent, "go", [bash("echo 1 | tee both plain")]).await;
-    assert_eq!(undo(&world, &mut agent).await, ["plain", "", "new both own"]);
-    assert!(["both", "own", "new"].iter().all(|file| world.read(file) == "mine"));
+    turn(&world, &mut agent, "go", [bash("echo 1 > build/run; rm .env big.db; echo x > new.log")]).await;
+    let Restored { restored, lost, .. } = agent.undo().await.unwrap().unwrap().files;
+    assert_eq!(restored, [".env", "build/run"].map(|name| world.workspace.join(name)));
+    assert!(matches!(&lost[..], [(file, _)] if file.ends_with("big.db")), "{lost:?}");
+    assert_eq!([world.read(".env"), world.read("build/run"), world.read("new.log")], ["A=1", "0", "x\n"]);
+
+    turn(&world, &mut agent, "go", [bash("rm -r build")]).await;
+    let Restored { lost, .. } = agent.undo().await.unwrap().unwrap().files;
+    assert!(matches!(&lost[..], [(folder, _)] if folder.ends_with("build")) && world.read("build/run") == "0");
 }
 
 #[tokio::test]
-async fn a_tracked_file_comes_back_whatever_rule_would_ignore_it() {
-    let world = repository(&[(".gitignore", "build\n*.lock"), ("build/run", "0"), ("build/out", "0"), ("a.lock", "0")]);
-    world.git(&["add", "-f", "build/run", "a.lock"]);
+async fn what_has_no_copy_is_moved_back_or_left_but_never_deleted() {
+    let world = repository(&[(".gitignore", "data\n")]);
+    (0..201).for_each(|n| drop(world.write(format!("data/{n}"), "precious")));
+    fs::File::create(world.workspace.join("huge")).unwrap().set_len(2 << 30).unwrap();
+    let download = world.write(world.home.join(".cache/download"), "the only copy");
     let mut agent = open(&world, Start::New);
-    for _ in 0..2 {
-        turn(&world, &mut agent, "go", [bash("rm a.lock; echo 1 | tee build/*")]).await;
-        assert_eq!(undo(&world, &mut agent).await, ["a.lock build/run", "", ""]);
-    }
-    assert_eq!([world.read("a.lock"), world.read("build/run"), world.read("build/out")], ["0", "0", "1\n"]);
+    let moves = format!("mkdir old; mv huge data old; : > .gitignore; mv {} .", download.display());
+    turn(&world, &mut agent, "go", [bash(&moves)]).await;
+    assert_eq!(undo(&world, &mut agent).await, [".gitignore data huge", "old", "download"]);
+    assert_eq!([world.read("data/200"), world.read("download")], ["precious", "the only copy"]);
+
+    agent.redo(None).await.unwrap().unwrap();
+    assert!(world.read("old/data/200") == "precious" && !world.workspace.join("huge").exists());
+    assert!(world.stored("snapshots").iter().map(|file| file.metadata().unwrap().len()).sum::<u64>() < 1 << 20);
+}
+
+#[tokio::test]
+async fn a_file_that_outgrew_the_scan_is_copied_before_it_is_replaced() {
+    let world = repository(&[("grown", "small")]);
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "go", [bash("truncate -s 17M grown made")]).await;
+    assert_eq!(undo(&world, &mut agent).await, ["grown", "made", ""]);
+    agent.redo(None).await.unwrap().unwrap();
+    assert_eq!(["grown", "made"].map(|name| world.read(name).len()), [17 << 20; 2]);
+}
+
+#[tokio::test]
+async fn a_plain_folder_is_covered_and_so_is_whatever_the_file_tools_change() {
+    let world = World::new();
+    world.write("a.txt", "one\n");
+    let outside = world.write(world.home.join("notes/old.txt"), "one\n");
+    let edit = |file: &str, old, new| ("edit", json!({ "file_path": file, "old_string": old, "new_string": new }));
+    let mut agent = open(&world, Start::New);
+    agent.allow(outside.parent().unwrap()).unwrap();
+    let calls = [
+        edit("a.txt", "one", "two"),
+        bash("echo three > a.txt; touch by-shell"),
+        edit("a.txt", "three", "four"),
+        edit("../notes/old.txt", "one", "two"),
+        ("write", json!({ "file_path": "../notes/deep/new.txt", "content": "new\n" })),
+        bash("echo more >> ../notes/old.txt"),
+    ];
+    turn(&world, &mut agent, "go", calls).await;
+
+    let change = Detail::Edit { path: "a.txt".into(), first_line: 1, before: "one\n".into(), after: "four\n".into() };
+    assert!(agent.diff().await.unwrap().contains(&change));
+    agent.undo().await.unwrap().unwrap();
+    assert_eq!([world.read("a.txt"), world.read(&outside)], ["one\n"; 2]);
+    assert!(!world.workspace.join("by-shell").exists() && !outside.with_file_name("deep").exists());
+}
+
+/// Has the model's next reply, `reply`, wait until the last command's changes are recorded and `meanwhile` is done.
+fn while_the_model_thinks(world: &World, reply: Reply, meanwhile: impl Fn(&std::path::Path) + Send + Sync + 'static) {
+    let (folder, records, reply) =
+        (world.workspace.clone(), world.state.join("snapshots/files"), std::sync::Mutex::new(Some(reply)));
+    world.api.state().otherwise = Arc::new(move |_| {
+        let Some(reply) = reply.lock().unwrap().take() else { return Reply::says("done") };
+        until(|| {
+            !fs::read_dir(&records)
+                .unwrap()
+                .any(|file| file.unwrap().path().extension().is_some_and(|kind| kind == "scan"))
+        });
+        meanwhile(&folder);
+        reply
+    });
+}
+
+#[tokio::test]
+async fn what_the_user_did_while_no_command_ran_is_spared_and_named() {
+    let world = repository(&[("both", "0"), ("plain", "0"), ("own", "0"), ("deleted", "0")]);
+    while_the_model_thinks(&world, step(bash("echo 2 >> both")), |folder| {
+        ["both", "own", "new"].iter().for_each(|file| fs::write(folder.join(file), "mine").unwrap());
+        fs::remove_file(folder.join("deleted")).unwrap();
+    });
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "go", [bash("echo 1 | tee both plain")]).await;
+    assert_eq!(undo(&world, &mut agent).await, ["both plain", "", "both deleted new own"]);
+    assert!(["both", "own", "new"].iter().all(|file| world.read(file) == "mine"));
+    assert!(!world.workspace.join("deleted").exists());
+}
+
+#[tokio::test]
+async fn a_failure_part_way_leaves_the_turn_in_place_and_another_try_finishes_the_job() {
+    let world = repository(&[("a/file", "0"), ("b/file", "0")]);
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "go", [bash("echo 1 | tee a/file b/file")]).await;
+    let obstacle = world.write("a/.dsanchor-restoring/in-the-way", "");
+    assert_has(&agent.undo().await.unwrap_err().to_string(), &["a/file"]);
+    assert_eq!([world.read("a/file"), world.read("b/file")], ["1\n", "0"]);
+
+    fs::remove_dir_all(obstacle.parent().unwrap()).unwrap();
+    assert_eq!(undo(&world, &mut agent).await, ["a/file", "", ""]);
+    agent.redo(None).await.unwrap().unwrap();
+    assert_eq!([world.read("a/file"), world.read("b/file")], ["1\n"; 2]);
+}
+
+#[tokio::test]
+async fn nothing_is_written_through_a_folder_that_has_become_a_link() {
+    let world = repository(&[("folder/file", "0")]);
+    let elsewhere = world.write(world.home.join("elsewhere/other"), "").with_file_name("");
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "go", [bash("rm folder/file")]).await;
+    fs::remove_dir(world.workspace.join("folder")).unwrap();
+    symlink(&elsewhere, world.workspace.join("folder")).unwrap();
+    assert_eq!(undo(&world, &mut agent).await, ["", "", "folder/file"]);
+    assert!(!elsewhere.join("file").exists());
 }
 
 #[test]
-fn an_undo_that_fails_says_why_and_leaves_the_turn_for_another_try() {
-    let world = repository(&[("a.txt", "before")]);
-    world.results([bash("echo after > a.txt")], &[]);
-    world.program("git", "echo 'fatal: no room' >&2; exit 128");
-    let said = world.run_with_input(&["--continue"], "/undo\n").stdout;
-    assert!(said.contains("no room") && !said.contains("Took back"), "{said}");
-    fs::remove_file(world.home.join("../bin/git")).unwrap();
-    assert!(world.run_with_input(&["--continue"], "/undo\n").stdout.contains("Took back"));
-    assert_eq!(world.read("a.txt"), "before");
-}
-
-#[test]
-fn a_turn_whose_snapshots_are_gone_is_taken_back_in_the_conversation_alone() {
-    let world = repository(&[("a.txt", "before")]);
-    world.results([bash("echo after > a.txt")], &[]);
-    fs::remove_dir_all(world.state.join("snapshots")).unwrap();
-    let said = world.run_with_input(&["--continue"], "/undo\n/undo\n").stdout;
-    assert!(["Took back", "snapshots are gone", "nothing to undo"].iter().all(|part| said.contains(part)), "{said}");
-    assert_eq!(world.read("a.txt"), "after\n");
+fn a_turn_that_only_reads_stores_nothing_and_what_others_store_is_private() {
+    let world = repository(&[("a.txt", "0")]);
+    world.results([bash("cat a.txt")], &[]);
+    assert!(!world.state.join("snapshots").exists());
+    world.prompt([step(bash("echo 1 > a.txt"))], &[]);
+    let mode = |path: PathBuf| path.metadata().unwrap().permissions().mode() & 0o077;
+    assert!(
+        mode(world.state.join("snapshots")) == 0 && world.stored("snapshots").into_iter().all(|file| mode(file) == 0)
+    );
 }

@@ -52,7 +52,7 @@ impl Hooks {
         ];
         // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
         if role == Role::Main {
-            hooks.push(Box::new(snapshots::Snapshots::new(supplies.workspace.clone(), supplies.originals.clone())));
+            hooks.push(Box::new(snapshots::Snapshots::new(supplies.originals.clone())));
         }
         Self(hooks)
     }

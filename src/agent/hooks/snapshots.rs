@@ -1,36 +1,70 @@
-//! Records the files around each turn, so that it can be undone.
+//! Records what each turn does to the files, so that it can be undone.
 
-use std::io;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
+use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
-use super::hook::Hook;
+use super::hook::{Finished, Hook};
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::{Error, Stop};
-use crate::session::{Entry, Snapshot};
-use crate::tools::{Output, Prepared};
-use crate::workspace::Workspace;
-use crate::workspace::snapshots::{Originals, Recorder};
+use crate::config::Permissions;
+use crate::session::Entry;
+use crate::tools::{Effect, Output, Prepared};
+use crate::workspace::snapshots::Recorder;
 
-pub(super) struct Snapshots(Recorder);
+/// How long after a command its changes are looked for. Commands that follow each other faster than this share their
+/// scans, and a model takes far longer to think, so the scan costs no waiting.
+const SETTLING: Duration = Duration::from_millis(100);
+
+pub(super) struct Snapshots {
+    recorder: Arc<Recorder>,
+    began: SystemTime,
+    /// A turn that only reads has no record.
+    is_recording: bool,
+    /// The calls under way that may change anything.
+    running: Vec<String>,
+    /// The scan that is due after the last of them. It says whether it took place.
+    scan: Option<(CancellationToken, JoinHandle<bool>)>,
+    last_warning: Option<String>,
+}
 
 impl Snapshots {
-    pub(super) fn new(workspace: Arc<Workspace>, originals: Arc<Originals>) -> Self {
-        Self(Recorder::new(workspace, originals))
+    pub(super) fn new(recorder: Arc<Recorder>) -> Self {
+        Self {
+            recorder,
+            began: SystemTime::now(),
+            is_recording: false,
+            running: Vec::new(),
+            scan: None,
+            last_warning: None,
+        }
+    }
+
+    /// Calls off the scan that is due, or waits for it if it has begun. Returns whether one was called off.
+    async fn call_off_scan(&mut self) -> bool {
+        let Some((call_off, scan)) = self.scan.take() else { return false };
+        call_off.cancel();
+        !scan.await.unwrap_or(true)
+    }
+
+    /// A failure does not stop the turn. It is logged, so that `/undo` can say why it has less to go on.
+    fn report(&mut self, conversation: &mut Conversation, cause: String) -> Result<(), Error> {
+        if self.last_warning.replace(cause.clone()).as_ref() != Some(&cause) {
+            conversation
+                .frontend
+                .warn(format!("a snapshot failed, so /undo may not restore this turn's files: {cause}"));
+        }
+        conversation.append(Entry::SnapshotFailed { cause })
     }
 }
 
 #[async_trait]
 impl Hook for Snapshots {
     async fn before_turn(&mut self, _: &mut Conversation) -> Result<(), Stop> {
-        self.0.start();
-        Ok(())
-    }
-
-    async fn before_step(&mut self, _: &mut Conversation) -> Result<(), Stop> {
-        self.0.pause();
+        self.began = SystemTime::now();
         Ok(())
     }
 
@@ -40,26 +74,47 @@ impl Hook for Snapshots {
         call: &Prepared,
         cancel: &CancellationToken,
     ) -> Result<Option<Output>, Error> {
-        if call.effect.may_change_files() {
-            log(conversation, self.0.before_change(cancel).await)?;
+        if !call.effect.may_change_files() || conversation.settings().permissions == Permissions::ReadOnly {
+            return Ok(None);
+        }
+        if !std::mem::replace(&mut self.is_recording, true) {
+            match self.recorder.start(self.began) {
+                Ok(record) => conversation.append(Entry::Recorded { record })?,
+                Err(error) => self.report(conversation, error.to_string())?,
+            }
+        }
+        if call.effect != Effect::Edits {
+            if !self.call_off_scan().await && self.running.is_empty() {
+                let (recorder, cancel) = (self.recorder.clone(), cancel.clone());
+                let _ = spawn_blocking(move || recorder.before_command(&cancel)).await;
+            }
+            self.running.push(call.id.clone());
         }
         Ok(None)
     }
 
-    async fn after_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
-        log(conversation, self.0.finish().await)
+    async fn after_call(&mut self, _: &mut Conversation, finished: &mut Finished<'_>) -> Result<(), Error> {
+        if self.running.extract_if(.., |id| *id == finished.call.id).count() > 0 && self.running.is_empty() {
+            let (recorder, call_off) = (self.recorder.clone(), CancellationToken::new());
+            let settled = call_off.clone().run_until_cancelled_owned(tokio::time::sleep(SETTLING));
+            let scan = async move {
+                settled.await.is_some() && spawn_blocking(move || recorder.after_commands()).await.is_ok()
+            };
+            self.scan = Some((call_off, tokio::spawn(scan)));
+        }
+        Ok(())
     }
-}
 
-/// A failure does not stop the turn. It is logged, so that `/undo` can say why it has less to go on.
-fn log(conversation: &mut Conversation, taken: io::Result<Option<Snapshot>>) -> Result<(), Error> {
-    match taken {
-        Ok(snapshot) => snapshot.map_or(Ok(()), |snapshot| conversation.append(Entry::Snapshot(snapshot))),
-        Err(error) => {
-            conversation
-                .frontend
-                .warn(format!("no snapshot was taken, so /undo may not restore this turn's files: {error}"));
-            conversation.append(Entry::SnapshotFailed { cause: error.to_string() })
+    async fn after_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
+        self.call_off_scan().await;
+        self.running.clear();
+        if !std::mem::take(&mut self.is_recording) {
+            return Ok(());
+        }
+        let recorder = self.recorder.clone();
+        match spawn_blocking(move || recorder.finish()).await.unwrap_or_else(|error| Some(error.to_string())) {
+            Some(cause) => self.report(conversation, cause),
+            None => Ok(()),
         }
     }
 }

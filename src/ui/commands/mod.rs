@@ -6,6 +6,7 @@ mod doctor;
 pub(super) mod login;
 mod probe;
 pub(super) mod sessions;
+pub(super) mod undo;
 mod verify;
 
 use super::cli::{Cli, Subcommand};
@@ -18,6 +19,10 @@ pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failur
             compress::run(&cli.config()?, command, *exit_code, session.as_deref())
         }
         Subcommand::Sessions => sessions::run(&cli.config()?),
+        Subcommand::Undo { resume } => undo::run(cli.config()?, cli.stored(resume), undo::Way::Undo(1)).await,
+        Subcommand::Redo { path, resume } => {
+            undo::run(cli.config()?, cli.stored(resume), undo::Way::Redo(path.as_deref())).await
+        }
         Subcommand::Login => login::run(&cli.config()?).await,
         Subcommand::Doctor => doctor::run(cli).await,
         Subcommand::Probe { trials, json } => probe::run(cli.config()?, *trials, *json).await,

@@ -55,10 +55,14 @@ impl Repl {
         let (mut config, now) = (self.config.clone(), self.agent.settings());
         (config.settings.model, config.settings.effort) = (now.model, now.effort);
         config.settings.permissions = match start {
-            Start::New => now.permissions,
+            Start::New | Start::Fork(_) => now.permissions,
             // What `/permissions` gave this session was not given to a stored one.
             Start::Continue | Start::Resume(_) => now.permissions.min(config.settings.permissions),
         };
+        if matches!(start, Start::Fork(_)) {
+            // It is the same work, so it keeps what `/model` and `/effort` have changed since the last turn.
+            config.flagged.extend(["model", "effort"].map(String::from));
+        }
         let agent = Agent::open(config, start, self.console.clone())?;
         self.say_how_to_resume();
         std::mem::replace(&mut self.agent, agent).close().await;

@@ -52,6 +52,11 @@ impl<'a> Input<'a> {
     }
 }
 
+/// A command's argument as a path. One that was dragged into the terminal arrives quoted or escaped.
+pub fn as_path(argument: &str) -> String {
+    shlex::split(argument).filter(|words| words.len() == 1).map_or_else(|| argument.to_owned(), |words| words.concat())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

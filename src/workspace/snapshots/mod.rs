@@ -1,14 +1,27 @@
-//! Snapshots of the files around each turn, and the way back to them.
+//! Records what each turn does to the files, and takes it back.
+//!
+//! A turn's *record* lists each path that it changed, with the path's state before and after. A file tool adds its own
+//! change. A command could change anything, so the project is *scanned* before and after it, and the difference is
+//! added. The contents of files are copied into a private *store*. Undo goes from after to before, and redo goes back.
 
+mod command;
 mod diff;
-mod originals;
+mod format_1;
+mod git;
+mod ignores;
+mod prune;
 mod record;
+mod recorder;
+mod repository;
 mod restore;
 mod scan;
+mod state;
 mod store;
+mod tree;
+mod turns;
+mod walk;
 
 pub(crate) use diff::diff;
-pub(crate) use originals::Originals;
-pub(crate) use record::Recorder;
+pub(crate) use recorder::{Recorder, Recorder as Originals};
 pub use restore::Restored;
-pub(crate) use restore::restore;
+pub(crate) use turns::Turns;

@@ -1,179 +1,155 @@
-//! Takes snapshots: of a whole repository, or elsewhere of the files that the file tools changed.
+//! Scans a project: walks it, and copies into the store what has changed since the last scan.
 
-use std::collections::{BTreeMap, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
+use std::time::{Duration, SystemTime};
 
-use super::store::{Store, prune};
-use crate::config::Paths;
-use crate::os::files::{is_readable, path_from, resolve};
-use crate::os::replace::write_atomically;
+use tokio_util::sync::CancellationToken;
+
+use super::ignores::{Ignores, Tracked};
+use super::state::{File, Place, State};
+use super::store::Store;
+use super::tree::Node;
+use super::walk::{Found, Inside, Walk, Wanted, Zone, is_object};
+use crate::os::files::resolve;
 use crate::workspace::project::Project;
 use crate::workspace::working_folder::Workspace;
 
-pub(super) const LARGEST_FILE: u64 = 16 << 20;
-/// What one snapshot may add to the store.
-const LARGEST_SNAPSHOT: u64 = 1 << 30;
-/// The least that a file takes on the disk.
-const BLOCK: u64 = 4096;
-/// `update-index` needs no flag to store content, and this one changes nothing.
-const WITH_CONTENT: &str = "--add";
+/// A file system may keep times to no better than this.
+const CLOCK_STEP: Duration = Duration::from_secs(2);
+/// For git's own files, beyond the objects that a hard link can keep.
+const GIT_BYTES: u64 = 256 << 20;
 
-/// A snapshot of a repository's work tree.
-pub(super) struct Scan {
-    pub(super) project: Project,
-    pub(super) tree: String,
-    /// Files and folders that exist but are not in the tree: the ignored and the very large.
-    pub(super) left_out: Vec<PathBuf>,
-}
-
-/// The paths that differ from the index, sorted by what to do with them.
-#[derive(Default)]
-struct Sorted {
-    to_store: Vec<PathBuf>,
-    to_drop: Vec<PathBuf>,
-    ignored: Vec<PathBuf>,
-    /// Those to store that are smaller than a block, as absolute paths.
-    small: Vec<PathBuf>,
+/// How much of a project is covered. Past `bytes`, the largest files get no copy. Past `paths`, there is no scan.
+struct Limits {
+    paths: usize,
     bytes: u64,
 }
 
-impl Scan {
-    /// What the turn's first scan `left_out` stays out. Else a file that the turn stopped ignoring would look newly made, and
-    /// `/undo` would delete it.
-    pub(super) async fn take(
-        workspace: &Arc<Workspace>,
-        project: Project,
-        left_out: Option<Vec<PathBuf>>,
-    ) -> io::Result<Self> {
-        let store = Store::open(&workspace.paths, &project.root)?;
-        // The last scan's index remembers each file's times, so an unchanged file is not read again.
-        let last_index = store.folder.join("last-index");
-        let _ = fs::hard_link(&last_index, store.index());
-        let excludes = project.git_dir.as_ref().and_then(|git_dir| fs::read(git_dir.join("info/exclude")).ok());
-        write_atomically(&store.folder.join("info/exclude"), &excludes.unwrap_or_default())?;
+const REPOSITORY: Limits = Limits { paths: 1_000_000, bytes: 1 << 30 };
+/// Lower, because such a folder may be a user's downloads or all their documents.
+const PLAIN_FOLDER: Limits = Limits { paths: 100_000, bytes: 256 << 20 };
 
-        let status = ["status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames"];
-        let listed = store.git(&store.root, &status, b"").await?;
-        let has_ignored = listed.split(|&byte| byte == 0).any(|line| line.starts_with(b"!"));
-        let tracked = match left_out {
-            None if has_ignored => tracked_files(workspace, &project).await.unwrap_or_default(),
-            _ => Vec::new(),
-        };
-        let (workspace, root, left_out) = (workspace.clone(), store.root.clone(), left_out.unwrap_or_default());
-        let paths = workspace.paths.clone();
-        let sorted = tokio::task::spawn_blocking(move || sort(&workspace, &root, &listed, &tracked, &left_out)).await?;
-        if sorted.bytes > LARGEST_SNAPSHOT {
-            return Err(io::Error::other("the repository has over 1 GiB of files that are not ignored"));
-        }
-        let is_worth_packing = sorted.small.len() > 500;
-        let loose = sorted.to_store.len() - if is_worth_packing { sorted.small.len() } else { 0 };
-        store.reserve(sorted.bytes + loose as u64 * BLOCK)?;
-        if is_worth_packing {
-            store.pack(sorted.small).await?;
-        }
-        store.update(&store.root, "--force-remove", &sorted.to_drop).await?;
-        store.update(&store.root, WITH_CONTENT, &sorted.to_store).await?;
-        let tree = store.write_tree().await?;
-        let _ = fs::rename(store.index(), last_index);
-        if !sorted.to_store.is_empty() {
-            tokio::task::spawn_blocking(move || prune(&paths)).await?;
-        }
-        Ok(Self { project, tree, left_out: [sorted.ignored, sorted.to_drop].concat() })
-    }
+/// Scans one project through one turn.
+pub(super) struct Scanner {
+    workspace: Arc<Workspace>,
+    store: Store,
+    project: Project,
+    /// As they were before the turn's commands, which may change them.
+    ignores: Ignores<'static>,
+    tracked: Tracked,
+    /// The latest scan, also if an earlier run made it.
+    pub(super) last: Node,
+    /// How much this scanner has added to the store.
+    pub(super) stored_bytes: u64,
 }
 
-/// The paths in the user's index, each ended by a zero. It is read from a copy.
-async fn tracked_files(workspace: &Workspace, project: &Project) -> io::Result<Vec<u8>> {
-    let store = Store::open(&workspace.paths, &project.root)?;
-    let index = project.git_dir.as_ref().map(|git_dir| git_dir.join("index")).filter(|index| index.is_file());
-    fs::copy(index.ok_or(io::ErrorKind::NotFound)?, store.index())?;
-    store.git(&store.root, &["ls-files", "-z"], b"").await
-}
-
-/// Makes a test of whether a path is one of `paths` or lies below one.
-fn is_within(paths: &[PathBuf]) -> impl Fn(&Path) -> bool {
-    let paths: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
-    move |path| path.ancestors().any(|above| paths.contains(above))
-}
-
-fn sort(workspace: &Workspace, root: &Path, status: &[u8], tracked: &[u8], left_out: &[PathBuf]) -> Sorted {
-    let own_files = resolve(&workspace.paths.state).unwrap_or_default();
-    let (mut changed, mut new, mut ignored) = (Vec::new(), Vec::new(), Vec::new());
-    for line in status.split(|&byte| byte == 0) {
-        let [_, in_work_tree, _, path @ ..] = line else { continue };
-        let (is_folder, path) = (path.ends_with(b"/"), path_from(path).to_owned());
-        match in_work_tree {
-            b' ' => {}
-            b'!' => ignored.push(path),
-            // Git does not look into a nested repository until the index has a file from it.
-            _ if is_folder => new.extend(files_below(root, &path)),
-            b'?' => new.push(path),
-            _ => changed.push(path),
+impl Scanner {
+    pub(super) fn new(workspace: &Arc<Workspace>, project: Project) -> Self {
+        let store = Store::new(&workspace.paths);
+        let saved = std::fs::read(store.entry_for("scans", &project.root)).unwrap_or_default();
+        let last: Node = postcard::from_bytes(&saved).unwrap_or_default();
+        // If pruning has taken any of its copies, it is simplest to make them all again.
+        let packs = last.gather(|state| match state.file()?.copy? {
+            Place::Pack { id, .. } => Some(id),
+            Place::HardLink(_) => None,
+        });
+        let is_whole = packs.into_iter().all(|id| store.touch_pack(id).is_some());
+        Self {
+            ignores: Ignores::of_user(workspace, &project),
+            tracked: Tracked::of(workspace, &project),
+            last: if is_whole { last } else { Node::default() },
+            workspace: Arc::clone(workspace),
+            stored_bytes: 0,
+            store,
+            project,
         }
     }
-    // No rule ignores a file that the repository tracks.
-    let (is_ignored, was_left_out) = (is_within(&ignored), is_within(left_out));
-    let tracked = tracked.split(|&byte| byte == 0).map(path_from);
-    changed.extend(tracked.filter(|path| is_ignored(path)).map(PathBuf::from));
-    changed.extend(new.into_iter().filter(|path| !was_left_out(path)));
-    let mut sorted = Sorted { ignored: ignored.clone(), ..Sorted::default() };
-    for path in changed {
-        let file = root.join(&path);
-        let size = match file.symlink_metadata() {
-            Ok(found) if found.is_symlink() => Some(0),
-            Ok(found) if found.is_file() => (found.len() <= LARGEST_FILE && is_readable(&file)).then_some(found.len()),
-            Ok(found) if !found.is_dir() => None,
-            _ => Some(0),
+
+    pub(super) fn project(&self) -> &Project {
+        &self.project
+    }
+
+    /// Makes a new scan the last one, and returns the one before.
+    pub(super) fn scan(&mut self, cancel: &CancellationToken) -> io::Result<Node> {
+        let limits = if self.project.git_dir.is_some() { REPOSITORY } else { PLAIN_FOLDER };
+        let (mut tree, found) = self.walk(limits.paths, cancel)?;
+        self.copy(&mut tree, found, limits.bytes, cancel)?;
+        let is_same = |root: &Node| self.last.child(&root.name).is_some_and(|last| last.is_same(root));
+        let saved = self.store.entry_for("scans", &self.project.root);
+        if tree.children().iter().all(is_same)
+            && let Ok(file) = std::fs::File::open(&saved)
+        {
+            file.set_modified(SystemTime::now())?;
+        } else {
+            self.retire_lost_objects(&tree)?;
+            self.store.write(&saved, &postcard::to_stdvec(&tree).map_err(io::Error::other)?)?;
+        }
+        Ok(std::mem::replace(&mut self.last, tree))
+    }
+
+    fn walk(&self, most_paths: usize, cancel: &CancellationToken) -> io::Result<(Node, Found)> {
+        let (own, policy) = (resolve(&self.workspace.paths.state)?, self.workspace.policy());
+        let walk = Walk {
+            tracked: &self.tracked,
+            is_private: &|path| path == own || !policy.rules.may_read(path),
+            settled_before: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(CLOCK_STEP),
+            most_paths,
+            cancel,
+            found: Found::default(),
         };
-        let is_private = file.starts_with(&own_files) || !workspace.policy().rules.may_read(&file);
-        match size.filter(|_| !is_private) {
-            Some(size) => {
-                sorted.bytes += size;
-                sorted.small.extend((1..BLOCK).contains(&size).then_some(file));
-                sorted.to_store.push(path);
+        let root = |path: &PathBuf, zone| {
+            let top = Inside { folder: Path::new(""), zone, ignores: &self.ignores, earlier: Some(&self.last) };
+            walk.node(path.clone().into_os_string(), &path.symlink_metadata().ok()?, top)
+        };
+        // A linked work tree or a submodule has its repository somewhere else.
+        let elsewhere = self.project.git_dir.iter().filter(|git_dir| !git_dir.starts_with(&self.project.root));
+        let elsewhere = elsewhere.filter(|git_dir| git_dir.iter().any(|name| name == ".git"));
+        let roots =
+            root(&self.project.root, Zone::Work).into_iter().chain(elsewhere.filter_map(|path| root(path, Zone::Git)));
+        let tree = Node::top(roots.collect());
+        match walk.must_stop() {
+            true if cancel.is_cancelled() => Err(io::ErrorKind::Interrupted.into()),
+            true => Err(io::Error::other(format!("{} has over {most_paths} files", self.project.root.display()))),
+            false => Ok((tree, walk.found)),
+        }
+    }
+
+    /// Copies the files that the walk wants, the smallest first, for as long as there is room.
+    fn copy(&mut self, tree: &mut Node, found: Found, most_bytes: u64, cancel: &CancellationToken) -> io::Result<()> {
+        let mut work_room = most_bytes.saturating_sub(found.work_bytes.into_inner());
+        let mut git_room = GIT_BYTES.saturating_sub(found.git_bytes.into_inner());
+        let mut wanted = found.wanted.into_inner().unwrap_or_default();
+        wanted.sort_by_key(|wanted| wanted.file.len);
+        let mut pack = self.store.new_pack();
+        for Wanted { path, zone, mut file, earlier } in wanted {
+            if cancel.is_cancelled() {
+                return Err(io::ErrorKind::Interrupted.into());
             }
-            None => sorted.to_drop.push(path),
+            if zone == Zone::Git && is_object(&path) {
+                file.copy = self.store.hard_link(&self.project.root, &path).ok();
+            }
+            let room = if zone == Zone::Git { &mut git_room } else { &mut work_room };
+            if file.copy.is_none() && file.len <= *room {
+                *room -= file.len;
+                pack.add(&path, &mut file, earlier.as_ref())?;
+            }
+            if file.copy.is_some() {
+                tree.set(&path, State::File(file));
+            }
         }
+        self.stored_bytes += pack.finish()?;
+        Ok(())
     }
-    sorted
-}
 
-fn files_below(root: &Path, folder: &Path) -> Vec<PathBuf> {
-    let mut walk = ignore::WalkBuilder::new(root.join(folder));
-    let entries = walk.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git").build().flatten();
-    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-    files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())).collect()
-}
-
-/// Trees, rooted at `/`, of the files that the file tools changed: as they were, and as they are.
-pub(super) async fn of_originals(
-    own: &Paths,
-    originals: BTreeMap<PathBuf, Option<Vec<u8>>>,
-) -> io::Result<(String, String)> {
-    let store = Store::open(own, Path::new("/"))?;
-    let copies = store.temp_folder()?;
-    let (mut paths, mut bytes) = (Vec::new(), 0);
-    for (file, original) in originals {
-        let now = file.symlink_metadata().ok();
-        let size =
-            now.as_ref().map_or(0, fs::Metadata::len).max(original.as_ref().map_or(0, |bytes| bytes.len() as u64));
-        let Some(path) = file.strip_prefix("/").ok().filter(|_| size <= LARGEST_FILE && !file.is_dir()) else {
-            continue;
+    fn retire_lost_objects(&mut self, tree: &Node) -> io::Result<()> {
+        let lost = |before: &State| match before {
+            State::File(File { copy: Some(Place::HardLink(name)), len, .. }) => Some((*name, *len)),
+            _ => None,
         };
-        if let Some(original) = original {
-            write_atomically(&copies.path().join(path), &original)?;
-            now.map_or(Ok(()), |now| fs::set_permissions(copies.path().join(path), now.permissions()))?;
-        }
-        bytes += 2 * (size + BLOCK);
-        paths.push(path.to_owned());
+        let lost: Vec<_> = self.last.changes_to(tree).iter().filter_map(|change| lost(&change.before)).collect();
+        self.stored_bytes += lost.iter().map(|(_, len)| len).sum::<u64>();
+        if lost.is_empty() { Ok(()) } else { self.store.retire(&self.project.root, &lost) }
     }
-    store.reserve(bytes)?;
-    let trees = (
-        store.tree_of(copies.path(), WITH_CONTENT, &paths).await?,
-        store.tree_of(&store.root, WITH_CONTENT, &paths).await?,
-    );
-    prune(own);
-    Ok(trees)
 }

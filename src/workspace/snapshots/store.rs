@@ -1,213 +1,225 @@
-//! A private git object store for one folder, driven through git's plumbing.
+//! The private folder that holds records and the contents of files, for all projects.
 //!
-//! Git never sees the user's repository, settings or hooks here, and no attribute may convert a file's bytes.
+//! ```text
+//! files/ID.pack         contents, one after another
+//! files/ID.record       a turn's record
+//! files/ID.scan         the scan before a command of that turn, while the command runs
+//! files/ID.objects-N/   hard links to N bytes of git objects that their repository no longer has
+//! links/                hard links to git objects that a repository still has, by project
+//! scans/                each project's last scan, by which the next one knows unchanged files
+//! edits/                the file tools' latest edits, by which a session knows those of another
+//! ```
 
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{fs, io};
+use std::time::SystemTime;
 
-use tempfile::TempDir;
-use tokio::process::Command;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
+use super::state::{self, Hash, Place, State};
 use crate::config::{Paths, digest_name};
-use crate::os::files::{children, create_private_dir, is_older_than, path_from};
-use crate::os::processes::find_program;
-use crate::os::replace::write_atomically;
-use crate::os::supervisor::Supervised;
+use crate::os::files::{children, create_private_dir, private_file};
 
-/// Past this much in all the stores, the least recently used one is deleted.
-const CAP: u64 = 2 << 30;
-/// Holds an estimate of a store's size, which is far cheaper than measuring it.
-const LEDGER: &str = "size";
-const SCRATCH: &str = "scratch-";
+/// In the name of a folder of objects that only the store still has. Their size follows it.
+pub(super) const RETIRED: &str = ".objects-";
 
-const SKELETON: [(&str, &str); 4] = [
-    ("refs/.keep", ""),
-    ("info/attributes", "* -text -filter -ident -working-tree-encoding\n"),
-    ("config", "[core]\n\tcompression = 1\n\tfsync = none\n\tprotectNTFS = false\n[index]\n\tskipHash = true\n"),
-    ("HEAD", "ref: refs/heads/none\n"),
-];
-
+#[derive(Clone)]
 pub(super) struct Store {
-    pub(super) root: PathBuf,
     pub(super) folder: PathBuf,
-    /// Holds this process's own index, so that sessions in one repository never wait for each other.
-    scratch: TempDir,
-}
-
-/// A file in a tree.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct Blob {
-    pub(super) mode: String,
-    pub(super) id: String,
-}
-
-/// A path that differs between two trees. `None` means that it is absent.
-pub(super) struct Change {
-    pub(super) path: PathBuf,
-    pub(super) before: Option<Blob>,
-    pub(super) after: Option<Blob>,
 }
 
 impl Store {
-    pub(super) fn open(paths: &Paths, root: &Path) -> io::Result<Self> {
-        let folder = paths.state.join("snapshots").join(digest_name(root));
-        if !folder.join("HEAD").exists() {
-            create_private_dir(&folder.join("objects"))?;
-            SKELETON.iter().try_for_each(|(file, text)| write_atomically(&folder.join(file), text.as_bytes()))?;
-        }
-        Ok(Self { root: root.into(), scratch: TempDir::with_prefix_in(SCRATCH, &folder)?, folder })
+    pub(super) fn new(paths: &Paths) -> Self {
+        Self { folder: paths.state.join("snapshots") }
     }
 
-    pub(super) fn index(&self) -> PathBuf {
-        self.scratch.path().join("index")
+    pub(super) fn file(&self, id: &str, kind: &str) -> PathBuf {
+        self.folder.join("files").join(format!("{id}.{kind}"))
     }
 
-    pub(super) fn temp_folder(&self) -> io::Result<TempDir> {
-        tempfile::tempdir_in(self.scratch.path())
+    pub(super) fn pack_file(&self, id: u64) -> PathBuf {
+        self.file(&format!("{id:016x}"), "pack")
     }
 
-    pub(super) async fn git(&self, work_tree: &Path, arguments: &[&str], input: &[u8]) -> io::Result<Vec<u8>> {
-        let mut git = Command::new(find_program("git").ok_or_else(|| io::Error::other("git is not on the PATH"))?);
-        // The home folder is passed on only for the user's global list of ignored files.
-        let kept =
-            ["HOME", "XDG_CONFIG_HOME", "PATH"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-        git.args(arguments).current_dir(work_tree).env_clear().envs(kept);
-        // Else glibc hands zlib's buffers back to the kernel after every file, which doubles the time.
-        git.env("MALLOC_TRIM_THRESHOLD_", "16777216");
-        git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", "/dev/null");
-        git.env("GIT_DIR", &self.folder).env("GIT_WORK_TREE", work_tree).env("GIT_INDEX_FILE", self.index());
-        let output = Supervised::output(git, input).await?;
-        match output.status.success() {
-            true => Ok(output.stdout),
-            false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
-        }
+    /// The entry for `path` in the folder `kind`.
+    pub(super) fn entry_for(&self, kind: &str, path: &Path) -> PathBuf {
+        self.folder.join(kind).join(digest_name(path))
     }
 
-    /// Brings `paths` up to date in the index, with their content unless `flag` says otherwise.
-    pub(super) async fn update(&self, work_tree: &Path, flag: &str, paths: &[PathBuf]) -> io::Result<()> {
-        if !paths.is_empty() {
-            let list: Vec<u8> =
-                paths.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"].concat()).collect();
-            self.git(work_tree, &["update-index", "--add", "--remove", "--replace", flag, "-z", "--stdin"], &list)
-                .await?;
-        }
+    /// Replaces a file of the store whole or not at all.
+    pub(super) fn write(&self, file: &Path, bytes: &[u8]) -> io::Result<()> {
+        create_private_dir(&file.with_file_name(""))?;
+        let mut new = tempfile::NamedTempFile::new_in(file.with_file_name(""))?;
+        new.write_all(bytes)?;
+        new.persist(file)?;
         Ok(())
     }
 
-    /// Stores the content of many small files in packs, ahead of [`Self::update`]. That would make a file of each, which
-    /// takes ten times as long and as much of the disk.
-    pub(super) async fn pack(&self, files: Vec<PathBuf>) -> io::Result<()> {
-        for batch in files.chunks(10_000).map(<[PathBuf]>::to_vec) {
-            let blob = |bytes: Vec<u8>| [format!("blob\ndata {}\n", bytes.len()).into_bytes(), bytes];
-            let read = move || batch.iter().flat_map(fs::read).flat_map(blob).collect::<Vec<_>>().concat();
-            self.git(&self.folder, &["fast-import", "--quiet", "--depth=0"], &tokio::task::spawn_blocking(read).await?)
-                .await?;
+    pub(super) fn new_pack(&self) -> Pack {
+        Pack { store: self.clone(), id: fastrand::u64(..), writer: None, len: 0 }
+    }
+
+    /// Marks a pack as in use, so that it is among the last to be pruned. Returns it, if it is still there.
+    pub(super) fn touch_pack(&self, id: u64) -> Option<File> {
+        File::open(self.pack_file(id)).ok().inspect(|pack| drop(pack.set_modified(SystemTime::now())))
+    }
+
+    pub(super) fn hard_link(&self, project: &Path, object: &Path) -> io::Result<Place> {
+        let (folder, name) =
+            (self.entry_for("links", project), xxh3_128(object.as_os_str().as_encoded_bytes()).to_le_bytes());
+        let link = || fs::hard_link(object, folder.join(hex(name)));
+        match link().or_else(|_| create_private_dir(&folder).and_then(|()| link())) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+            _ => Ok(Place::HardLink(name)),
         }
+    }
+
+    /// Moves the links to objects that their repository has lost to where their size counts toward the cap.
+    pub(super) fn retire(&self, project: &Path, objects: &[(Hash, u64)]) -> io::Result<()> {
+        let size: u64 = objects.iter().map(|(_, len)| len).sum();
+        let retired = self.folder.join("files").join(format!("{:016x}{RETIRED}{size}", fastrand::u64(..)));
+        create_private_dir(&retired)?;
+        let links = self.entry_for("links", project);
+        // Another session may have moved one already.
+        objects.iter().for_each(|(name, _)| drop(fs::rename(links.join(hex(*name)), retired.join(hex(*name)))));
         Ok(())
     }
 
-    /// The tree that the index amounts to.
-    pub(super) async fn write_tree(&self) -> io::Result<String> {
-        let id = self.git(&self.folder, &["write-tree", "--missing-ok"], b"").await?;
-        Ok(String::from_utf8_lossy(&id).trim().to_owned())
+    pub(super) fn reader(&self) -> Reader {
+        let retired = children(&self.folder.join("files")).filter(|path| path.to_string_lossy().contains(RETIRED));
+        Reader { store: self.clone(), link_folders: retired.chain(children(&self.folder.join("links"))).collect() }
     }
+}
 
-    /// A tree of `paths` alone.
-    pub(super) async fn tree_of(&self, work_tree: &Path, flag: &str, paths: &[PathBuf]) -> io::Result<String> {
-        let _ = fs::remove_file(self.index());
-        self.update(work_tree, flag, paths).await?;
-        self.write_tree().await
-    }
+/// Finds the contents of files.
+pub(super) struct Reader {
+    store: Store,
+    link_folders: Vec<PathBuf>,
+}
 
-    /// Whether a tree is still here. It fails, instead of saying no, if git does.
-    pub(super) async fn has(&self, tree: &str) -> io::Result<bool> {
-        let found = self.git(&self.folder, &["cat-file", "--batch-check"], format!("{tree}\n").as_bytes()).await?;
-        Ok(!found.ends_with(b" missing\n"))
-    }
-
-    pub(super) async fn changes(&self, before: &str, after: &str) -> io::Result<Vec<Change>> {
-        if before == after {
-            return Ok(Vec::new());
+impl Reader {
+    /// The store's file that has this content, if there still is one.
+    pub(super) fn source(&self, file: &state::File) -> Option<PathBuf> {
+        match file.copy? {
+            Place::Pack { id, .. } => Some(self.store.pack_file(id)).filter(|pack| pack.exists()),
+            Place::HardLink(name) => {
+                self.link_folders.iter().map(|folder| folder.join(hex(name))).find(|link| link.exists())
+            }
         }
-        let listed = self.git(&self.folder, &["diff-tree", "-r", "-z", "--end-of-options", before, after], b"").await?;
-        let mut fields = listed.split(|&byte| byte == 0);
-        let next = || {
-            let about = str::from_utf8(fields.next()?).ok()?.strip_prefix(':')?;
-            let [old_mode, new_mode, old_id, new_id, _] = about.split(' ').collect::<Vec<_>>()[..] else { return None };
-            let blob = |mode: &str, id: &str| (mode != "000000").then(|| Blob { mode: mode.into(), id: id.into() });
-            let path = path_from(fields.next()?).into();
-            Some(Change { path, before: blob(old_mode, old_id), after: blob(new_mode, new_id) })
+    }
+
+    /// Fails if the copy is damaged.
+    pub(super) fn copy(&self, file: &state::File, to: &mut impl Write) -> io::Result<()> {
+        let mut source = File::open(self.source(file).ok_or(io::ErrorKind::NotFound)?)?;
+        if let Some(Place::Pack { offset, .. }) = file.copy {
+            source.seek(SeekFrom::Start(offset))?;
+        }
+        let (hash, len) = copy_and_hash(source.take(file.len), to)?;
+        match len == file.len && file.hash.is_none_or(|wanted| wanted == hash) {
+            true => Ok(()),
+            false => Err(io::Error::new(io::ErrorKind::InvalidData, "its copy is damaged")),
+        }
+    }
+
+    /// A file's content. Anything else, and a file with no copy, has none.
+    pub(super) fn bytes(&self, state: &State) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.copy(state.file()?, &mut bytes).ok().map(|()| bytes)
+    }
+}
+
+/// A pack that is being written. It is made when the first file is added.
+pub(super) struct Pack {
+    store: Store,
+    id: u64,
+    writer: Option<BufWriter<File>>,
+    len: u64,
+}
+
+impl Pack {
+    /// Copies the file at `path`, unless it has the content of `earlier`, and notes in `file` where the copy is.
+    ///
+    /// A file that cannot be opened gets no copy, and that is no failure.
+    pub(super) fn add(&mut self, path: &Path, file: &mut state::File, earlier: Option<&state::File>) -> io::Result<()> {
+        if let Some(earlier) = earlier.filter(|earlier| earlier.len == file.len && earlier.hash.is_some())
+            && hash_of(path) == earlier.hash
+        {
+            (file.hash, file.copy) = (earlier.hash, earlier.copy);
+            return Ok(());
+        }
+        let Some(source) = open_regular(path) else { return Ok(()) };
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            none => {
+                let pack = self.store.pack_file(self.id);
+                create_private_dir(&pack.with_file_name(""))?;
+                none.insert(BufWriter::with_capacity(1 << 16, private_file().write(true).create_new(true).open(pack)?))
+            }
         };
-        Ok(std::iter::from_fn(next).collect())
+        // A file that is still growing must not be followed for ever.
+        let (hash, len) = copy_and_hash(source.take(file.len), writer)?;
+        (file.hash, file.len, file.copy) = (Some(hash), len, Some(Place::Pack { id: self.id, offset: self.len }));
+        self.len += len;
+        Ok(())
     }
 
-    /// A new folder with the earlier version of each changed file.
-    pub(super) async fn extract(&self, changes: &[Change]) -> io::Result<TempDir> {
-        let line = |change: &Change| {
-            let Blob { mode, id } = change.before.as_ref()?;
-            Some([format!("{mode} {id}\t").as_bytes(), change.path.as_os_str().as_encoded_bytes(), b"\0"].concat())
-        };
-        let (copies, list) = (self.temp_folder()?, changes.iter().filter_map(line).flatten().collect::<Vec<u8>>());
-        let _ = fs::remove_file(self.index());
-        self.git(copies.path(), &["update-index", "-z", "--index-info"], &list).await?;
-        self.git(copies.path(), &["checkout-index", "--all"], b"").await?;
-        Ok(copies)
-    }
-
-    /// Notes that about `bytes` will be added.
-    pub(super) fn reserve(&self, bytes: u64) -> io::Result<()> {
-        write_atomically(&self.folder.join(LEDGER), (size_of_store(&self.folder) + bytes).to_string().as_bytes())
+    /// Returns the pack's size. Only now may a record name it.
+    pub(super) fn finish(mut self) -> io::Result<u64> {
+        self.writer.as_mut().map_or(Ok(()), BufWriter::flush)?;
+        self.writer = None;
+        Ok(self.len)
     }
 }
 
-fn size_of_store(folder: &Path) -> u64 {
-    fs::read_to_string(folder.join(LEDGER)).ok().and_then(|size| size.parse().ok()).unwrap_or(0)
-}
-
-/// Deletes whole stores, the least recently used first, until the rest are within the cap.
-pub(super) fn prune(paths: &Paths) {
-    let folders = children(&paths.state.join("snapshots"));
-    let mut stores: Vec<_> =
-        folders.map(|store| (store.metadata().and_then(|found| found.modified()).ok(), store)).collect();
-    stores.sort();
-    let mut total = 0;
-    for (_, store) in stores.iter().rev() {
-        remove_abandoned_scratch(store);
-        total += size_of_store(store);
-        if total > CAP {
-            total -= size_of_store(store);
-            let _ = fs::remove_dir_all(store);
+/// Nothing names a pack that was not finished.
+impl Drop for Pack {
+    fn drop(&mut self) {
+        if self.writer.is_some() {
+            let _ = fs::remove_file(self.store.pack_file(self.id));
         }
     }
 }
 
-/// An agent that is killed during a scan leaves its scratch folder behind, and the ledger does not count that.
-fn remove_abandoned_scratch(store: &Path) {
-    for path in children(store) {
-        let is_scratch = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(SCRATCH.as_bytes()));
-        if is_scratch && is_older_than(&path, Duration::from_secs(3600)) {
-            let _ = fs::remove_dir_all(path);
-        }
+/// What is at `path` now, with no file's content read.
+pub(super) fn look_at(path: &Path) -> State {
+    path.symlink_metadata().map_or(State::Absent, |found| State::of(path, &found))
+}
+
+/// Like [`look_at`], with a file's hash.
+pub(super) fn examine(path: &Path) -> State {
+    match look_at(path) {
+        State::File(file) => State::File(state::File { hash: hash_of(path), ..file }),
+        other => other,
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::time::SystemTime;
+fn hash_of(path: &Path) -> Option<Hash> {
+    copy_and_hash(open_regular(path)?, &mut io::sink()).ok().map(|(hash, _)| hash)
+}
 
-    use super::*;
+/// Opening a pipe or a device could block for ever.
+fn open_regular(path: &Path) -> Option<File> {
+    path.symlink_metadata().ok().filter(|found| found.is_file()).and_then(|_| File::open(path).ok())
+}
 
-    #[test]
-    fn pruning_takes_the_least_recently_used_store_and_abandoned_scratch() {
-        let home = tempfile::tempdir().unwrap();
-        let paths = Paths { home: home.path().into(), config: home.path().into(), state: home.path().into() };
-        let [old, new, killed] = ["/old", "/new", "/new"].map(|root| Store::open(&paths, Path::new(root)).unwrap());
-        [&old, &new].iter().for_each(|store| store.reserve(CAP / 2 + 1).unwrap());
-        for unused in [&old.folder, killed.scratch.path()] {
-            fs::File::open(unused).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+fn copy_and_hash(mut from: impl Read, to: &mut impl Write) -> io::Result<(Hash, u64)> {
+    struct Hashing<'a, W>(Xxh3Default, &'a mut W);
+    impl<W: Write> Write for Hashing<'_, W> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.update(bytes);
+            self.1.write_all(bytes).map(|()| bytes.len())
         }
-        prune(&paths);
-        assert_eq!([&old.folder, killed.scratch.path(), new.scratch.path()].map(Path::exists), [false, false, true]);
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.1.flush()
+        }
     }
+    let mut hashing = Hashing(Xxh3Default::new(), to);
+    let len = io::copy(&mut io::BufReader::with_capacity(1 << 16, &mut from), &mut hashing)?;
+    Ok((hashing.0.digest128().to_le_bytes(), len))
+}
+
+fn hex(hash: Hash) -> String {
+    format!("{:032x}", u128::from_le_bytes(hash))
 }

@@ -11,15 +11,25 @@ use crate::ui::repl::conversation::Repl;
 use crate::ui::repl::render::{BOLD, Line, abridge, diff};
 use crate::ui::repl::status::amount;
 use crate::ui::repl::tty::width;
-use crate::ui::text::{brief, dollars};
+use crate::ui::text::dollars;
 
 const DIFF_ROWS: usize = 1000;
-const FILES_NAMED: usize = 40;
-
-pub use new as fork;
 
 pub async fn new(repl: &mut Repl, _: &str) -> Done {
     Ok(repl.switch_session(Start::New).await?)
+}
+
+pub async fn fork(repl: &mut Repl, _: &str) -> Done {
+    let status = repl.agent.status();
+    if !status.is_stored {
+        repl.say("There is nothing to fork yet.");
+        return Ok(());
+    }
+    repl.switch_session(Start::Fork(Box::new(Start::Resume(status.session_id)))).await?;
+    repl.show(|view| {
+        view.note(&format!("This is now session {}, a copy of the one above.", repl.agent.status().session_id))
+    });
+    Ok(())
 }
 
 pub async fn resume(repl: &mut Repl, id: &str) -> Done {
@@ -49,24 +59,6 @@ pub async fn compact(repl: &mut Repl, _: &str) -> Done {
         Ok(false) => repl.say("There is nothing to compact yet."),
         Err(stop) => repl.stopped(stop)?,
     }
-    Ok(())
-}
-
-pub async fn undo(repl: &mut Repl, _: &str) -> Done {
-    let Some(undone) = repl.agent.undo().await? else {
-        repl.say("There is nothing to undo.");
-        return Ok(());
-    };
-    repl.say(&format!("Took back “{}”.", brief(&undone.title, 60)));
-    let mut files = Vec::new();
-    for (verb, paths) in [("restored", &undone.files.restored), ("removed", &undone.files.removed)] {
-        files.extend(paths.iter().take(FILES_NAMED).map(|path| (verb, relative(repl, path))));
-        files.extend((paths.len() > FILES_NAMED).then(|| (verb, format!("{} more", paths.len() - FILES_NAMED))));
-    }
-    files.extend(undone.files.spared.iter().map(|(path, why)| ("spared", format!("{}: {why}", relative(repl, path)))));
-    repl.list(files);
-    undone.problem.iter().for_each(|problem| repl.show(|view| view.warn(problem)));
-    repl.show(|view| view.note(&format!("{} The next request may miss the cache.", undone.limits)));
     Ok(())
 }
 

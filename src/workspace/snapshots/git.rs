@@ -1,0 +1,34 @@
+//! Runs git for the few things that only git knows. These commands run no hook, filter or other program.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::process::Command;
+
+use crate::os::processes::find_program;
+use crate::os::supervisor::Supervised;
+use crate::workspace::working_folder::Workspace;
+
+/// A command may have left a pipe in the place of one of git's files, and git would wait on it for ever.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Git in `folder`, with no variable but those by which it finds the user's settings.
+pub(super) fn git(_workspace: &Workspace, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> io::Result<Command> {
+    let mut git = Command::new(find_program("git").ok_or_else(|| io::Error::other("git is not on the PATH"))?);
+    let kept = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"].into_iter();
+    git.env_clear().envs(kept.filter_map(|name| Some((name, std::env::var_os(name)?))));
+    git.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]).args(arguments).current_dir(folder);
+    Ok(git)
+}
+
+/// What git prints. This blocks, so it is for one of the runtime's blocking threads.
+pub(super) fn run(git: Command, input: &[u8]) -> io::Result<Vec<u8>> {
+    let running = async { tokio::time::timeout(PATIENCE, Supervised::output(git, input)).await };
+    let output = tokio::runtime::Handle::current().block_on(running)??;
+    match output.status.success() {
+        true => Ok(output.stdout),
+        false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
+    }
+}
