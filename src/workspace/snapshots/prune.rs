@@ -4,13 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::store::{RETIRED, Store};
+use super::store::{BLOCK, RETIRED, Store};
 use crate::os::files::{children, is_older_than};
 
 /// Past this much in all, what has gone unused for longest is deleted.
 pub(super) const CAP: u64 = 2 << 30;
-/// The least that a file takes on the disk.
-const BLOCK: u64 = 4096;
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// A project's hard links cost nothing while its repository exists. After this long without a scan, that may be gone.
 const LINKS_LAST: Duration = DAY.saturating_mul(14);

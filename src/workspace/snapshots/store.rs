@@ -24,6 +24,9 @@ use crate::os::files::{children, create_private_dir, private_file};
 /// In the name of a folder of objects that only the store still has. Their size follows it.
 pub(super) const RETIRED: &str = ".objects-";
 
+/// The least that a file takes on the disk.
+pub(super) const BLOCK: u64 = 4096;
+
 #[derive(Clone)]
 pub(super) struct Store {
     pub(super) folder: PathBuf,
@@ -77,7 +80,7 @@ impl Store {
 
     /// Moves the links to objects that their repository has lost to where their size counts toward the cap.
     pub(super) fn retire(&self, project: &Path, objects: &[(Hash, u64)]) -> io::Result<()> {
-        let size: u64 = objects.iter().map(|(_, len)| len).sum();
+        let size: u64 = objects.iter().map(|(_, len)| BLOCK.max(*len)).sum();
         let retired = self.folder.join("files").join(format!("{:016x}{RETIRED}{size}", fastrand::u64(..)));
         create_private_dir(&retired)?;
         let links = self.entry_for("links", project);
