@@ -1,4 +1,4 @@
-//! What one prompt may use: steps and dollars.
+//! What one prompt may use: steps and dollars, and the server's own limits.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::outcome::Stop;
 use crate::config::Settings;
 use crate::deepseek::Bill;
+use crate::session::Learnt;
 use crate::sync::locked;
 
 /// What one prompt has used. A session shares it with its subagents.
@@ -13,6 +14,8 @@ use crate::sync::locked;
 pub(super) struct Budget {
     used: Mutex<Used>,
     has_met_unpriced: AtomicBool,
+    /// The newest lesson about a server, so that a subagent need not be refused again.
+    pub(super) learnt: Mutex<Learnt>,
 }
 
 #[derive(Default)]

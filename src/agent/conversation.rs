@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::outcome::Error;
-use crate::anchor;
+use crate::anchor::{self, Origin};
 use crate::config::Settings;
-use crate::deepseek::WINDOW;
+use crate::deepseek::{Request, WINDOW};
 use crate::frontend::Frontend;
-use crate::session::{Access, Entry, Log, Phase, Session};
+use crate::session::{Access, Entry, Learnt, Log, Phase, Session};
 use crate::workspace::Workspace;
 
 /// How many characters of a prompt name its turn.
@@ -57,12 +57,31 @@ impl Conversation {
 
     /// In tokens: as the server has shown it to be, or else as the settings say.
     pub(super) fn window(&self) -> u64 {
-        let settings = self.settings();
-        self.log().learnt_window(&server(&settings)).unwrap_or(settings.api.context_window.unwrap_or(WINDOW).into())
+        self.learnt().window.unwrap_or(self.settings().api.context_window.unwrap_or(WINDOW).into())
     }
 
-    pub(super) fn learn_window(&mut self, window: u64) -> Result<(), Error> {
-        self.append(Entry::Learnt { server: server(&self.settings()), window })
+    /// What is known of the server that the settings choose.
+    pub(super) fn learnt(&self) -> Learnt {
+        let server = server(&self.settings());
+        let logged = self.log().learnt().filter(|learnt| learnt.server == server);
+        logged.cloned().unwrap_or(Learnt { server, ..Learnt::default() })
+    }
+
+    /// The next request, as this server takes it. `settings` are those in force, lent so that it can borrow from them.
+    pub(super) fn request<'a>(&'a self, settings: &'a Settings) -> Request<'a> {
+        let request = anchor::request(settings, self.entries());
+        Request { max_tokens: request.max_tokens.min(self.output_cap()), left_out: self.learnt().left_out, ..request }
+    }
+
+    /// The most that the server takes as `max_tokens`, as far as is known. A learnt cap is below any that was set.
+    pub(super) fn output_cap(&self) -> u32 {
+        self.learnt().output_cap.or(self.settings().api.max_output_tokens).unwrap_or(u32::MAX)
+    }
+
+    /// The size of the replies and results that a summary could replace.
+    pub(super) fn bytes_of_steps(&self) -> usize {
+        let steps = anchor::history(self.entries()).into_iter().filter(|placed| placed.origin == Origin::Step);
+        steps.map(|placed| placed.message.encoded_len()).sum()
     }
 
     /// Logs the start of a turn, after whatever has changed in the settings that a session keeps.
@@ -97,8 +116,9 @@ impl Conversation {
 
 /// Names the server and model that `settings` choose. It is a digest, because an address may have a password in it.
 ///
-/// `api.context_window` is part of it, so that by setting that, the user overrules what was learnt.
-fn server(settings: &Settings) -> String {
-    let named = format!("{} {} {}", settings.base_url, settings.model, settings.api.context_window.unwrap_or(0));
+/// The limits that can be set are part of it, so that by setting one, the user overrules what was learnt.
+fn server(Settings { base_url, model, api, .. }: &Settings) -> String {
+    let [window, cap] = [api.context_window, api.max_output_tokens].map(Option::unwrap_or_default);
+    let named = format!("{base_url} {model} {window} {cap}");
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(named.as_bytes()))
 }

@@ -60,6 +60,14 @@ pub enum Error {
     /// A request failed for good.
     #[error(transparent)]
     Api(#[from] ApiError),
+    /// Moderation refused a request, whatever was left out of it.
+    #[error("the server's moderation refused the request ({said}): {remedy}")]
+    Moderated {
+        /// What the server said.
+        said: String,
+        /// What was done, or can be.
+        remedy: &'static str,
+    },
     /// A summary did not make room.
     #[error(
         "compaction made no progress: the newest message, the summary and the context alone nearly fill the window of {0} tokens"

@@ -9,13 +9,13 @@ use super::budget::Budget;
 use super::conversation::Conversation;
 use super::outcome::{Error, Stop};
 use super::window::Gauge;
-use crate::anchor;
-use crate::deepseek::{ApiError, Bill, Delta, Encoder, Model, Reply, Retries, ToolCall, Usage};
+use crate::deepseek::{ApiError, Bill, Delta, Encoder, Model, Reply, Retries, ToolCall, Usage, max_tokens_of};
 use crate::frontend::Event;
-use crate::session::Entry;
+use crate::session::{Entry, Learnt};
+use crate::sync::locked;
 
-/// Each overflow teaches something, so this many in a row mean that the server cannot be satisfied.
-const MOST_OVERFLOWS: u32 = 16;
+/// A reply that used this many percent of its `max_tokens` ran into that. Servers do not count it to the token.
+const WHOLE_CAP: u64 = 95;
 
 /// What a request is for, which decides which replies are sound.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +26,20 @@ pub(super) enum Purpose {
     Summary,
 }
 
+/// The measures of a request, which the server's answer to it refers to.
+#[derive(Clone, Copy)]
+pub(super) struct Sent {
+    /// In bytes.
+    pub(super) size: usize,
+    pub(super) max_tokens: u32,
+}
+
+impl Sent {
+    pub(super) fn of(body: &[u8]) -> Self {
+        Self { size: body.len(), max_tokens: max_tokens_of(body) }
+    }
+}
+
 /// A session's way to its model.
 pub(super) struct Requests {
     model: Arc<dyn Model>,
@@ -34,11 +48,13 @@ pub(super) struct Requests {
     /// The last request's bytes, which the next one extends for as long as the log has this revision.
     encoder: Encoder,
     revision: u64,
+    /// Its `max_tokens`, if the window has the room.
+    cap: u32,
 }
 
 impl Requests {
     pub(super) fn new(model: Arc<dyn Model>, budget: Arc<Budget>, window: u64) -> Self {
-        Self { model, budget, gauge: Gauge::new(window), encoder: Encoder::default(), revision: 0 }
+        Self { model, budget, gauge: Gauge::new(window), encoder: Encoder::default(), revision: 0, cap: 0 }
     }
 
     /// Starts over from the log, after a resume, an undo or a change of settings.
@@ -58,8 +74,10 @@ impl Requests {
         if self.revision != conversation.log().revision() {
             (self.revision, self.encoder) = (conversation.log().revision(), Encoder::default());
         }
-        let size = self.encoder.extend(&anchor::request(&conversation.settings(), conversation.entries()));
-        self.gauge.catalog = self.encoder.catalog_len();
+        let settings = conversation.settings();
+        let request = conversation.request(&settings);
+        let size = self.encoder.extend(&request);
+        (self.cap, self.gauge.catalog) = (request.max_tokens, self.encoder.catalog_len());
         size
     }
 
@@ -70,25 +88,22 @@ impl Requests {
 
     pub(super) fn next_body(&mut self, conversation: &Conversation) -> Bytes {
         let size = self.encode(conversation);
-        let cap = anchor::output_cap(&conversation.settings().anchor, conversation.entries());
-        self.encoder.body(cap.min(self.gauge.room_for_output(size)))
+        self.encoder.body(self.cap.min(self.gauge.room_for_output(size)))
     }
 
-    /// Learns from an overflow of a body of `size` bytes, so that the next try fits. Passes any other stop on.
-    pub(super) fn learn_from(
-        &mut self,
-        conversation: &mut Conversation,
-        stop: Stop,
-        size: usize,
-        overflows: &mut u32,
-    ) -> Result<(), Stop> {
-        let Stop::Failed(Error::Api(ApiError::Overflow { window, prompt, .. })) = stop else { return Err(stop) };
-        *overflows += 1;
-        if *overflows > MOST_OVERFLOWS || !self.gauge.learn(size, window, prompt) {
-            return Err(stop);
-        }
-        if self.gauge.window != conversation.window() {
-            conversation.learn_window(self.gauge.window)?;
+    /// Logs which server is asked, if that is news, with what the session that started this one has learnt of it.
+    pub(super) fn meet_server(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
+        let (own, shared) = (conversation.learnt(), locked(&self.budget.learnt).clone());
+        let is_met = conversation.log().learnt() == Some(&own);
+        self.learn(conversation, if is_met || shared.server != own.server { own } else { shared })
+    }
+
+    /// Lets a lesson about the server take effect.
+    pub(super) fn learn(&mut self, conversation: &mut Conversation, learnt: Learnt) -> Result<(), Error> {
+        locked(&self.budget.learnt).clone_from(&learnt);
+        if conversation.log().learnt() != Some(&learnt) {
+            conversation.append(Entry::Learnt(learnt))?;
+            (self.gauge.window, self.encoder) = (conversation.window(), Encoder::default());
         }
         Ok(())
     }
@@ -106,6 +121,9 @@ impl Requests {
             let (sent, bill) = self.try_once(conversation, body.clone(), purpose, cancel).await;
             let error = match sent.map(|sent| judge(sent?, purpose)) {
                 Some(Ok(reply)) => return Ok((reply, bill)),
+                Some(Err(ApiError::CutOff)) if purpose == Purpose::Step => {
+                    Some(self.blame_for_cut(conversation, max_tokens_of(&body), bill.usage))
+                }
                 Some(Err(error)) => Some(error),
                 None => None,
             };
@@ -118,6 +136,19 @@ impl Requests {
             let (cause, attempt, delay_ms) = (error.to_string(), retries.made(), pause.as_millis() as u64);
             conversation.frontend.event(Event::Retry { cause, attempt, delay_ms });
             cancel.run_until_cancelled(tokio::time::sleep(pause)).await.ok_or(Stop::Interrupted)?;
+        }
+    }
+
+    /// Tells a reply that ran into the window from one that ran into the output cap. It matters only if a summary could
+    /// make room in that window; otherwise all that can be done is to ask again.
+    fn blame_for_cut(&self, conversation: &Conversation, max_tokens: u32, usage: Usage) -> ApiError {
+        let is_short = usage.completion_tokens * 100 < u64::from(max_tokens) * WHOLE_CAP;
+        let (was_cramped, steps) = (max_tokens < self.cap, conversation.bytes_of_steps());
+        let window = if is_short { usage.total_tokens } else { self.gauge.window };
+        let summary_helps = steps > 0 && self.gauge.would_fit(self.size().saturating_sub(steps), window);
+        match (is_short || was_cramped) && summary_helps {
+            true => ApiError::CutShort { window: is_short.then_some(window) },
+            false => ApiError::CutOff,
         }
     }
 
@@ -139,7 +170,11 @@ impl Requests {
             Delta::Call if std::mem::replace(&mut is_calling, true) => {}
             Delta::Call => frontend.event(Event::Calling),
         };
+        let size = body.len();
         let sent = cancel.run_until_cancelled(self.model.reply(body, &mut show)).await;
+        if let Some(Err(ApiError::Runaway { bytes, .. })) = sent {
+            usage.get_or_insert(Usage::estimate(size, bytes));
+        }
         let bill = self.charge(conversation, usage, matches!(sent, Some(Ok(_))));
         (sent, bill)
     }

@@ -2,7 +2,7 @@
 
 use super::turn::Engine;
 use crate::anchor::{self, ALL_TOOLS};
-use crate::deepseek::Bill;
+use crate::deepseek::{Bill, borrows_prices};
 use crate::session::{Phase, Savings};
 
 /// Where a session stands.
@@ -24,6 +24,8 @@ pub struct Status {
     pub window: u64,
     /// What the session has cost.
     pub bill: Bill,
+    /// Whether that is worked out from DeepSeek's prices, although the server is another's.
+    pub at_deepseek_prices: bool,
     /// What compression has saved.
     pub savings: Savings,
 }
@@ -45,6 +47,7 @@ impl Status {
             context_tokens: requests.gauge.tokens(requests.size()),
             window: requests.gauge.window,
             bill: conversation.log().bill(),
+            at_deepseek_prices: borrows_prices(&conversation.settings()),
             savings: conversation.log().savings().clone(),
         }
     }

@@ -2,8 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use crate::deepseek::WINDOW;
-
 /// Tokens per byte before any has been counted: a little more than source code or Chinese has.
 const FIRST_GUESS: f64 = 1.0 / 3.0;
 /// The first guess weighs as much as this many counted bytes, so that a short conversation does not swing the rate.
@@ -27,13 +25,15 @@ pub(super) struct Gauge {
     pub(super) catalog: usize,
     /// The size of a body that the next one extends, and its tokens as the server counted them.
     counted: Option<(usize, u64)>,
+    /// The tokens and `max_tokens` of the last request that the server took, added up.
+    accepted: u64,
     /// Of the conversation.
     tokens_per_byte: f64,
 }
 
 impl Gauge {
     pub(super) fn new(window: u64) -> Self {
-        Self { window, catalog: 0, counted: None, tokens_per_byte: FIRST_GUESS }
+        Self { window, catalog: 0, counted: None, accepted: 0, tokens_per_byte: FIRST_GUESS }
     }
 
     /// Takes the server's count of a body. Zero means that it gave none.
@@ -46,13 +46,19 @@ impl Gauge {
         }
     }
 
+    /// Like [`Self::measure`], for a request that the server took.
+    pub(super) fn accept(&mut self, size: usize, tokens: u64, max_tokens: u32) {
+        self.measure(size, tokens);
+        self.accepted = self.tokens(size) + u64::from(max_tokens);
+    }
+
     /// For when the next body does not extend the counted one.
     pub(super) fn forget(&mut self) {
         self.counted = None;
     }
 
     /// Takes what an overflow error said of a body. Returns whether that is news, so that another try can differ.
-    pub(super) fn learn(&mut self, size: usize, window: Option<u32>, prompt: Option<u32>) -> bool {
+    pub(super) fn learn(&mut self, size: usize, max_tokens: u32, window: Option<u32>, prompt: Option<u32>) -> bool {
         let before = (self.window, self.counted);
         self.measure(size, prompt.unwrap_or(0).into());
         self.window = match window.map(u64::from) {
@@ -60,7 +66,9 @@ impl Gauge {
             // With no figure to go by, guess a window that leaves the reply half as much room. Each guess is also a
             // quarter smaller than the last, so that in the end the prompt no longer fits and is compacted.
             _ => {
-                let for_reply = u64::from(self.room_for_output(size).min(WINDOW / 4));
+                let for_reply = u64::from(max_tokens);
+                // A server that has taken more than this in all does not count `max_tokens`: the prompt is too long.
+                let for_reply = if self.tokens(size) + for_reply < self.accepted { 0 } else { for_reply };
                 (self.tokens(size) + for_reply / 2).min(self.window * 3 / 4)
             }
         };
@@ -88,7 +96,12 @@ impl Gauge {
     }
 
     pub(super) fn needs_compaction(&self, size: usize) -> bool {
-        self.tokens(size) > self.share(FULL)
+        !self.would_fit(size, self.window)
+    }
+
+    /// Whether a body of `size` bytes would be far enough from filling a window of `tokens`.
+    pub(super) fn would_fit(&self, size: usize, tokens: u64) -> bool {
+        self.tokens(size) * 100 <= tokens * FULL.0
     }
 
     /// The largest `max_tokens` that is safe beside a body of this size, since it counts toward the window.
@@ -114,13 +127,14 @@ impl Gauge {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::deepseek::WINDOW;
 
     #[test]
     fn an_overflow_makes_the_next_try_fit_exactly() {
         let mut gauge = Gauge::new(WINDOW.into());
-        assert!(gauge.learn(4000, Some(8000), Some(1500)));
+        assert!(gauge.learn(4000, 256_000, Some(8000), Some(1500)));
         assert_eq!(gauge.room_for_output(4000), 6500);
-        assert!(!gauge.learn(4000, Some(8000), Some(1500)), "the same error again teaches nothing");
+        assert!(!gauge.learn(4000, 6500, Some(8000), Some(1500)), "the same error again teaches nothing");
     }
 
     #[test]
@@ -134,8 +148,12 @@ mod tests {
     #[test]
     fn overflows_without_figures_end_in_a_compaction() {
         let mut gauge = Gauge::new(WINDOW.into());
-        let learnt =
-            (0..8).take_while(|_| !gauge.needs_compaction(300_000) && gauge.learn(300_000, None, None)).count();
+        let learnt = (0..8)
+            .take_while(|_| {
+                !gauge.needs_compaction(300_000)
+                    && gauge.learn(300_000, gauge.room_for_output(300_000).min(256_000), None, None)
+            })
+            .count();
         assert!(learnt < 8 && gauge.needs_compaction(300_000));
     }
 }

@@ -19,10 +19,11 @@ pub fn request<'a>(settings: &'a Settings, entries: &'a [Entry]) -> Request<'a> 
         messages: system.into_iter().chain(history(entries).into_iter().map(|placed| placed.message)).collect(),
         tools: head.map_or(&[], |head| &head.tools),
         max_tokens: output_cap(&settings.anchor, entries),
+        left_out: Vec::new(),
     }
 }
 
-/// The next request's `max_tokens`, if the window has the room.
+/// The next request's `max_tokens`, if the server takes that much and the window has the room.
 pub fn output_cap(settings: &AnchorSettings, entries: &[Entry]) -> u32 {
     settings.bootstrap_max_tokens.filter(|_| phase(settings, entries) == Phase::Bootstrap).unwrap_or(MAX_TOKENS)
 }

@@ -1,7 +1,9 @@
 //! Settings, resolved once from defaults, `config.toml`, the environment and flags.
 
 mod error;
+mod keys;
 mod paths;
+mod rules;
 mod settings;
 mod sources;
 mod text;
@@ -13,14 +15,12 @@ pub use error::ConfigError;
 pub use paths::Paths;
 pub(crate) use paths::digest_name;
 pub use settings::{
-    AnchorSettings, ApiSettings, CompressSettings, EditorSettings, Effort, OFFICIAL_API, PERSONA, Permissions,
-    PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings, Settings, ShellSettings,
+    AnchorSettings, ApiSettings, CompressSettings, EditorSettings, Effort, KEY_VARIABLE, OFFICIAL_API, PERSONA,
+    Permissions, PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings, Settings, ShellSettings,
 };
+use sources::Resolved;
 use text::variable;
 pub(crate) use text::{clean_text, read_text};
-
-/// The variable that holds the API key.
-pub const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
 
 /// Everything that a run takes from outside.
 #[derive(Clone)]
@@ -31,9 +31,10 @@ pub struct Config {
     pub paths: Paths,
     /// The working folder, absolute and free of links.
     pub workspace: PathBuf,
-    /// The key from the environment, or else the stored one.
+    /// The key from the environment, or else the one stored for this server.
     pub api_key: Option<String>,
-    /// The keys that flags set. A resumed session keeps its model, effort and `read-only` unless they are among these.
+    /// The keys that flags set, also by way of `--profile`. A resumed session keeps its model, effort and `read-only`
+    /// unless they are among these.
     pub flagged: Vec<String>,
     /// Whether the project's `.mcp.json` may start programs without a question.
     pub trust_project: bool,
@@ -63,20 +64,27 @@ impl Config {
     /// Resolves every source. `flags` are `(key, value)` pairs, as `--set` takes them.
     pub fn load(workspace: &Path, flags: &[(String, String)]) -> Result<Self, ConfigError> {
         let mut config = Self::new(workspace, Paths::from_env()?)?;
-        config.settings = sources::resolve(&config.paths.settings_file(), flags)?;
-        config.flagged = flags.iter().map(|(key, _)| key.trim().to_lowercase()).collect();
-        config.api_key = variable(KEY_VARIABLE).or_else(|| config.paths.stored_key());
+        let Resolved { settings, flagged, usual_url } = sources::resolve(&config.paths.settings_file(), flags)?;
+        (config.settings, config.flagged) = (settings, flagged);
+        config.api_key =
+            config.key_in_environment().or_else(|| config.paths.key_for(&config.settings.base_url, &usual_url));
         Ok(config)
+    }
+
+    /// The key in the variable that the settings name. It wins over a stored one.
+    pub fn key_in_environment(&self) -> Option<String> {
+        variable(self.settings.api.key_variable())
     }
 
     /// Fails unless requests can be authorised. A server of the user's own needs no key.
     pub fn require_key(&self) -> Result<(), ConfigError> {
+        let name = self.settings.api.key_variable();
         match &self.api_key {
-            None if self.settings.uses_official_api() => {
-                Err(ConfigError(format!("no API key: set {KEY_VARIABLE} or run `dsanchor login`")))
+            None if self.settings.uses_official_api() || self.settings.api.key_env.is_some() => {
+                Err(ConfigError(format!("no API key: set {name} or run `dsanchor login`")))
             }
             Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => Err(ConfigError(format!(
-                "the API key has a space or a character that no key has: check {KEY_VARIABLE} or run `dsanchor login`"
+                "the API key has a space or a character that no key has: check {name} or run `dsanchor login`"
             ))),
             _ => Ok(()),
         }

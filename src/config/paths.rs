@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 use super::error::ConfigError;
-use super::text::read_text;
 
 /// The folders that dsanchor reads and writes outside the workspace.
 #[derive(Debug, Clone)]
@@ -15,7 +14,7 @@ pub struct Paths {
     pub home: PathBuf,
     /// What the user writes: `config.toml`, `AGENTS.md` and `mcp.json`.
     pub config: PathBuf,
-    /// What dsanchor writes: sessions, saved outputs, snapshots and the stored key.
+    /// What dsanchor writes: sessions, saved outputs, snapshots and the stored keys.
     pub state: PathBuf,
 }
 
@@ -42,19 +41,9 @@ impl Paths {
         self.config.join("mcp.json")
     }
 
-    /// The folder of the stored key. It holds nothing else, so the sandbox can hide it whole.
+    /// The folder of the stored keys. It holds nothing else, so the sandbox can hide it whole.
     pub fn credentials(&self) -> PathBuf {
         self.state.join("credentials")
-    }
-
-    /// The file that `dsanchor login` writes.
-    pub fn key_file(&self) -> PathBuf {
-        self.credentials().join("api-key")
-    }
-
-    /// The key that `dsanchor login` stored, if any.
-    pub fn stored_key(&self) -> Option<String> {
-        read_text(&self.key_file()).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
     }
 
     /// Session logs.

@@ -12,6 +12,9 @@ pub const PERSONA: &str = "You are a helpful software engineer assistant.";
 /// The default `base_url`.
 pub const OFFICIAL_API: &str = "https://api.deepseek.com";
 
+/// The variable that holds the API key, unless `api.key_env` names another.
+pub const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
+
 /// Declares a setting that takes one of a few words, in any letter case. They compare in the order given.
 macro_rules! choice {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }) => {
@@ -287,6 +290,8 @@ table! {
         first_token_timeout_secs: u32 = 900,
         /// The window in tokens, if it is not the model's usual one.
         context_window: Option<u32> = None,
+        /// The most that a request's `max_tokens` may be.
+        max_output_tokens: Option<u32> = None,
         /// The variable that holds the key, in place of `DEEPSEEK_API_KEY`.
         key_env: Option<String> = None,
         /// More headers for every request.
@@ -320,35 +325,4 @@ fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Er
             text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
         }
     })
-}
-
-impl Settings {
-    /// Whether requests go to DeepSeek itself.
-    pub fn uses_official_api(&self) -> bool {
-        self.base_url.strip_prefix(OFFICIAL_API).is_some_and(|path| path.is_empty() || path.starts_with('/'))
-    }
-
-    /// The first key whose value has the right type but makes no sense, and what it must be.
-    pub(super) fn first_mistake(&self) -> Option<(&'static str, &'static str)> {
-        let is_url = reqwest::Url::parse(&self.base_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-        let is_price = |price: &Price| price.cache_hit.min(price.cache_miss).min(price.output) >= 0.0;
-        let cap_fits = self.anchor.bootstrap_max_tokens.is_none_or(|cap| (1..=393_216).contains(&cap));
-        let rules = [
-            ("model", !self.model.trim().is_empty(), "must not be empty"),
-            ("base_url", is_url, "must be an http:// or https:// address"),
-            ("max_steps", self.max_steps > 0, "must be at least 1"),
-            ("max_cost", self.max_cost > 0.0, "must be more than 0"),
-            ("anchor.bootstrap_max_tokens", cap_fits, "must be from 1 to 393216"),
-            ("anchor.persona_text", !self.anchor.persona_text.trim().is_empty(), "must not be empty"),
-            ("anchor.zero_anchor_text", !self.anchor.zero_anchor_text.trim().is_empty(), "must not be empty"),
-            ("editor.max_output_chars", self.editor.max_output_chars > 0, "must be at least 1"),
-            ("shell.timeout_secs", self.shell.timeout_secs > 0, "must be at least 1"),
-            ("compress.max_output_chars", self.compress.max_output_chars >= 1000, "must be at least 1000"),
-            ("api.idle_timeout_secs", self.api.idle_timeout_secs > 0, "must be at least 1"),
-            ("api.first_token_timeout_secs", self.api.first_token_timeout_secs > 0, "must be at least 1"),
-            ("api.context_window", self.api.context_window.is_none_or(|size| size >= 1000), "must be at least 1000"),
-            ("prices", self.prices.values().all(is_price), "must not be negative"),
-        ];
-        rules.into_iter().find(|(_, holds, _)| !holds).map(|(key, _, rule)| (key, rule))
-    }
 }

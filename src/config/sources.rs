@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::error::ConfigError;
-use super::settings::Settings;
+use super::settings::{OFFICIAL_API, Settings};
 use super::text::{read_text, variable};
 
 const PLUGIN_VARIABLE: &str = "DSANCHOR_CONFIG";
@@ -18,16 +18,53 @@ struct Layer {
     values: Value,
 }
 
-pub(super) fn resolve(file: &Path, flags: &[(String, String)]) -> Result<Settings, ConfigError> {
+pub(super) struct Resolved {
+    pub(super) settings: Settings,
+    /// The keys that flags set, themselves or by choosing a profile.
+    pub(super) flagged: Vec<String>,
+    /// The base URL if there were no flag and no profile.
+    pub(super) usual_url: String,
+}
+
+pub(super) fn resolve(file: &Path, flags: &[(String, String)]) -> Result<Resolved, ConfigError> {
     let mut layers = Vec::from_iter(file_layer(file)?);
+    let (profiles, default_profile) = (take(&mut layers, "profiles"), take(&mut layers, "profile"));
     if let Some(text) = variable(PLUGIN_VARIABLE) {
         layers.extend(plugin_layers(&text)?);
     }
     if let Some(url) = variable(URL_VARIABLE) {
         layers.push(Layer { origin: URL_VARIABLE.into(), values: json!({ "base_url": url }) });
     }
-    layers.extend(flags.iter().map(|(key, text)| Layer { origin: String::new(), values: assignment(key, text) }));
-    combine(json!({}), &layers)
+    let usual_url = layers.iter().rev().find_map(|layer| layer.values["base_url"].as_str());
+    let usual_url = usual_url.unwrap_or(OFFICIAL_API).to_owned();
+
+    let mut flagged: Vec<String> = flags.iter().map(|(key, _)| key.trim().to_lowercase()).collect();
+    let mut flags: Vec<Layer> =
+        flags.iter().map(|(key, text)| Layer { origin: String::new(), values: assignment(key, text) }).collect();
+    let flagged_profile = take(&mut flags, "profile");
+    if let Some(name) = flagged_profile.as_ref().or(default_profile.as_ref()) {
+        let (name, values) = find_profile(name, profiles.unwrap_or_default(), file)?;
+        flagged.extend(values.keys().filter(|_| flagged_profile.is_some()).cloned());
+        layers.push(Layer { origin: format!("profile {name} in {}", file.display()), values: values.into() });
+    }
+    layers.extend(flags);
+    Ok(Resolved { settings: combine(json!({}), &layers)?, flagged, usual_url })
+}
+
+/// Removes a key that is no setting from every layer, and returns its last value.
+fn take(layers: &mut [Layer], key: &str) -> Option<Value> {
+    layers.iter_mut().filter_map(|layer| layer.values.as_object_mut()?.shift_remove(key)).last()
+}
+
+fn find_profile(name: &Value, profiles: Value, file: &Path) -> Result<(String, Map<String, Value>), ConfigError> {
+    let name = name.as_str().map_or_else(|| name.to_string(), |name| name.trim().to_lowercase());
+    if let Some(values) = profiles[&name].as_object() {
+        return Ok((name, values.clone()));
+    }
+    let tables = profiles.as_object().into_iter().flatten().filter(|(_, values)| values.is_object());
+    let known: Vec<&str> = tables.map(|(name, _)| name.as_str()).collect();
+    let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+    Err(ConfigError(format!("there is no [profiles.{name}] in {}, which has {known}", file.display())))
 }
 
 impl Settings {

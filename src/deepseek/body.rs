@@ -5,8 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::Serialize;
 
-use super::wire::{Function, Message, Request};
+use super::wire::{Function, Message, OptionalField, Request};
 use crate::config::Effort;
+
+const MAX_TOKENS_KEY: &[u8] = br#","max_tokens":"#;
 
 impl Request<'_> {
     /// The exact body that is sent.
@@ -52,7 +54,13 @@ impl Encoder {
             if self.messages > 0 {
                 body.push(b',');
             }
-            push_json(body, message);
+            if request.left_out.contains(&OptionalField::ReasoningContent) {
+                let mut fields = serde_json::json!(message);
+                fields.as_object_mut().map(|fields| fields.shift_remove("reasoning_content"));
+                push_json(body, &fields);
+            } else {
+                push_json(body, message);
+            }
             self.messages += 1;
         }
         self.messages_end = body.len();
@@ -74,10 +82,18 @@ impl Encoder {
         let body = Arc::make_mut(&mut self.body);
         body.truncate(self.messages_end);
         body.extend_from_slice(&self.options);
-        push_json(body, &max_tokens);
+        if self.options.ends_with(MAX_TOKENS_KEY) {
+            push_json(body, &max_tokens);
+        }
         body.push(b'}');
         Bytes::from_owner(Lent(Arc::clone(&self.body)))
     }
+}
+
+/// The `max_tokens` of a body that was encoded here, or 0 if it has none.
+pub(crate) fn max_tokens_of(body: &[u8]) -> u32 {
+    let last_value = body.rsplit(|&byte| byte == b':').next().and_then(|end| end.strip_suffix(b"}"));
+    last_value.and_then(|digits| serde_json::from_slice(digits).ok()).unwrap_or(0)
 }
 
 struct Lent(Arc<Vec<u8>>);
@@ -89,18 +105,26 @@ impl AsRef<[u8]> for Lent {
 }
 
 fn options(request: &Request<'_>) -> Vec<u8> {
-    let mut bytes = br#"],"stream":true,"stream_options":{"include_usage":true},"thinking":"#.to_vec();
-    if request.effort == Effort::Off {
-        bytes.extend_from_slice(br#"{"type":"disabled"}"#);
-    } else {
-        bytes.extend_from_slice(br#"{"type":"enabled"},"reasoning_effort":"#);
+    let (has, thinks) = (|field| !request.left_out.contains(&field), request.effort != Effort::Off);
+    let mut bytes = br#"],"stream":true"#.to_vec();
+    if has(OptionalField::StreamOptions) {
+        bytes.extend_from_slice(br#","stream_options":{"include_usage":true}"#);
+    }
+    if has(OptionalField::Thinking) {
+        bytes.extend_from_slice(br#","thinking":"#);
+        bytes.extend_from_slice(if thinks { br#"{"type":"enabled"}"# } else { br#"{"type":"disabled"}"# });
+    }
+    if thinks && has(OptionalField::ReasoningEffort) {
+        bytes.extend_from_slice(br#","reasoning_effort":"#);
         push_json(&mut bytes, &request.effort);
     }
     if !request.tools.is_empty() {
         bytes.extend_from_slice(br#","tools":"#);
         push_json(&mut bytes, &Vec::from_iter(request.tools.iter().map(|tool| Function::new(None, tool))));
     }
-    bytes.extend_from_slice(br#","max_tokens":"#);
+    if has(OptionalField::MaxTokens) {
+        bytes.extend_from_slice(MAX_TOKENS_KEY);
+    }
     bytes
 }
 
@@ -116,7 +140,14 @@ mod tests {
     #[test]
     fn extending_gives_the_same_bytes_as_starting_over() {
         let calls = [ToolCall { id: "1".into(), name: "bash".into(), arguments: "{broken".into() }];
-        let mut request = Request { model: "m", effort: Effort::Off, messages: Vec::new(), tools: &[], max_tokens: 9 };
+        let mut request = Request {
+            model: "m",
+            effort: Effort::Off,
+            messages: Vec::new(),
+            tools: &[],
+            max_tokens: 9,
+            left_out: Vec::new(),
+        };
         let mut encoder = Encoder::default();
         let mut still_lent = Vec::new();
         for message in

@@ -11,34 +11,40 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{ClientBuilder, RequestBuilder, Response, Url};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
+use reqwest::redirect::Policy;
+use reqwest::{RequestBuilder, Response, Url};
 use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::error::{ApiError, root_cause, server_message};
+use super::body::max_tokens_of;
+use super::complaint::Complaint;
+use super::error::{ApiError, root_cause};
+use super::http::http_client;
 use super::model::{Delta, Model, OnDelta};
+use super::refusal::understand;
 use super::retry::Retries;
 use super::stream::Assembly;
-use super::tls;
 use super::wire::Reply;
-use crate::config::{ApiSettings, Config, ConfigError};
+use crate::config::{ApiSettings, Config, ConfigError, Settings};
 use crate::os::files::{private_file, with_mode};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Far beyond any event that the output cap allows.
 const LONGEST_LINE: usize = 64 << 20;
 /// The deadline and the retries of any request but a chat. Someone is waiting for it, and can do without.
 const JSON_TIMEOUT: Duration = Duration::from_secs(60);
 const JSON_RETRIES: u32 = 3;
+/// Hiding a shorter key would garble the server's words.
+const SHORTEST_KEY: usize = 8;
+const MOST_REDIRECTS: usize = 10;
 
 /// Talks to DeepSeek or a compatible server.
 pub(crate) struct Client {
     http: reqwest::Client,
     base: Url,
     key: Option<String>,
-    idle_timeout: Duration,
-    token_timeout: Duration,
+    /// As they were at the start.
+    settings: Settings,
     dump: Option<File>,
     /// Whether any HTTP response has arrived, which proves the address right.
     answered: AtomicBool,
@@ -53,11 +59,13 @@ impl Model for Client {
                 .map_err(|error| ApiError::Refused { status: 0, message: format!("--dump-requests: {error}") })?;
         }
         // Keep-alives reset the idle timer for as long as the server likes, so tokens have a deadline of their own.
-        let no_token = |_| self.outage(format!("no token for {} seconds", self.token_timeout.as_secs()));
-        let mut deadline = Instant::now() + self.token_timeout;
+        let seconds = self.settings.api.first_token_timeout_secs;
+        let no_token = |_| self.outage(format!("no token for {seconds} seconds"));
+        let next_deadline = || Instant::now() + Duration::from_secs(seconds.into());
+        let (mut deadline, asked) = (next_deadline(), max_tokens_of(&body));
         let request = self.post(self.url("chat/completions"), body).header(ACCEPT, "text/event-stream");
-        let response = timeout_at(deadline, self.send(request)).await.map_err(no_token)??;
-        let mut events = pin!(self.lines(response).eventsource());
+        let response = timeout_at(deadline, self.send(request, Some(asked))).await.map_err(no_token)??;
+        let mut events = pin!(self.lines(response, asked).eventsource());
         let mut assembly = Assembly::default();
         loop {
             let event = match timeout_at(deadline, events.next()).await.map_err(no_token)? {
@@ -72,11 +80,12 @@ impl Model for Client {
                 data => {
                     let absorbed = assembly.absorb(data, &mut |delta| {
                         if !matches!(delta, Delta::Usage(_)) {
-                            deadline = Instant::now() + self.token_timeout;
+                            deadline = next_deadline();
                         }
                         on_delta(delta);
                     });
-                    absorbed.map_err(|cause| ApiError::passing(server_message(&self.without_key(&cause))))?;
+                    absorbed.map_err(|cause| self.error_in_stream("", cause.as_bytes(), asked))?;
+                    assembly.check_runaway()?;
                 }
             }
         }
@@ -91,14 +100,23 @@ impl Client {
         let fail = |cause: String| ConfigError(format!("base_url: {cause}"));
         let base = Url::parse(&config.settings.base_url).map_err(|error| fail(error.to_string()))?;
         let api = &config.settings.api;
-        let idle_timeout = Duration::from_secs(api.idle_timeout_secs.into());
-        let http = http_client(&base, |builder| builder.read_timeout(idle_timeout)).map_err(fail)?;
+        let (idle_timeout, headers) = (Duration::from_secs(api.idle_timeout_secs.into()), api.header_map());
+        let headers = headers.ok_or_else(|| ConfigError("api.headers is not valid in HTTP".into()))?;
+        // A redirect to another origin drops the key, but would pass on these headers, which may hold one.
+        let origin = (!headers.is_empty()).then(|| base.origin());
+        let redirects = Policy::custom(move |attempt| {
+            let leaves = origin.as_ref().is_some_and(|origin| *origin != attempt.url().origin());
+            if leaves || attempt.previous().len() > MOST_REDIRECTS { attempt.stop() } else { attempt.follow() }
+        });
+        let key = config.api_key.clone().filter(|_| !headers.contains_key(AUTHORIZATION));
+        let http = http_client(&base, |builder| {
+            builder.read_timeout(idle_timeout).default_headers(headers).redirect(redirects)
+        });
         Ok(Self {
-            http,
+            http: http.map_err(fail)?,
             base,
-            key: config.api_key.clone(),
-            idle_timeout,
-            token_timeout: Duration::from_secs(api.first_token_timeout_secs.into()),
+            key,
+            settings: config.settings.clone(),
             dump: config.dump_requests.as_deref().map(open_dump).transpose()?,
             answered: AtomicBool::new(false),
         })
@@ -121,7 +139,7 @@ impl Client {
     }
 
     async fn try_json(&self, request: RequestBuilder) -> Result<Value, ApiError> {
-        let bytes = self.whole_body(self.send(request).await?).await?;
+        let bytes = self.whole_body(self.send(request, None).await?).await?;
         let message = "the server's answer is not JSON. Check --base-url".into();
         serde_json::from_slice(&bytes).or(Err(ApiError::Refused { status: 200, message }))
     }
@@ -136,13 +154,18 @@ impl Client {
         Ok(bytes)
     }
 
-    /// What a server said of an error. Some gateways quote the key that they refuse.
-    fn without_key(&self, said: impl AsRef<[u8]>) -> String {
-        let said = String::from_utf8_lossy(said.as_ref());
-        match &self.key {
-            Some(key) if key.len() >= 8 => said.replace(key, "***"),
-            _ => said.into_owned(),
-        }
+    /// What a server said of an error. Some gateways quote the key that they refuse, which may be a header's last word.
+    fn complaint(&self, body: &[u8]) -> Complaint {
+        let in_headers = self.settings.api.headers.values().filter_map(|value| value.split(' ').next_back());
+        let keys = in_headers.chain(self.key.as_deref()).filter(|key| key.len() >= SHORTEST_KEY);
+        Complaint::read(&keys.fold(String::from_utf8_lossy(body).into_owned(), |said, key| said.replace(key, "***")))
+    }
+
+    /// An error that came after HTTP 200. A gateway sends that before it has heard from the model's server.
+    fn error_in_stream(&self, preface: &str, body: &[u8], asked: u32) -> ApiError {
+        let complaint = self.complaint(body);
+        understand(complaint.status.unwrap_or(200), &complaint, asked)
+            .unwrap_or_else(|| ApiError::passing(format!("{preface}{}", complaint.message)))
     }
 
     /// The address of `path` below the base URL.
@@ -156,7 +179,8 @@ impl Client {
         self.http.post(url).header(CONTENT_TYPE, "application/json").body(json)
     }
 
-    async fn send(&self, mut request: RequestBuilder) -> Result<Response, ApiError> {
+    /// `asked` is the `max_tokens` of a chat request. Only the refusal of one of those can teach anything.
+    async fn send(&self, mut request: RequestBuilder, asked: Option<u32>) -> Result<Response, ApiError> {
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
@@ -167,13 +191,15 @@ impl Client {
         }
         let status = response.status().as_u16();
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| pause_until(value.to_str().ok()?));
-        let body = self.without_key(self.whole_body(response).await.unwrap_or_default());
-        Err(ApiError::from_response(status, &body, retry_after))
+        let complaint = self.complaint(&self.whole_body(response).await.unwrap_or_default());
+        let understood = asked.and_then(|asked| understand(status, &complaint, asked));
+        Err(understood
+            .unwrap_or_else(|| ApiError::from_status(status, &complaint.message, retry_after, &self.settings)))
     }
 
     fn network_error(&self, error: &reqwest::Error) -> ApiError {
         self.outage(match error.is_timeout() && !error.is_connect() {
-            true => format!("nothing arrived for {} seconds", self.idle_timeout.as_secs()),
+            true => format!("nothing arrived for {} seconds", self.settings.api.idle_timeout_secs),
             false => format!("the connection failed: {}", root_cause(error)),
         })
     }
@@ -189,7 +215,7 @@ impl Client {
     ///
     /// eventsource-stream is quadratic on anything else, panics on a byte-order mark, drops an unterminated last event
     /// and ignores an error sent as bare JSON.
-    fn lines(&self, response: Response) -> impl Stream<Item = Result<Vec<u8>, ApiError>> {
+    fn lines(&self, response: Response, asked: u32) -> impl Stream<Item = Result<Vec<u8>, ApiError>> {
         let state = (Some(response), Bytes::new());
         futures_util::stream::try_unfold(state, move |(mut response, mut unread)| async move {
             let mut line = Vec::new();
@@ -212,24 +238,11 @@ impl Client {
                 line.drain(..3);
             }
             if matches!(line.first(), Some(b'{' | b'<')) {
-                let said = server_message(&self.without_key(&line));
-                return Err(ApiError::passing(format!("the server sent no event stream: {said}")));
+                return Err(self.error_in_stream("the server sent no event stream: ", &line, asked));
             }
             Ok(Some((line, (response, unread))))
         })
     }
-}
-
-/// An HTTP client for `url`, with whatever `adjust` adds.
-pub(crate) fn http_client(
-    url: &Url,
-    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
-) -> Result<reqwest::Client, String> {
-    let builder = reqwest::Client::builder()
-        .tls_backend_preconfigured(tls::config(url.scheme() == "https").map_err(|error| root_cause(&error))?)
-        .user_agent(concat!("dsanchor/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT);
-    adjust(builder).build().map_err(|error| root_cause(&error))
 }
 
 fn open_dump(path: &Path) -> Result<File, ConfigError> {

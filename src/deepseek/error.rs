@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-
-use crate::config::KEY_VARIABLE;
+use super::wire::OptionalField;
+use crate::config::Settings;
 
 /// A failed request, worded for the user.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -28,6 +27,42 @@ pub enum ApiError {
     /// The reply ran into the output cap.
     #[error("the reply was cut off by the output limit")]
     CutOff,
+    /// The reply ran into the end of the window.
+    #[error("the reply was cut off by the end of the model's window")]
+    CutShort {
+        /// The real window, if that shows it.
+        window: Option<u64>,
+    },
+    /// The reply would not end, and was stopped.
+    #[error("the reply was stopped because {cause}")]
+    Runaway {
+        /// What it did.
+        cause: &'static str,
+        /// How much of it had arrived.
+        bytes: usize,
+    },
+    /// The server wants a lower `max_tokens`.
+    #[error("the server refused max_tokens: {message}")]
+    CapTooHigh {
+        /// The most that it takes, if it said so.
+        cap: Option<u32>,
+        /// What the server said.
+        message: String,
+    },
+    /// The server named fields that a request can do without.
+    #[error("the server refused a field: {message}")]
+    Unwanted {
+        /// Those fields, in the order named.
+        fields: Vec<OptionalField>,
+        /// What the server said.
+        message: String,
+    },
+    /// The server's moderation refused some text of the request.
+    #[error("the server's moderation refused the request ({message})")]
+    Moderated {
+        /// What the server said.
+        message: String,
+    },
     /// The request and its output cap do not fit the window.
     #[error("the conversation does not fit the model's window: {message}")]
     Overflow {
@@ -53,48 +88,25 @@ impl ApiError {
         Self::Passing { cause: cause.into(), retry_after: None }
     }
 
-    /// Sorts an HTTP error by status and wording, because its `code` is the same for nearly all.
-    pub(super) fn from_response(status: u16, body: &str, retry_after: Option<Duration>) -> Self {
-        let said = server_message(body);
-        let refused = |message: String| Self::Refused { status, message };
-        match status {
-            408 | 429 | 500.. => Self::Passing { cause: format!("HTTP {status}: {said}"), retry_after },
-            401 => refused(format!("the API key was refused ({said}): check {KEY_VARIABLE} or run `dsanchor login`")),
-            402 => refused(format!("the account's balance is used up ({said}): top it up at platform.deepseek.com")),
-            404 => refused(format!("HTTP 404: {said}. Check --base-url and --model")),
-            _ if status == 413 || OVERFLOW_WORDS.iter().any(|words| said.contains(words)) => Self::Overflow {
-                window: number_after(&said, "context length is ").or_else(|| number_after(&said, "context size (")),
-                prompt: number_before(&said, " in the messages")
-                    .or_else(|| number_before(&said, " input tokens"))
-                    .or_else(|| number_after(&said, "request (")),
-                message: said,
-            },
-            _ if said.contains("Content Exists Risk") => refused(format!(
-                "DeepSeek's moderation refused the conversation ({said}): take the last turn back with /undo, or start \
-                 a new session"
-            )),
-            _ => refused(format!("HTTP {status}: {said}")),
-        }
+    /// Sorts an HTTP error by its status alone.
+    pub(super) fn from_status(status: u16, said: &str, retry_after: Option<Duration>, settings: &Settings) -> Self {
+        let message = match status {
+            408 | 429 | 500.. => return Self::Passing { cause: format!("HTTP {status}: {said}"), retry_after },
+            401 => {
+                let variable = settings.api.key_variable();
+                format!("the API key was refused ({said}): check {variable} or run `dsanchor login`")
+            }
+            402 => format!("the account's balance is used up ({said}): {}", top_up_advice(settings)),
+            404 => format!("HTTP 404: {said}. Check --base-url and --model"),
+            _ => format!("HTTP {status}: {said}"),
+        };
+        Self::Refused { status, message }
     }
 }
 
-const OVERFLOW_WORDS: [&str; 3] =
-    ["maximum context length", "exceeds the available context size", "token exceed the limit"];
-
-/// The message of an error body, or else the body itself, as one short line.
-pub(super) fn server_message(body: &str) -> String {
-    let json: Value = serde_json::from_str(body).unwrap_or_default();
-    let said = [&json["error"]["message"], &json["error"], &json["message"]].into_iter().find_map(Value::as_str);
-    let line = said.unwrap_or(body).split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.is_empty() { "no message".into() } else { line[..line.floor_char_boundary(500)].to_owned() }
-}
-
-fn number_after(text: &str, words: &str) -> Option<u32> {
-    text.split_once(words)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-}
-
-fn number_before(text: &str, words: &str) -> Option<u32> {
-    text.split_once(words)?.0.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+/// What to do about an empty balance.
+pub(crate) fn top_up_advice(settings: &Settings) -> &'static str {
+    if settings.uses_official_api() { "top it up at platform.deepseek.com" } else { "top it up" }
 }
 
 /// The innermost cause, which says more than reqwest's "error sending request".
@@ -107,21 +119,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_overflow_teaches_the_window_and_the_prompts_size() {
-        for message in [
-            "This model's maximum context length is 8000 tokens. However, you requested 9100 tokens (9000 in the messages, 100 in the completion).",
-            "request (9000 tokens) exceeds the available context size (8000 tokens)",
-            "This model's maximum context length is 8000 tokens and your request has 9000 input tokens",
-        ] {
-            let body = serde_json::json!({ "error": { "message": message } }).to_string();
-            let expected = ApiError::Overflow { window: Some(8000), prompt: Some(9000), message: message.into() };
-            assert_eq!(ApiError::from_response(400, &body, None), expected);
-        }
-    }
-
-    #[test]
-    fn a_rate_limit_that_mentions_the_balance_may_pass() {
-        let error = ApiError::from_response(429, "limited,\nbased on your remaining balance", None);
-        assert_eq!(error, ApiError::passing("HTTP 429: limited, based on your remaining balance"));
+    fn only_deepseeks_own_server_gets_advice_about_its_platform() {
+        let advises = |base_url: &str| {
+            let settings = Settings { base_url: base_url.into(), ..Settings::default() };
+            ApiError::from_status(402, "empty", None, &settings).to_string().contains("platform.deepseek.com")
+        };
+        assert!(advises("https://api.deepseek.com/v1") && !advises("https://api.deepseek.com.example"));
     }
 }

@@ -2,25 +2,32 @@
 
 mod body;
 mod client;
+mod complaint;
 mod error;
+mod figures;
+mod http;
 mod markup;
 mod model;
 mod prices;
+mod refusal;
+mod repetition;
 mod retry;
 mod script;
 mod stream;
 mod tls;
 mod wire;
 
-pub(crate) use body::Encoder;
-pub(crate) use client::{Client, http_client};
+pub(crate) use body::{Encoder, max_tokens_of};
+pub(crate) use client::Client;
 pub use error::ApiError;
-pub(crate) use error::root_cause;
+pub(crate) use error::{root_cause, top_up_advice};
+pub(crate) use http::http_client;
 pub use model::{Delta, Model, OnDelta};
 pub use prices::Bill;
+pub(crate) use prices::borrows_prices;
 pub(crate) use retry::Retries;
 pub use script::Script;
-pub use wire::{Content, ImageUrl, Message, Part, Reply, Request, ToolCall, ToolSpec, Usage};
+pub use wire::{Content, ImageUrl, Message, OptionalField, Part, Reply, Request, ToolCall, ToolSpec, Usage};
 
 /// The window of every current model, in tokens of input and output together.
 pub const WINDOW: u32 = 1_048_576;

@@ -67,6 +67,12 @@ fn price(settings: &Settings, at: Timestamp) -> Option<(Price, f64)> {
     }
 }
 
+/// Whether costs are worked out from DeepSeek's prices although the server is another's, which may charge otherwise.
+pub(crate) fn borrows_prices(settings: &Settings) -> bool {
+    let is_users_own = settings.prices.contains_key(&settings.model.to_lowercase());
+    !settings.uses_official_api() && !is_users_own && price(settings, Timestamp::UNIX_EPOCH).is_some()
+}
+
 /// Chinese public holidays are off-peak too, but move each year; on those days the cost shown is too high.
 fn is_peak(at: Timestamp) -> bool {
     let utc = Offset::UTC.to_datetime(at);

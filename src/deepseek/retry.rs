@@ -8,19 +8,21 @@ use crate::config::ApiSettings;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A server that asks for more than this is as good as down.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+/// A reply that runs to the output cap, or has to be stopped, bills a great deal for nothing.
+const MOST_COSTLY_RETRIES: u32 = 2;
 
 /// The retries of one request.
 pub(crate) struct Retries {
     limit: u32,
     first_pause: Duration,
     made: u32,
-    cut_off: u32,
+    costly: u32,
 }
 
 impl Retries {
     pub(crate) fn new(settings: &ApiSettings) -> Self {
         let first_pause = Duration::from_millis(settings.retry_delay_ms.into());
-        Self { limit: settings.max_retries, first_pause, made: 0, cut_off: 0 }
+        Self { limit: settings.max_retries, first_pause, made: 0, costly: 0 }
     }
 
     /// How many retries have been granted.
@@ -33,9 +35,8 @@ impl Retries {
         let asked = match error {
             ApiError::Passing { retry_after, .. } => *retry_after,
             ApiError::Unreachable { .. } if self.made == 0 => None,
-            // Each of these bills a whole output cap, so they get few tries.
-            ApiError::CutOff if self.cut_off < 2 => {
-                self.cut_off += 1;
+            ApiError::CutOff | ApiError::Runaway { .. } if self.costly < MOST_COSTLY_RETRIES => {
+                self.costly += 1;
                 None
             }
             _ => return None,

@@ -7,7 +7,12 @@ use serde::de::IgnoredAny;
 
 use super::error::ApiError;
 use super::model::Delta;
+use super::repetition::has_begun_to_loop;
 use super::wire::{Reply, ToolCall, Usage};
+
+/// Of text, reasoning and arguments together. It is several times what the largest output cap allows.
+const LARGEST_REPLY: usize = 16 << 20;
+const REPEATED_ITSELF: &str = "it kept repeating itself";
 
 /// A reply in the making.
 #[derive(Default)]
@@ -16,6 +21,8 @@ pub(super) struct Assembly {
     /// The stream's own index of each call.
     indexes: Vec<Option<u64>>,
     finish_reason: Option<String>,
+    bytes: usize,
+    is_looping: bool,
 }
 
 impl Assembly {
@@ -33,10 +40,14 @@ impl Assembly {
         let delta = choice.delta.unwrap_or_default();
         if let Some(reasoning) = filled(delta.reasoning_content).or(filled(delta.reasoning)) {
             self.reply.reasoning.push_str(&reasoning);
+            self.bytes += reasoning.len();
+            self.is_looping |= has_begun_to_loop(&self.reply.reasoning, reasoning.len());
             on_delta(Delta::Reasoning(reasoning));
         }
         if let Some(text) = filled(delta.content).or(filled(delta.refusal)) {
             self.reply.text.push_str(&text);
+            self.bytes += text.len();
+            self.is_looping |= has_begun_to_loop(&self.reply.text, text.len());
             on_delta(Delta::Text(text));
         }
         for piece in delta.tool_calls.into_iter().flatten() {
@@ -44,6 +55,15 @@ impl Assembly {
             on_delta(Delta::Call);
         }
         Ok(())
+    }
+
+    /// Fails if the reply is not worth reading any further.
+    pub(super) fn check_runaway(&self) -> Result<(), ApiError> {
+        match self.bytes {
+            bytes if self.is_looping => Err(ApiError::Runaway { cause: REPEATED_ITSELF, bytes }),
+            bytes if bytes > LARGEST_REPLY => Err(ApiError::Runaway { cause: "it passed 16 MiB", bytes }),
+            _ => Ok(()),
+        }
     }
 
     /// Gateways omit or reuse the index and repeat the id and name, so a new id is what marks a new call.
@@ -61,10 +81,12 @@ impl Assembly {
         if let Some(name) = name {
             calls[at].name = name;
         }
-        calls[at].arguments.push_str(&function.arguments.unwrap_or_default());
+        let arguments = function.arguments.unwrap_or_default();
+        self.bytes += arguments.len();
+        calls[at].arguments.push_str(&arguments);
     }
 
-    /// The reply, if the model brought it to an end, by itself or at the output cap.
+    /// The reply, if the model brought it to an end, by itself or at the output cap. The stream has said `[DONE]`.
     pub(super) fn conclude(mut self) -> Result<Reply, ApiError> {
         let mut ids = HashSet::new();
         for call in &mut self.reply.calls {
@@ -72,15 +94,19 @@ impl Assembly {
                 call.id = ToolCall::new_id();
             }
         }
-        match self.finish_reason.as_deref() {
-            Some("stop" | "tool_calls") => Ok(self.reply),
-            Some("length") => Ok(Reply { cut_off: true, ..self.reply }),
-            Some(reason @ ("insufficient_system_resource" | "aborted" | "error")) => {
+        let reason = self.finish_reason.map(|reason| reason.to_lowercase());
+        let says = |any_of: &[&str]| reason.iter().any(|reason| any_of.iter().any(|word| reason.contains(word)));
+        match &reason {
+            _ if says(&["repetition"]) => Err(ApiError::Runaway { cause: REPEATED_ITSELF, bytes: self.bytes }),
+            Some(reason) if says(&["insufficient", "abort", "error", "cancel", "time", "incomplete"]) => {
                 Err(ApiError::passing(format!("the server gave up on the reply ({reason})")))
             }
+            _ if says(&["length", "max_", "token_limit", "context"]) => Ok(Reply { cut_off: true, ..self.reply }),
+            _ if says(&["stop", "eos", "end", "complete", "tool_call", "tool_use", "function_call"]) => Ok(self.reply),
             Some(reason) => {
                 Err(ApiError::Refused { status: 200, message: format!("the server ended the reply early ({reason})") })
             }
+            None if self.reply.calls.iter().all(ToolCall::is_well_formed) => Ok(self.reply),
             None => Err(ApiError::passing("the reply ended unfinished")),
         }
     }
@@ -144,13 +170,7 @@ impl From<ReportedUsage> for Usage {
         let count = |tokens: Option<u32>| u64::from(tokens.unwrap_or(0));
         let (prompt, completion) = (count(reported.prompt_tokens), count(reported.completion_tokens));
         let hits = count(reported.prompt_cache_hit_tokens.or_else(|| reported.prompt_tokens_details?.cached_tokens));
-        Self {
-            prompt_tokens: prompt,
-            completion_tokens: completion,
-            total_tokens: prompt + completion,
-            prompt_cache_hit_tokens: hits,
-            prompt_cache_miss_tokens: prompt.saturating_sub(hits),
-        }
+        Self::of(prompt, hits, completion)
     }
 }
 

@@ -21,6 +21,24 @@ pub struct Request<'a> {
     pub tools: &'a [ToolSpec],
     /// The output cap, reasoning included.
     pub max_tokens: u32,
+    /// What this server does not take.
+    pub left_out: Vec<OptionalField>,
+}
+
+/// A field that a request can do without.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OptionalField {
+    /// Switches reasoning on or off.
+    Thinking,
+    /// How hard the model thinks.
+    ReasoningEffort,
+    /// Asks for the usage.
+    StreamOptions,
+    /// The reasoning of earlier replies.
+    ReasoningContent,
+    /// The output cap.
+    MaxTokens,
 }
 
 /// A message as the API takes it.
@@ -198,6 +216,22 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// For a reply that was stopped before it reported its usage. Four bytes count as a token, and no input as cached.
+    pub(crate) fn estimate(request_bytes: usize, reply_bytes: usize) -> Self {
+        let [prompt, completion] = [request_bytes, reply_bytes].map(|bytes| bytes.div_ceil(4) as u64);
+        Self::of(prompt, 0, completion)
+    }
+
+    pub(super) fn of(prompt: u64, cache_hits: u64, completion: u64) -> Self {
+        Self {
+            prompt_tokens: prompt,
+            completion_tokens: completion,
+            total_tokens: prompt + completion,
+            prompt_cache_hit_tokens: cache_hits,
+            prompt_cache_miss_tokens: prompt.saturating_sub(cache_hits),
+        }
+    }
+
     /// The share of the input that was found in the cache, if there was any input.
     pub fn cache_hit_rate(&self) -> Option<f64> {
         (self.prompt_tokens > 0).then(|| self.prompt_cache_hit_tokens as f64 / self.prompt_tokens as f64)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::message::UserMessage;
 use super::result::{CallResult, Todo};
 use crate::config::{Effort, Permissions};
-use crate::deepseek::{Bill, Reply, ToolSpec};
+use crate::deepseek::{Bill, OptionalField, Reply, ToolSpec};
 
 /// The version of the log's format, in its first line.
 pub const FORMAT_VERSION: u64 = 2;
@@ -42,13 +42,15 @@ pub enum Entry {
     },
     /// What may be written from here on.
     Access(Access),
-    /// What a server's refusals have shown.
-    Learnt {
-        /// A digest of the settings that chose the server and the model. Under other settings, this does not apply.
-        server: String,
-        /// The real window, in tokens.
-        window: u64,
+    /// The server from here on, and what it has shown of itself.
+    Learnt(Learnt),
+    /// Moderation refused a request. Some of what no accepted request has had is no longer sent.
+    Withheld {
+        /// Which kinds of text.
+        suspects: Vec<Suspect>,
     },
+    /// The last [`Entry::Withheld`] did not help, and is reversed.
+    Readmitted,
     /// A turn begins. `/undo` goes back to here.
     Turn {
         /// When, in seconds since 1970.
@@ -159,6 +161,40 @@ impl Entry {
     pub fn result(id: impl Into<String>, text: impl Into<String>) -> Self {
         Self::ToolResult(CallResult { id: id.into(), text: text.into(), ..CallResult::default() })
     }
+}
+
+/// How a server differs from DeepSeek's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Learnt {
+    /// A digest of the settings that chose the server and the model. Under other settings, this does not apply.
+    pub server: String,
+    /// The real window, in tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<u64>,
+    /// The most that `max_tokens` may be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_cap: Option<u32>,
+    /// The fields that it refuses.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<OptionalField>,
+}
+
+/// A kind of text that moderation may have refused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Suspect {
+    /// The results of calls.
+    Results,
+    /// What a job or a command of the user's printed.
+    ShellOutput,
+    /// The context, with the project's instruction files.
+    Context,
+    /// The model's own reply.
+    Reply,
+    /// A summary.
+    Summary,
+    /// What the user wrote.
+    UserMessage,
 }
 
 /// The permissions of a session.

@@ -1,7 +1,8 @@
 //! What a series of entries amounts to. Pure: a live session and a resumed one go through the same code.
 
-use super::entry::{Access, Entry, EntryId, NoticeKind};
+use super::entry::{Access, Entry, EntryId, Learnt, NoticeKind};
 use super::result::{CallResult, CallStatus, Detail, Savings, Todo};
+use super::withhold::withhold;
 use crate::config::Effort;
 use crate::deepseek::Bill;
 
@@ -24,8 +25,11 @@ pub struct Log {
     folder: Option<String>,
     model: Option<(String, Effort)>,
     access: Option<Access>,
-    /// The server last learnt about, and its window.
-    learnt: Option<(String, u64)>,
+    learnt: Option<Learnt>,
+    /// See [`Log::counted_alike_from`].
+    counted_alike_from: usize,
+    /// What the last [`Entry::Withheld`] changed: each entry as it was, with its place.
+    withheld: Vec<(usize, Entry)>,
     bill: Bill,
     savings: Savings,
     revision: u64,
@@ -54,7 +58,12 @@ impl Log {
                 self.revision += 1;
             }
             Entry::Access(access) => self.access = Some(access),
-            Entry::Learnt { server, window } => self.learnt = Some((server, window)),
+            Entry::Learnt(learnt) => (self.learnt, self.counted_alike_from) = (Some(learnt), self.entries.len()),
+            Entry::Withheld { suspects } => {
+                self.withheld = withhold(&mut self.entries, &suspects);
+                self.revision += 1;
+            }
+            Entry::Readmitted => self.readmit(),
             Entry::Billed { bill } => self.bill += bill,
             Entry::SavingsCleared => self.savings.clear(),
             Entry::Checkpoint { .. } | Entry::Fork { .. } => {}
@@ -95,6 +104,15 @@ impl Log {
                 self.entries.push(entry);
             }
         }
+    }
+
+    fn readmit(&mut self) {
+        for (at, original) in self.withheld.drain(..) {
+            if let Some(entry) = self.entries.get_mut(at) {
+                *entry = original;
+            }
+        }
+        self.revision += 1;
     }
 
     fn close_calls(&mut self) {
@@ -168,9 +186,14 @@ impl Log {
         self.access.as_ref()
     }
 
-    /// The window that `server` turned out to have. See [`Entry::Learnt`].
-    pub fn learnt_window(&self, server: &str) -> Option<u64> {
-        self.learnt.as_ref().filter(|(known, _)| known == server).map(|(_, window)| *window)
+    /// The server last used, and what it has shown of itself.
+    pub fn learnt(&self) -> Option<&Learnt> {
+        self.learnt.as_ref()
+    }
+
+    /// The place among the entries from which the replies' token counts come from one server, asked in one way.
+    pub(crate) fn counted_alike_from(&self) -> usize {
+        self.counted_alike_from
     }
 
     /// The model's todo list.

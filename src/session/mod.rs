@@ -9,10 +9,12 @@ mod log;
 mod message;
 mod outputs;
 mod result;
+mod withhold;
 mod writer;
 
 pub use entry::{
-    Access, Briefing, Compaction, Entry, EntryId, FORMAT_VERSION, Head, NoticeKind, Phase, Snapshot, Switch, Topics,
+    Access, Briefing, Compaction, Entry, EntryId, FORMAT_VERSION, Head, Learnt, NoticeKind, Phase, Snapshot, Suspect,
+    Switch, Topics,
 };
 pub use error::SessionError;
 pub use index::{Listing, list};
@@ -21,4 +23,5 @@ pub use log::Log;
 pub use message::UserMessage;
 pub(crate) use outputs::{Outputs, Recording};
 pub use result::{CallResult, CallStatus, Detail, Savings, Seen, Todo, TodoStatus};
+pub(crate) use withhold::unaccepted;
 pub(crate) use writer::Session;

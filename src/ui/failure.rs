@@ -56,7 +56,7 @@ impl From<ApiError> for Failure {
                 Self { code: UNAVAILABLE, message: format!("the API stayed unavailable: {error}") }
             }
             ApiError::Unreachable { .. } => Self { code: UNAVAILABLE, message: error.to_string() },
-            ApiError::CutOff | ApiError::Overflow { .. } | ApiError::Refused { .. } => Self::failed(error),
+            _ => Self::failed(error),
         }
     }
 }
@@ -66,7 +66,9 @@ impl From<Error> for Failure {
         match error {
             Error::Api(error) => error.into(),
             Error::Config(_) | Error::Session(SessionError::NotFound(_)) => Self::usage(error),
-            Error::Session(_) | Error::WindowFull(_) | Error::Snapshots(_) => Self::failed(error),
+            Error::Session(_) | Error::Moderated { .. } | Error::WindowFull(_) | Error::Snapshots(_) => {
+                Self::failed(error)
+            }
         }
     }
 }

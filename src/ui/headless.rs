@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::cli::{Cli, OutputFormat};
 use super::failure::Failure;
-use super::text::{brief, dollars, print, printable, say};
+use super::text::{brief, dollars_with_basis, print, printable, say};
 use crate::agent::{Agent, Event, Frontend, Outcome, Stop};
 use crate::deepseek::Usage;
 use crate::os::signals::Signals;
@@ -31,6 +31,8 @@ struct Report {
     session_id: Option<String>,
     num_turns: u32,
     total_cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    at_deepseek_prices: bool,
     usage: Usage,
 }
 
@@ -42,6 +44,7 @@ pub(super) async fn run(cli: &Cli, prompt: &str) -> Result<u8, Failure> {
         session_id: None,
         num_turns: 0,
         total_cost_usd: Some(0.0),
+        at_deepseek_prices: false,
         usage: Usage::default(),
     };
     let answer = match work(cli, prompt, &mut report).await {
@@ -93,13 +96,15 @@ async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<Str
     let (Outcome { result, replies, bill }, signalled) = until_signalled(&mut agent, &prompt, &mut signals).await;
     report.stop_reason = result.as_ref().map_or_else(Stop::reason, |_| "end_turn");
     (report.num_turns, report.total_cost_usd, report.usage) = (replies, bill.cost(), bill.usage);
-    let session_id = report.session_id.insert(agent.status().session_id);
+    let status = agent.status();
+    report.at_deepseek_prices = status.at_deepseek_prices;
+    let session_id = report.session_id.insert(status.session_id);
     if let (OutputFormat::Text, Some(hit_rate)) = (cli.output_format, bill.usage.cache_hit_rate()) {
         let tokens = bill.usage.total_tokens;
         say(&format!(
             "{tokens} tokens, {:.0}% of input cached, {}; session {session_id}",
             hit_rate * 100.0,
-            dollars(&bill)
+            dollars_with_basis(&bill, report.at_deepseek_prices)
         ));
     }
     agent.close().await;

@@ -44,6 +44,11 @@ pub(super) fn dollars(bill: &Bill) -> String {
     }
 }
 
+/// Like [`dollars`], but it owns up to a cost that another server's real prices may not match.
+pub(super) fn dollars_with_basis(bill: &Bill, at_deepseek_prices: bool) -> String {
+    dollars(bill) + if at_deepseek_prices && bill.cost().is_some() { " at DeepSeek's prices" } else { "" }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

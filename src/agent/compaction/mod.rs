@@ -8,10 +8,11 @@ use tokio_util::sync::CancellationToken;
 use super::conversation::Conversation;
 use super::hooks::Hooks;
 use super::outcome::{Error, Stop};
-use super::requests::{Purpose, Requests};
+use super::recovery::Recovery;
+use super::requests::{Purpose, Requests, Sent};
 use super::window::Percent;
 use crate::anchor;
-use crate::deepseek::ApiError;
+use crate::deepseek::{ApiError, Request};
 use crate::frontend::Event;
 use crate::session::{Compaction, Entry, NoticeKind, Todo, TodoStatus};
 use plan::{Plan, Planner};
@@ -55,23 +56,31 @@ impl Compactor<'_> {
 
     /// One round. `None` if there is nothing to summarise.
     pub(super) async fn summarise(&mut self) -> Result<Option<Covered>, Stop> {
+        let mut recovery = Recovery::default();
+        let covered = self.try_to_summarise(&mut recovery).await;
+        recovery.conclude(self.conversation, self.requests, covered)
+    }
+
+    async fn try_to_summarise(&mut self, recovery: &mut Recovery) -> Result<Option<Covered>, Stop> {
         let Self { conversation, requests, hooks, cancel } = self;
         let (settings, size) = (conversation.settings(), requests.encode(conversation));
         let tokens_before = requests.gauge.tokens(size);
-        let (mut overflows, mut was_cut_off) = (0, false);
+        let mut was_cut_off = false;
         let (summary, bill, plan) = loop {
             // Each try gathers the context anew, since an overflow shrinks the room for instruction files.
-            let entries = conversation.entries();
+            let (size, entries) = (requests.encode(conversation), conversation.entries());
             let context =
                 conversation.has_promoted_head().then(|| anchor::fresh_context(entries, &hooks.context(conversation)));
-            let planner = Planner { settings: &settings, entries, gauge: &requests.gauge, size, was_cut_off };
+            let max_tokens = anchor::MAX_TOKENS.min(conversation.output_cap());
+            let next = Request { max_tokens, ..conversation.request(&settings) };
+            let planner = Planner { next, entries, gauge: &requests.gauge, size, was_cut_off };
             let Some(plan) = planner.plan(context) else { return Ok(None) };
             requests.budget.check_cost(&settings)?;
             conversation.frontend.event(Event::Compacting);
             match requests.send(conversation, plan.request.clone(), Purpose::Summary, cancel).await {
                 Ok((reply, bill)) => break (reply.text, bill, plan),
                 Err(Stop::Failed(Error::Api(ApiError::CutOff))) if !was_cut_off => was_cut_off = true,
-                Err(stop) => requests.learn_from(conversation, stop, plan.request.len(), &mut overflows)?,
+                Err(stop) => recovery.adapt(conversation, requests, Sent::of(&plan.request), stop)?,
             }
         };
         let Plan { compaction, shows_all, .. } = plan;

@@ -9,9 +9,8 @@ use bytes::Bytes;
 
 use super::steps::Steps;
 use crate::agent::window::{Gauge, Percent};
-use crate::anchor::{self, Cut, Origin, Placed, clip, history};
-use crate::config::Settings;
-use crate::deepseek::{Content, Message};
+use crate::anchor::{Cut, Origin, Placed, clip, history};
+use crate::deepseek::{Content, Message, Request};
 use crate::session::{Briefing, Compaction, Entry};
 
 const ASK: &str = "<compaction>\nThe conversation is about to be shortened. Call no tool. Reply with a summary from which \
@@ -44,7 +43,8 @@ const ONE_RESULT: Percent = Percent(12);
 const RESULTS_OF_A_STEP: Percent = Percent(33);
 
 pub(super) struct Planner<'a> {
-    pub(super) settings: &'a Settings,
+    /// The next request, with the output cap for a summary.
+    pub(super) next: Request<'a>,
     pub(super) entries: &'a [Entry],
     pub(super) gauge: &'a Gauge,
     /// The bytes of the next request.
@@ -153,10 +153,10 @@ impl Planner<'_> {
     }
 
     fn request(&self, shown: &[Placed<'_>], overhead: usize) -> Bytes {
-        let mut request = anchor::request(self.settings, self.entries);
+        let mut request = self.next.clone();
         request.messages.retain(|message| matches!(message, Message::System { .. }));
         request.messages.extend(shown.iter().map(|placed| placed.message.clone()).chain([Message::user(ASK)]));
-        request.max_tokens = self.gauge.room_for_output(overhead + bytes_of(shown)).min(anchor::MAX_TOKENS);
+        request.max_tokens = self.gauge.room_for_output(overhead + bytes_of(shown)).min(request.max_tokens);
         request.to_body()
     }
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use crate::agent::{Agent, Error, Event, McpStatus, Start};
-use crate::config::{ApiSettings, Config, KEY_VARIABLE, Permissions, RtkMode};
-use crate::deepseek::{ApiError, Client};
+use crate::config::{ApiSettings, Config, Permissions, RtkMode, Settings};
+use crate::deepseek::{ApiError, Client, top_up_advice};
 use crate::os::files::create_private_dir;
 use crate::os::processes::find_program;
 use crate::os::supervisor::Supervised;
@@ -97,10 +97,11 @@ async fn check_account(config: &Config, report: &mut Report) -> Result<(), Failu
         report.add("key", Fault(error.to_string()));
         return Ok(());
     }
+    let variable = config.settings.api.key_variable();
     let key = match &config.api_key {
-        None => Note(format!("none: if this server wants one, set {KEY_VARIABLE} or run `dsanchor login`")),
-        key if *key == config.paths.stored_key() => Fine(format!("from {}", config.paths.key_file().display())),
-        Some(_) => Fine(format!("from {KEY_VARIABLE}")),
+        None => Note(format!("none: if this server wants one, set {variable} or run `dsanchor login`")),
+        Some(_) if config.key_in_environment().is_some() => Fine(format!("from {variable}")),
+        Some(_) => Fine(format!("from {}", config.paths.credentials().display())),
     };
     report.add("key", key);
     let (client, settings) = (Client::new(config)?, &config.settings);
@@ -121,18 +122,18 @@ async fn check_account(config: &Config, report: &mut Report) -> Result<(), Failu
     };
     report.add("API", finding);
     if models.is_ok() {
-        report.add("balance", balance(client.json(client.url("user/balance"), None, &once).await));
+        report.add("balance", balance(client.json(client.url("user/balance"), None, &once).await, settings));
     }
     Ok(())
 }
 
-fn balance(answer: Result<Value, ApiError>) -> Finding {
+fn balance(answer: Result<Value, ApiError>, settings: &Settings) -> Finding {
     let amount = |info: &Value| Some(format!("{} {}", info["total_balance"].as_str()?, info["currency"].as_str()?));
     let answer = answer.unwrap_or_default();
     let amounts = items(&answer["balance_infos"]).filter_map(amount).collect::<Vec<_>>().join(", ");
     match answer["is_available"].as_bool() {
         Some(true) => Fine(amounts),
-        Some(false) => Fault(format!("{amounts} is too little: top it up at platform.deepseek.com")),
+        Some(false) => Fault(format!("{amounts} is too little: {}", top_up_advice(settings))),
         None => Note("this server does not tell it".into()),
     }
 }

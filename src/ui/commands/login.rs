@@ -1,8 +1,9 @@
-//! `dsanchor login`: takes a key, has the server check it, and stores it for this user alone.
+//! `dsanchor login`: takes a key, has the server check it, and stores it for this user and this server alone.
 
 use std::io::{self, BufRead, IsTerminal, Read, Write, stdin};
+use std::path::Path;
 
-use crate::config::{Config, KEY_VARIABLE, Paths, clean_text};
+use crate::config::{Config, clean_text};
 use crate::deepseek::{ApiError, Client};
 use crate::os::files::create_private_dir;
 use crate::os::signals::Signals;
@@ -15,8 +16,9 @@ const LONGEST_INPUT: u64 = 4096;
 
 pub(super) async fn run(config: &Config) -> Result<u8, Failure> {
     let key = obtain_key(config).await?;
-    if std::env::var(KEY_VARIABLE).is_ok_and(|set| !set.trim().is_empty() && set.trim() != key) {
-        say(&format!("{KEY_VARIABLE} holds another key, which is used instead until you unset it."));
+    if config.key_in_environment().is_some_and(|set| set != key) {
+        let variable = config.settings.api.key_variable();
+        say(&format!("{variable} holds another key, which is used instead until you unset it."));
     }
     Ok(0)
 }
@@ -28,14 +30,14 @@ pub async fn obtain_key(config: &Config) -> Result<String, Failure> {
         key = checked_key(config) => key?,
         code = signals.next() => return Err(Failure { code, message: "interrupted; no key was stored".into() }),
     };
-    let file = config.paths.key_file();
-    store(&config.paths, &key).map_err(|error| Failure::failed(format!("cannot write {}: {error}", file.display())))?;
+    let file = config.paths.key_file(&config.settings.base_url);
+    store(&file, &key).map_err(|error| Failure::failed(format!("cannot write {}: {error}", file.display())))?;
     say(&format!("The key works, and is stored in {}", file.display()));
     Ok(key)
 }
 
 async fn checked_key(config: &Config) -> Result<String, Failure> {
-    let hidden = stdin().is_terminal().then(HiddenPrompt::show).transpose()?;
+    let hidden = stdin().is_terminal().then(|| HiddenPrompt::show(config)).transpose()?;
     let is_typed = hidden.is_some();
     // A file may begin with blank lines. At a terminal, Enter alone gives up.
     let read_line = move || {
@@ -59,11 +61,12 @@ async fn checked_key(config: &Config) -> Result<String, Failure> {
 }
 
 /// Goes by way of a temporary file, which is private from its creation and replaces the old key whole or not at all.
-fn store(paths: &Paths, key: &str) -> io::Result<()> {
-    create_private_dir(&paths.credentials())?;
-    let mut file = tempfile::NamedTempFile::new_in(paths.credentials())?;
+fn store(path: &Path, key: &str) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    create_private_dir(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
     writeln!(file, "{key}")?;
-    file.persist(paths.key_file())?;
+    file.persist(path)?;
     Ok(())
 }
 
@@ -71,11 +74,13 @@ fn store(paths: &Paths, key: &str) -> io::Result<()> {
 struct HiddenPrompt(Modes);
 
 impl HiddenPrompt {
-    fn show() -> io::Result<Self> {
+    fn show(config: &Config) -> io::Result<Self> {
         let original = Modes::current()?;
         original.clone().without_echo().apply()?;
         let prompt = Self(original);
-        say("Create an API key at https://platform.deepseek.com/api_keys");
+        if config.settings.uses_official_api() {
+            say("Create an API key at https://platform.deepseek.com/api_keys");
+        }
         io::stderr().write_all(b"Paste the key (it stays hidden): ")?;
         Ok(prompt)
     }

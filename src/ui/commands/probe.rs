@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Start, Stop};
 use crate::config::{Config, Effort};
-use crate::deepseek::{ApiError, Bill, Client, Delta, Model, Retries, Usage};
+use crate::deepseek::{ApiError, Bill, Client, Delta, Model, Retries, Usage, borrows_prices};
 use crate::ui::failure::Failure;
-use crate::ui::text::{dollars, print, say};
+use crate::ui::text::{dollars, dollars_with_basis, print, say};
 
 /// The prompt of each trial. It makes the model look at the project, and has none of the words that [`score`] counts.
 const TASK: &str = "Find out what this project does and how its tests are run, then name its weakest part.";
@@ -45,9 +45,10 @@ pub(super) async fn run(config: Config, trials: u32, as_json: bool) -> Result<u8
     let anchored = measure(&config, true, trials, &mut bill).await?;
     let standard = measure(&config, false, trials, &mut bill).await?;
     let report = Report { model: &settings.model, trials, anchored, standard, estimated_cost_usd: bill.cost() };
+    let cost = dollars_with_basis(&bill, borrows_prices(settings));
     match as_json {
         true => print(serde_json::to_string(&report).map_err(Failure::failed)? + "\n")?,
-        false => print(format!("{}Estimated cost: {}\n", report.table(), dollars(&bill)))?,
+        false => print(format!("{}Estimated cost: {cost}\n", report.table()))?,
     }
     Ok(0)
 }
@@ -103,17 +104,11 @@ async fn trial(client: &Client, config: &Config, body: &Bytes) -> Result<(i32, U
                 tokio::time::sleep(pause).await;
             }
             _ => {
-                let usage = usage.unwrap_or_else(|| estimate(body.len(), reasoning.len()));
+                let usage = usage.unwrap_or_else(|| Usage::estimate(body.len(), reasoning.len()));
                 return Ok((score(&reasoning, speaks_first), usage));
             }
         }
     }
-}
-
-/// A reply that is stopped reports no usage. Four bytes count as a token, and no input as cached.
-fn estimate(request_bytes: usize, reply_bytes: usize) -> Usage {
-    let [input, output] = [request_bytes, reply_bytes].map(|bytes| bytes.div_ceil(4) as u64);
-    Usage { prompt_cache_miss_tokens: input, completion_tokens: output, ..Usage::default() }
 }
 
 /// The community's score of a first reasoning block (github.com/xiaobright/modeltest). It describes style, not ability.
