@@ -67,8 +67,8 @@ fn is_void(conversation: &mut Conversation, requests: &mut Requests, sent: Sent,
         return Ok(false);
     };
     conversation.frontend.warn(format!(
-        "the server cut the prompt without saying so, and seems to have a window of about {window} tokens. Raise it \
-         there, or set api.context_window"
+        "the server cut the prompt without saying so, and seems to have a window of about {window} tokens. Give it \
+         a larger one if you can"
     ));
     if window >= requests.gauge.window {
         return Ok(false);

@@ -170,10 +170,10 @@ impl Requests {
             Delta::Call if std::mem::replace(&mut is_calling, true) => {}
             Delta::Call => frontend.event(Event::Calling),
         };
-        let size = body.len();
+        let Sent { size, max_tokens } = Sent::of(&body);
         let sent = cancel.run_until_cancelled(self.model.reply(body, &mut show)).await;
         if let Some(Err(ApiError::Runaway { bytes, .. })) = sent {
-            usage.get_or_insert(Usage::estimate(size, bytes));
+            usage.get_or_insert(Usage::estimate(size, bytes, max_tokens));
         }
         let bill = self.charge(conversation, usage, matches!(sent, Some(Ok(_))));
         (sent, bill)

@@ -15,7 +15,7 @@ impl ApiSettings {
     /// `api.headers`, unless one of them is not valid in HTTP.
     pub(crate) fn header_map(&self) -> Option<HeaderMap> {
         let header = |(name, value): (&String, &String)| {
-            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
+            Some((HeaderName::try_from(name).ok()?, HeaderValue::from_bytes(value.as_bytes()).ok()?))
         };
         self.headers.iter().map(header).collect()
     }

@@ -5,6 +5,8 @@ const LIMIT_WORDS: &str = "maximum max limit limited most than exceed exceeds ex
                            within allowed allows supports afford capped n_ctx max_seq_len max_model_len < > ≤";
 /// ...and after one of these, what it was asked for. The nearest word decides.
 const ASKED_WORDS: &str = "request requested got given has have contains sent resulted provided received current you";
+/// A limit may also be named just after its figure.
+const TRAILING_LIMIT_WORDS: [&str; 4] = ["maximum", "limit", "context", "window"];
 /// What follows these is an id, whose digits mean nothing.
 const ID_WORDS: [&str; 5] = ["request id", "request_id", "requestid", "trace id", "trace_id"];
 
@@ -24,7 +26,9 @@ impl Figure<'_> {
         let words = self.lead.rsplit(|c: char| !(c.is_ascii_alphanumeric() || "_<>≤".contains(c)));
         let mut verdicts = words.filter(|word| is_among(LIMIT_WORDS, word) || is_among(ASKED_WORDS, word));
         let is_in_sum = self.rest.trim_start().starts_with('+') || self.lead.trim_end().ends_with('+');
-        !is_in_sum && verdicts.next().is_some_and(|word| is_among(LIMIT_WORDS, word))
+        let next = self.rest.split([' ', '-']).find(|word| !matches!(*word, "" | "token")).unwrap_or_default();
+        let is_named_after = TRAILING_LIMIT_WORDS.iter().any(|word| next.starts_with(word));
+        is_named_after || !is_in_sum && verdicts.next().is_some_and(|word| is_among(LIMIT_WORDS, word))
     }
 }
 

@@ -11,14 +11,16 @@ use super::wire::OptionalField;
 const MODERATION: &str = "exists risk|moderation|content_filter|content filter|content policy|content_policy|\
                           management policy|data_inspection|datainspection|inappropriate|sensitive content|\
                           sensitive information|sensitivecontent|flagged|敏感";
-const OUTPUT_CAP: &str =
-    "max_tokens|max tokens|maxtokens|max_new_tokens|completion_tokens|completion tokens|output_tokens|output tokens";
-const PROMPT: &str = "context|prompt|input|message|conversation|sequence|seq_len|model_len|total_tokens|total tokens|\
-                      token limit|many tokens|输入|上下文";
+const OUTPUT_CAP: &str = "max_tokens|max tokens|maxtokens|new_tokens|completion_tokens|completion tokens|max_output|\
+                          output token|output length|output limit";
+const PROMPT: &str = "context|prompt|input|messages|conversation|sequence|seq_len|model_len|total_tokens|total tokens|\
+                      in total|输入|上下文";
+/// Validators call the value of any field the input. That is not the prompt.
+const ANY_VALUE: &str = "input should|invalid input|input validation|'input'|\"input\"|input_value|input_type";
 const LENGTH: &str = "token|length|long|window|size|large|长";
-const EXCESS: &str = "exceed|too l|too many|than|maximum|limit|range|at most|reduce|overflow|<=|超|过长";
-/// These limit the tokens of a minute, not of a request.
-const RATE: &str = "rate limit|rate_limit|per min";
+const EXCESS: &str = "exceed|too l|too many|than|maximum|limit|range|at most|reduce|overflow|fit|<=|超|过长";
+/// These limit the tokens of a period, not of a request.
+const RATE: &str = "rate limit|rate_limit|per min|per day|daily|monthly";
 const UNKNOWN: &str = "unsupported|not supported|unrecognized|unknown|not permitted";
 const MISSING: &str = "passed back|missing|is required";
 /// How a refusal may name each field, or its value.
@@ -34,6 +36,7 @@ const SMALLEST_WINDOW: u32 = 256;
 /// `asked` is the request's `max_tokens`. `None` if the refusal is not one that another request could avoid.
 pub(super) fn understand(status: u16, complaint: &Complaint, asked: u32) -> Option<ApiError> {
     let text = format!("{}{}", without_id(&complaint.message.to_lowercase()), complaint.labels.to_lowercase());
+    let text = ANY_VALUE.split('|').fold(text, |text, words| text.replace(words, ""));
     let message = complaint.message.clone();
     let about_length = || about_length(&text, status, asked, message.clone());
     match status {
@@ -64,7 +67,9 @@ fn about_length(text: &str, status: u16, asked: u32, message: String) -> Option<
         });
     }
     let window = limit.map(|limit| limit.value);
-    let is_overflow = [PROMPT, LENGTH, EXCESS].iter().all(|words| mentions(text, words));
+    let is_about_size = mentions(text, PROMPT) && mentions(text, LENGTH)
+        || status != 402 && mentions(text, "tokens|token count|token limit");
+    let is_overflow = is_about_size && mentions(text, EXCESS);
     (is_overflow && window.is_none_or(|window| window >= SMALLEST_WINDOW)).then(|| {
         let prompt = prompt_tokens(&figures, window, asked);
         ApiError::Overflow { window, prompt, message }
@@ -111,6 +116,8 @@ mod tests {
         let counted = [
             "maximum context length is 16000 tokens. However, you requested 21000 tokens (9000 in the messages, 12000 in the completion)",
             "'max_tokens' is too large: 12000. This model's maximum context length is 16000 tokens and your request has 9000 input tokens (12000 > 16000 - 9000)",
+            "Prompt contains 9000 tokens, too large for model with 16000 maximum context length",
+            "Token count (9000) exceeds what is allowed (16000)",
             "max_total_tokens (21000) must be less than or equal to max_seq_len (16000)",
             "input length and `max_tokens` exceed context limit: 9000 + 12000 > 16000",
             "`inputs` tokens + `max_new_tokens` must be <= 16000. Given: 9000 `inputs` tokens and 12000 `max_new_tokens`",
@@ -139,6 +146,7 @@ mod tests {
             "max_completion_tokens is too large: 12000.This model supports at most 8192 completion tokens.",
             "`max_tokens` must be less than or equal to `8192`, which is less than the `context_window`",
             "fewer max_tokens. You requested up to 12000 tokens, but can only afford 8192.",
+            r#"{"detail":[{"loc":["body","max_tokens"],"msg":"Input should be less than or equal to 8192","input":12000}]}"#,
             "max_tokens 不能超过8192",
         ] {
             assert!(matches!(read(said), Some(ApiError::CapTooHigh { cap: Some(8192), .. })), "{said}");

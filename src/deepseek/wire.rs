@@ -217,9 +217,9 @@ pub struct Usage {
 
 impl Usage {
     /// For a reply that was stopped before it reported its usage. Four bytes count as a token, and no input as cached.
-    pub(crate) fn estimate(request_bytes: usize, reply_bytes: usize) -> Self {
+    pub(crate) fn estimate(request_bytes: usize, reply_bytes: usize, max_tokens: u32) -> Self {
         let [prompt, completion] = [request_bytes, reply_bytes].map(|bytes| bytes.div_ceil(4) as u64);
-        Self::of(prompt, 0, completion)
+        Self::of(prompt, 0, if max_tokens == 0 { completion } else { completion.min(max_tokens.into()) })
     }
 
     pub(super) fn of(prompt: u64, cache_hits: u64, completion: u64) -> Self {

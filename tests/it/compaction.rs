@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 
+use crate::support::server::unrepeated;
 use crate::support::{Reply, Request, World, assert_append_only, bash, step};
 
 fn asks_for_a_summary(request: &Request) -> bool {
@@ -98,7 +99,7 @@ fn it_stops_when_a_summary_makes_no_room() {
         &world,
         20_000,
         (0..40).map(|n| noisy(n, 2000)),
-        vec![Reply { delta: 0, ..Reply::says(&"long ".repeat(12_000)) }; 9],
+        vec![Reply { delta: 0, ..Reply::says(&unrepeated("long", 60_000)) }; 9],
     );
     assert!(world.attempt([], &[]).exited(1).stderr.contains("no progress"));
     assert!(world.requests().iter().filter(|request| asks_for_a_summary(request)).count() <= 2);
@@ -114,7 +115,7 @@ fn a_prompt_larger_than_the_window_fails_at_once() {
 #[test]
 fn a_reply_larger_than_the_window_does_not_end_the_job() {
     let world = World::new();
-    let huge = Reply { reasoning: "think ".repeat(6000), delta: 0, ..step(bash("pwd")) };
+    let huge = Reply { reasoning: unrepeated("think", 36_000), delta: 0, ..step(bash("pwd")) };
     long_job(&world, 8000, [step(bash("ls")), huge], vec![]);
     assert_eq!(world.prompt([], &[]).stdout, "all done\n");
 }

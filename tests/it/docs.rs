@@ -45,6 +45,16 @@ fn every_setting_is_documented_with_its_default() {
 }
 
 #[test]
+fn every_profile_in_the_manual_loads() {
+    let (world, page) = (World::new(), page("servers.md"));
+    world.write(world.state.join("config.toml"), page.split("```").nth(1).unwrap().trim_start_matches("toml"));
+    for name in ["openrouter", "ark", "vllm", "ollama"] {
+        let request = world.run(&["-p", "go", "--dry-run", "--profile", name]).exited(0).json();
+        assert!(page.contains(&format!("model = {}", request["model"])), "{name}");
+    }
+}
+
+#[test]
 fn every_slash_command_is_documented() {
     let help = World::new().run_with_input(&[], "/help\n").exited(0).stdout;
     let commands: Vec<&str> =

@@ -10,6 +10,7 @@ use std::process::Stdio;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::support::server::unrepeated;
 use crate::support::{Ran, Reply, Server, World, assert_has, bash, signal, step, until};
 
 #[test]
@@ -81,7 +82,7 @@ fn a_slow_pipe_is_waited_for_with_a_note_unless_it_is_declined() {
 
 #[test]
 fn a_long_answer_arrives_whole_through_a_non_blocking_pipe() {
-    let (world, answer) = (World::new(), "long ".repeat(400_000) + "end");
+    let (world, answer) = (World::new(), unrepeated("long", 2_000_000) + "end");
     world.api.script([Reply { delta: 0, ..Reply::says(&answer) }]);
     let (reader, writer) = std::io::pipe().unwrap();
     rustix::io::ioctl_fionbio(&writer, true).unwrap();
@@ -95,7 +96,7 @@ fn a_long_answer_arrives_whole_through_a_non_blocking_pipe() {
 fn signals_end_a_run_whose_output_nobody_reads() {
     for format in ["text", "stream-json"] {
         let world = World::new();
-        let long = Reply { delta: 0, ..Reply::says(&"long ".repeat(100_000)) };
+        let long = Reply { delta: 0, ..Reply::says(&unrepeated("long", 500_000)) };
         let mut agent = world.start([long], &["--output-format", format]);
         let stdout = agent.stdout.take().unwrap();
         until(|| rustix::io::ioctl_fionread(&stdout).unwrap() > 4096);

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::repl::terminal::Terminal;
-use crate::support::{Fault, KEY, PAIR, Reply, World, bash};
+use crate::support::server::unrepeated;
+use crate::support::{Fault, KEY, PAIR, Reply, Server, World, bash};
 
 fn world_with_models() -> World {
     let world = World::new();
@@ -37,8 +38,25 @@ fn a_refused_or_malformed_key_leaves_the_stored_one_alone() {
     for (status, input, code) in [(401, "sk-new", 1), (503, "sk-new", 75), (200, "two words", 2), (200, "", 2)] {
         world.api.state().routes.insert("/models", (status, json!({})));
         assert!(world.run_with_input(&["login"], input).exited(code).stderr.contains("nothing was stored"));
-        assert_eq!(world.read(world.state.join("credentials/api-key")), "sk-old\n");
+        assert_eq!(world.read(&world.stored("credentials")[0]), "sk-old\n");
     }
+}
+
+#[test]
+fn a_stored_key_goes_only_to_its_origin() {
+    let (mut world, other) = (world_with_models(), Server::start());
+    world.env.remove("DEEPSEEK_API_KEY");
+    other.state().routes = world.api.state().routes.clone();
+    world.write(world.state.join("config.toml"), format!("profiles.other.base_url = '{}'", other.url));
+    let sent = |server: &Server, flags: &[&str]| {
+        world.prompt([], flags);
+        server.state().requests.pop().unwrap().headers.remove("authorization").unwrap_or_default()
+    };
+    world.write(world.state.join("credentials/api-key"), "sk-of-release-0.1.0");
+    assert_eq!([sent(&other, &["--profile", "other"]), sent(&other, &["--base-url", &other.url])], ["", ""]);
+    world.run_with_input(&["login", "--profile", "other"], "sk-other").exited(0);
+    assert_eq!(sent(&other, &["--base-url", &format!("{}/v1", other.url)]), "Bearer sk-other");
+    assert_eq!(sent(&world.api, &[]), "Bearer sk-of-release-0.1.0");
 }
 
 #[test]
@@ -118,7 +136,7 @@ fn the_probe_sends_first_requests_stops_after_the_reasoning_and_runs_nothing() {
 #[test]
 fn the_probe_scores_all_of_the_reasoning_even_if_nothing_follows_it() {
     let world = World::new();
-    let long = format!("We need {}. Let me see.", "more ".repeat(14_000));
+    let long = format!("We need {}. Let me see.", unrepeated("more", 70_000));
     world.api.script([long, "Let me see.".into()].map(|reasoning| Reply { reasoning, ..Reply::says("") }));
     let report = world.run(&["probe", "--trials", "1", "--json"]).exited(0).json();
     assert!(report["anchored"]["ambiguous"] == 1 && report["standard"]["standard_like"] == 1, "{report}");

@@ -6,6 +6,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use crate::support::server::unrepeated;
 use crate::support::{
     Fault, KEY, Ran, Reply, World, assert_errors, assert_has, assert_lacks, bash, signal, step, until,
 };
@@ -44,7 +45,7 @@ fn any_framing_gives_the_same_answer() {
     for reply in [Reply { split: 1, ..raw(events) }, Reply { split: 1, ..raw(gateway) }] {
         assert_eq!(World::new().prompt([reply], &[]).stdout, format!("{text}\n"));
     }
-    let long = "长".repeat(400_000);
+    let long = unrepeated("长", 1_200_000);
     assert!(World::new().prompt([Reply { delta: 0, ..Reply::says(&long) }], &[]).stdout == long + "\n");
 }
 
@@ -56,6 +57,9 @@ fn no_part_of_an_unsound_reply_is_run_saved_or_printed() {
     let faults = [
         Reply { fault: Some(Fault::Cut), ..acting() },
         Reply { finish: Some("insufficient_system_resource"), ..acting() },
+        Reply { finish: Some("abort"), ..acting() },
+        Reply { delta: 500, ..Reply::says(&"UNSOUND again. ".repeat(9000)) },
+        Reply { finish: Some(""), ..Reply::calls(half.clone()) },
         Reply { finish: Some("length"), ..Reply::calls(half) },
         Reply { delta: 2, ..Reply::says(markup) },
         Reply { reasoning: "UNSOUND".into(), ..Reply::says(" \n") },
@@ -77,6 +81,22 @@ fn no_part_of_an_unsound_reply_is_run_saved_or_printed() {
         assert!(!world.workspace.join("UNSOUND").exists(), "fault {number}");
         assert_lacks(&world.read(&world.stored("sessions")[0]), &["UNSOUND"]);
     }
+}
+
+#[test]
+fn a_whole_reply_may_end_in_other_words_or_none() {
+    for finish in ["eos_token", "END_TURN", ""].map(Some) {
+        let world = World::new();
+        let ran = world.prompt([Reply { finish, ..step(bash("pwd")) }, Reply { finish, ..Reply::says("right") }], &[]);
+        assert_eq!((ran.stdout.as_str(), world.last_request().results().len()), ("right\n", 1), "{finish:?}");
+    }
+}
+
+#[test]
+fn a_reply_over_16_mib_is_stopped_and_billed() {
+    let huge = Reply { delta: 1 << 20, ..step(bash(&"x".repeat(17 << 20))) };
+    let ran = World::new().attempt([huge], &["--max-cost", "0.1"]).exited(3);
+    assert_has(&ran.stderr, &["max_cost"]);
 }
 
 #[test]
@@ -126,7 +146,9 @@ fn each_lasting_failure_has_its_tries_its_exit_code_and_its_remedy() {
         (raw(format!("data: {{\"error\": \"unknown key {KEY}\"}}\n\n")), 5, 75, "unknown key"),
         (raw(format!("{{\"error\": \"unknown key {KEY}\"}}")), 5, 75, "unknown key"),
         (Reply::error(402, "Insufficient Balance"), 1, 1, "top it up"),
-        (Reply::error(400, "Content Exists Risk"), 1, 1, "/undo"),
+        (Reply::error(400, "Content Exists Risk"), 1, 1, "taken back"),
+        (Reply::error(400, "Some new complaint"), 1, 1, "Some new complaint"),
+        (Reply { finish: Some("repetition"), ..Reply::says("Half") }, 3, 1, "repeating"),
         (Reply::error(404, "no such path"), 1, 1, "--base-url"),
         (Reply { finish: Some("content_filter"), ..Reply::says("Half") }, 1, 1, "content_filter"),
         (Reply { finish: Some("length"), ..Reply::says("Half") }, 3, 1, "cut off"),

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Start, Stop};
 use crate::config::{Config, Effort};
-use crate::deepseek::{ApiError, Bill, Client, Delta, Model, Retries, Usage, borrows_prices};
+use crate::deepseek::{ApiError, Bill, Client, Delta, Model, Retries, Usage, borrows_prices, max_tokens_of};
 use crate::ui::failure::Failure;
 use crate::ui::text::{dollars, dollars_with_basis, print, say};
 
@@ -104,7 +104,7 @@ async fn trial(client: &Client, config: &Config, body: &Bytes) -> Result<(i32, U
                 tokio::time::sleep(pause).await;
             }
             _ => {
-                let usage = usage.unwrap_or_else(|| Usage::estimate(body.len(), reasoning.len()));
+                let usage = usage.unwrap_or_else(|| Usage::estimate(body.len(), reasoning.len(), max_tokens_of(body)));
                 return Ok((score(&reasoning, speaks_first), usage));
             }
         }

@@ -17,6 +17,15 @@ const MOST_KEEP_ALIVES: usize = 600;
 /// A tool and its arguments. A string stands for the arguments' raw text.
 pub type Call = (&'static str, Value);
 
+/// About `bytes` of words that never fall into a loop, which the client would stop.
+pub fn unrepeated(word: &str, bytes: usize) -> String {
+    let mut text = String::new();
+    while text.len() < bytes {
+        text += &format!("{word} {} ", text.len());
+    }
+    text
+}
+
 /// One scripted answer.
 #[derive(Clone, Default)]
 pub struct Reply {
@@ -104,6 +113,9 @@ pub struct Request {
 
 type Responder = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
 
+/// Returns the status and body with which another kind of server would refuse a request.
+type Dialect = Arc<dyn Fn(&Request) -> Option<(u16, Value)> + Send + Sync>;
+
 /// What the server will say and what it has heard.
 pub struct State {
     /// The next replies to chat requests.
@@ -114,6 +126,10 @@ pub struct State {
     pub routes: HashMap<&'static str, (u16, Value)>,
     /// A chat request whose prompt and `max_tokens` exceed this is refused. Four bytes count as a token.
     pub window: u64,
+    /// Sees each chat request first.
+    pub dialect: Dialect,
+    /// How many requests it has refused.
+    pub refusals: usize,
     /// The chat requests that were accepted.
     pub requests: Vec<Request>,
     /// The requests to other paths.
@@ -142,6 +158,8 @@ impl Server {
             otherwise: Arc::new(|_| Reply::says("done")),
             routes: HashMap::new(),
             window: 1_048_576,
+            dialect: Arc::new(|_| None),
+            refusals: 0,
             requests: Vec::new(),
             routed: Vec::new(),
         }));
@@ -180,6 +198,11 @@ fn serve(socket: &mut BufReader<impl Read + Write>, connection: usize, state: &M
         let output: u64 =
             request.raw.rsplit(':').next().and_then(|end| end.trim_end_matches('}').parse().ok()).unwrap_or(0);
         let mut locked = state.lock().unwrap();
+        if let Some((status, body)) = (locked.dialect)(&request) {
+            locked.refusals += 1;
+            send_json(out, (status, ""), &body)?;
+            continue;
+        }
         if prompt + output > locked.window {
             let message = format!(
                 "This model's maximum context length is {} tokens. However, you requested {} tokens ({prompt} in the \
@@ -200,7 +223,9 @@ fn serve(socket: &mut BufReader<impl Read + Write>, connection: usize, state: &M
             continue;
         }
         let hits = if number == 0 { 0 } else { prompt / 2 };
-        let usage = json!({ "prompt_tokens": prompt, "completion_tokens": 20, "prompt_cache_hit_tokens": hits });
+        let completion = if reply.finish == Some("length") { output } else { 20 };
+        let usage =
+            json!({ "prompt_tokens": prompt, "completion_tokens": completion, "prompt_cache_hit_tokens": hits });
         let events = reply.events(number, &usage);
         if let Some(request) = state.lock().unwrap().requests.get_mut(number) {
             request.answered = Instant::now();
