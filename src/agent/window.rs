@@ -66,10 +66,10 @@ impl Gauge {
             // With no figure to go by, guess a window that leaves the reply half as much room. Each guess is also a
             // quarter smaller than the last, so that in the end the prompt no longer fits and is compacted.
             _ => {
-                let for_reply = u64::from(max_tokens);
+                let (tokens, for_reply) = (self.tokens(size), u64::from(max_tokens));
                 // A server that has taken more than this in all does not count `max_tokens`: the prompt is too long.
-                let for_reply = if self.tokens(size) + for_reply < self.accepted { 0 } else { for_reply };
-                (self.tokens(size) + for_reply / 2).min(self.window * 3 / 4)
+                let counts_reply = window.is_some() || tokens + for_reply >= self.accepted;
+                (tokens + if counts_reply { for_reply / 2 } else { 0 }).min(self.window * 3 / 4)
             }
         };
         before != (self.window, self.counted)
@@ -143,6 +143,13 @@ mod tests {
         gauge.measure(108_000, 72_200);
         gauge.forget();
         assert!((2800..3000).contains(&gauge.tokens(9000)));
+    }
+
+    #[test]
+    fn a_server_that_does_not_count_the_reply_is_seen_through_at_once() {
+        let mut gauge = Gauge::new(WINDOW.into());
+        gauge.accept(12_000, 3900, 256_000);
+        assert!(gauge.learn(15_000, 128_000, None, None) && gauge.needs_compaction(15_000));
     }
 
     #[test]
