@@ -54,7 +54,12 @@ fn shell_steps(bencher: Bencher, steps: usize) {
 
 #[divan::bench(args = [5_000, 50_000], sample_count = 10)]
 fn deltas(bencher: Bencher, count: usize) {
-    play(bencher, &World::new(), &[Reply { delta: 4, split: 16_384, ..Reply::says(&"word".repeat(count)) }], &[]);
+    play(
+        bencher,
+        &World::new(),
+        &[Reply { delta: 4, split: 16_384, ..Reply::says(&String::from_iter((0..count).map(|n| format!("{n:04x}")))) }],
+        &[],
+    );
 }
 
 #[divan::bench(args = [2_000_000, 20_000_000], sample_count = 5)]

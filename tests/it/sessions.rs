@@ -281,7 +281,10 @@ fn a_log_emptied_during_a_run_fails_loudly() {
 fn on_a_full_disk_nothing_acts_on_an_entry_that_was_not_written() {
     use std::os::unix::process::CommandExt;
     let world = World::new();
-    world.api.script([step(bash("echo kept")), Reply { reasoning: "x".repeat(100_000), ..step(bash("touch ran")) }]);
+    world.api.script([
+        step(bash("echo kept")),
+        Reply { reasoning: crate::support::server::unrepeated("x", 100_000), ..step(bash("touch ran")) },
+    ]);
     let mut command = world.command(&["-p", "go"]);
     // SAFETY: both calls are async-signal-safe, and the limit outlives its call.
     unsafe {

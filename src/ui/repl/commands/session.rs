@@ -11,7 +11,7 @@ use crate::ui::repl::conversation::Repl;
 use crate::ui::repl::render::{BOLD, Line, abridge, diff};
 use crate::ui::repl::status::amount;
 use crate::ui::repl::tty::width;
-use crate::ui::text::dollars;
+use crate::ui::text::dollars_with_basis;
 
 const DIFF_ROWS: usize = 1000;
 
@@ -78,12 +78,15 @@ pub async fn diff(repl: &mut Repl, _: &str) -> Done {
 }
 
 pub async fn cost(repl: &mut Repl, _: &str) -> Done {
+    let status = repl.agent.status();
     let spent = |bill: &Bill| {
         let cached = bill.usage.cache_hit_rate().unwrap_or(0.0) * 100.0;
         let (input, output) = (bill.usage.prompt_tokens, bill.usage.completion_tokens);
-        format!("{} for {input} tokens in ({cached:.0}% cache hits) and {output} out", dollars(bill))
+        format!(
+            "{} for {input} tokens in ({cached:.0}% cache hits) and {output} out",
+            dollars_with_basis(bill, status.at_deepseek_prices)
+        )
     };
-    let status = repl.agent.status();
     let context = format!("about {} of {} tokens", amount(status.context_tokens), amount(status.window));
     let turn = repl.last_turn.iter().map(|bill| ("last turn", spent(bill)));
     repl.list(turn.chain([("session", spent(&status.bill)), ("context", context)]));
