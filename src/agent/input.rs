@@ -16,7 +16,7 @@ const SHORTEST_EXCERPT: usize = 1000;
 /// Half of the room for all saved outputs, so that saving the input never pushes it out again.
 const LARGEST: u64 = 512 << 20;
 
-/// Turns a stream into text for a prompt. It can be sent to a thread of its own.
+/// Turns a stream into redacted text for a prompt. It can be sent to a thread of its own.
 pub struct InputReader {
     captures: Captures,
     frontend: Arc<dyn Frontend>,
@@ -40,8 +40,12 @@ impl InputReader {
     pub fn read(&self, input: impl Read) -> io::Result<String> {
         let (mut input, mut start) = (input.take(LARGEST + 1), Vec::new());
         input.by_ref().take(self.most_bytes as u64 + 1).read_to_end(&mut start)?;
+        if start.is_empty() {
+            // Redaction would read the project's `.env` files, and request #1 should not wait for that.
+            return Ok(String::new());
+        }
         if start.len() <= self.most_bytes {
-            return Ok(String::from_utf8_lossy(&start).trim_start_matches('\u{feff}').to_owned());
+            return Ok(self.captures.redact(String::from_utf8_lossy(&start).trim_start_matches('\u{feff}')));
         }
         let mut capture = self.captures.start_input(self.excerpt_chars);
         let bytes = io::copy(&mut start.as_slice().chain(input), &mut capture)?;
@@ -57,6 +61,6 @@ impl InputReader {
                  of it in {path}"
             ));
         }
-        Ok(output.text)
+        Ok(self.captures.redact(&output.text))
     }
 }

@@ -1,6 +1,7 @@
 //! What became of a call.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +84,9 @@ pub struct Seen {
     pub path: String,
     /// Changes whenever the file does.
     pub version: String,
+    /// The lines that this result did not show whole, counted from 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unseen: Vec<Range<usize>>,
 }
 
 /// An item of the model's todo list.

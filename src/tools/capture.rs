@@ -1,12 +1,16 @@
 //! Turns a stream of output into a result: redacts it, compresses it, and saves the original if any was left out.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::tool::Output;
 use crate::compress::{Compressor, Original, Source};
 use crate::session::{Outputs, Recording};
-use crate::workspace::{Redactor, Workspace};
+use crate::workspace::{Redactor, Secrets, Workspace};
+
+/// What comes later in a command is a script or a document, and seldom names a file to print.
+const MOST_STUDIED_WORDS: usize = 64;
 
 /// Makes a [`Capture`] for each output of a session, or of `dsanchor compress`.
 #[derive(Clone)]
@@ -21,8 +25,11 @@ impl Captures {
     }
 
     pub(crate) fn start(&self, source: Source<'_>) -> Capture {
+        if let Source::Command(command) = source {
+            self.study_files_of(command);
+        }
         Capture {
-            redactor: self.workspace.secrets.redactor(),
+            redactor: self.redactor(),
             recording: self.outputs.record(),
             compressor: Compressor::new(&self.workspace.settings().compress, source),
         }
@@ -32,8 +39,34 @@ impl Captures {
     pub(crate) fn start_input(&self, most_chars: usize) -> Capture {
         let mut settings = self.workspace.settings().compress.clone();
         settings.max_output_chars = settings.max_output_chars.min(most_chars);
-        let (redactor, recording) = (self.workspace.secrets.redactor(), self.outputs.record().unlimited());
+        let (redactor, recording) = (self.redactor(), self.outputs.record().unlimited());
         Capture { redactor, recording, compressor: Compressor::new(&settings, Source::Other) }
+    }
+
+    /// Redacts a text that needs no compression.
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.secrets().redact(text)
+    }
+
+    fn redactor(&self) -> Redactor {
+        self.secrets().redactor()
+    }
+
+    /// The secrets, with those that the project's `.env` files have by now.
+    fn secrets(&self) -> &Arc<Secrets> {
+        self.workspace.secrets.study_env_files(|| self.workspace.project().root);
+        &self.workspace.secrets
+    }
+
+    /// A command such as `tail key.pem` or `cut -d= -f2 db.ini` prints a secret without what would give it away.
+    fn study_files_of(&self, command: &str) {
+        let words = command.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=".contains(c));
+        for word in words.filter(|word| !word.is_empty()).take(MOST_STUDIED_WORDS) {
+            let file = self.workspace.folder.join(self.workspace.paths.expand_home(Path::new(word)));
+            if let Some(file) = file.is_file().then(|| self.workspace.readable_file(&file)).flatten() {
+                self.workspace.secrets.study(&file);
+            }
+        }
     }
 }
 
@@ -81,6 +114,13 @@ impl Capture {
     /// The result of output that is already whole.
     pub(crate) fn of(mut self, text: &str) -> Output {
         self.push(text.as_bytes(), |_| ());
+        self.finish(0)
+    }
+
+    /// Like [`Self::of`], for text from a file tool, which has hidden what `secrets.reveal` does not show.
+    pub(super) fn of_redacted(mut self, text: &str) -> Output {
+        self.recording.push(text.as_bytes());
+        self.compressor.push(text.as_bytes());
         self.finish(0)
     }
 }

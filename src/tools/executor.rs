@@ -13,6 +13,7 @@ use super::capture::Captures;
 use super::mcp::{MCP_PREFIX, Mcp};
 use super::supplies::Supplies;
 use super::tool::{Call, Effect, Output, Progress, Tool, ToolError};
+use super::unknown_arguments;
 use crate::anchor::{self, ALL_TOOLS};
 use crate::compress::Source;
 use crate::config::ConfigError;
@@ -42,6 +43,8 @@ pub(crate) struct Prepared {
     pub(crate) arguments: Value,
     pub(crate) effect: Effect,
     tool: Result<Arc<dyn Tool>, String>,
+    /// What to tell the model of the unknown arguments, if the call only looks and so runs all the same.
+    ignored: Option<String>,
 }
 
 impl Prepared {
@@ -143,7 +146,15 @@ impl Executor {
         };
         let arguments = arguments.unwrap_or_default();
         let effect = tool.as_ref().map_or(Effect::ReadsInOrder, |tool| tool.effect(&arguments));
-        Prepared { id: call.id.clone(), name: call.name.clone(), arguments, effect, tool }
+        let unknown =
+            found.filter(|_| tool.is_ok()).and_then(|(spec, _)| unknown_arguments::describe(spec, &arguments));
+        let (tool, effect, ignored) = match unknown {
+            Some(unknown) if effect.may_change_files() => {
+                (Err(format!("nothing was done, because {unknown}")), Effect::ReadsInOrder, None)
+            }
+            unknown => (tool, effect, unknown),
+        };
+        Prepared { id: call.id.clone(), name: call.name.clone(), arguments, effect, tool, ignored }
     }
 
     /// A command that the user typed, as if the model had called `bash`.
@@ -160,8 +171,15 @@ impl Executor {
             let Output { text, saved, .. } = self.captures.start(Source::Other).of(&output.text);
             output = Output { text, saved, ..output };
         }
+        if let Some(ignored) = &call.ignored {
+            output.note(&format!("[ignored: {ignored}]"));
+        }
         // Streams were redacted as they came. This also catches a secret that terminal codes had split.
-        Output { text: self.workspace.secrets.redact(&output.text), ..output }
+        let text = match output.is_revealed {
+            true => self.workspace.secrets.redact_given(&output.text),
+            false => self.captures.redact(&output.text),
+        };
+        Output { text, ..output }
     }
 
     async fn attempt(&self, call: &Prepared, cancel: &CancellationToken) -> Result<Output, ToolError> {

@@ -10,6 +10,7 @@ mod rtk;
 mod shell;
 mod supplies;
 mod tool;
+mod unknown_arguments;
 
 pub(crate) use capture::Captures;
 pub(crate) use catalog::built_in;

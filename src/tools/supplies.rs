@@ -51,6 +51,7 @@ impl Supplies {
     }
 
     pub(super) fn files(&self) -> Files {
-        Files { workspace: self.workspace.clone(), known: self.known.clone(), originals: self.originals.clone() }
+        let Self { workspace, known, originals, shell, .. } = self.clone();
+        Files { workspace, known, originals, shell }
     }
 }

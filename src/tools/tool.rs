@@ -125,6 +125,8 @@ pub struct Output {
     /// The file that the call read or changed, whose folders may have rules of their own.
     pub(crate) touched: Option<PathBuf>,
     pub(crate) seen: Option<Seen>,
+    /// Whether the text is from a file that `secrets.reveal` names, and must not be redacted again.
+    pub(crate) is_revealed: bool,
     /// What the call itself cost.
     pub(crate) bill: Option<Bill>,
 }
@@ -133,6 +135,11 @@ impl Output {
     /// A success.
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// Adds a first line.
+    pub(super) fn headed(self, line: String) -> Self {
+        Self { text: if self.text.is_empty() { line } else { format!("{line}\n{}", self.text) }, ..self }
     }
 
     /// Adds a last line.

@@ -1,12 +1,65 @@
-use super::hook::Hook;
-use crate::tools::Supplies;
+//! Keeps redaction off the values that the user typed or the model wrote. The API has seen them anyway.
 
-pub(super) struct OwnWords;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::hook::Hook;
+use crate::agent::conversation::Conversation;
+use crate::agent::outcome::{Error, Stop};
+use crate::session::Entry;
+use crate::tools::{Output, Prepared, Supplies};
+use crate::workspace::Secrets;
+
+pub(super) struct OwnWords {
+    secrets: Arc<Secrets>,
+    has_read_log: bool,
+}
 
 impl OwnWords {
-    pub(super) fn new(_: &Supplies) -> Self {
-        Self
+    pub(super) fn new(supplies: &Supplies) -> Self {
+        Self { secrets: supplies.workspace.secrets.clone(), has_read_log: false }
+    }
+
+    fn leave_alone(&self, arguments: &Value) {
+        match arguments {
+            Value::String(text) => self.secrets.leave_alone(text),
+            Value::Array(items) => items.iter().for_each(|item| self.leave_alone(item)),
+            Value::Object(fields) => fields.values().for_each(|field| self.leave_alone(field)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
     }
 }
 
-impl Hook for OwnWords {}
+#[async_trait]
+impl Hook for OwnWords {
+    /// The session may have been resumed. What the user types from now on is noted as it is logged.
+    async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
+        if std::mem::replace(&mut self.has_read_log, true) {
+            return Ok(());
+        }
+        for entry in conversation.entries() {
+            match entry {
+                Entry::User(message) | Entry::Postponed(message) => self.secrets.leave_alone(&message.text()),
+                Entry::Assistant { reply, .. } => {
+                    let calls = reply.calls.iter().filter_map(|call| serde_json::from_str(&call.arguments).ok());
+                    calls.for_each(|arguments| self.leave_alone(&arguments));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    async fn before_call(
+        &mut self,
+        _: &mut Conversation,
+        call: &Prepared,
+        _: &CancellationToken,
+    ) -> Result<Option<Output>, Error> {
+        self.leave_alone(&call.arguments);
+        Ok(None)
+    }
+}

@@ -50,22 +50,25 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
         return Err("old_string is empty. To create a file, use `write`.".into());
     }
     let mut count = 0;
-    let edited = files.writable(&file_path)?.edit(|bytes| {
-        let places = Text(bytes).find(&old_string);
+    let target = files.writable(&file_path)?.existing()?;
+    let edited = target.edit(|bytes| {
+        let places = Text(bytes).find(&target.unmask(&old_string, bytes)?);
         count = places.len();
         if count == 0 {
-            return Err(format!("old_string was not found in {file_path}. Read the file, and copy the text exactly."));
+            let help = target.closest_lines(bytes, &old_string);
+            let help = help.as_deref().unwrap_or("Nothing in it is close. Read the file, and copy the text exactly.");
+            return Err(format!("old_string was not found in {file_path}. {help}"));
         }
         if count > 1 && replace_all != Some(true) {
             let lines = line_numbers(bytes, &places);
             return Err(format!("old_string occurs {count} times, in lines {lines}. Add context, or set replace_all."));
         }
-        let after = Text(bytes).replace(&places, &new_string);
+        let after = Text(bytes).replace(&places, &target.unmask(&new_string, bytes)?);
         if after == bytes {
             return Err("this would change nothing. An edit keeps the file's line endings.".into());
         }
         Ok(after)
     })?;
     let plural = if count == 1 { "" } else { "s" };
-    Ok(Output { text: format!("Edited {file_path}: {count} replacement{plural}."), ..edited })
+    Ok(edited.headed(format!("Edited {file_path}: {count} replacement{plural}.")))
 }

@@ -1,6 +1,5 @@
 //! `str_replace_editor`: views, creates and edits files, in the wording of DeepSeek Harness.
 
-use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
@@ -10,7 +9,7 @@ use serde_json::Value;
 
 use crate::anchor::minimal_tool;
 use crate::deepseek::ToolSpec;
-use crate::tools::files::{Files, Target, Text, line_numbers};
+use crate::tools::files::{Files, NOT_UTF8, Target, Text, line_numbers};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 const CLIPPED: &str = "<response clipped><NOTE>To save on context only part of this file has been shown to you. You \
@@ -88,19 +87,20 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
                     format!("File already exists at: {path}. Cannot overwrite files using command `create`.").into()
                 );
             }
-            Ok(Output { text: format!("New file created successfully at: {path}"), ..target.create(&content)? })
+            Ok(target.create(&content)?.headed(format!("New file created successfully at: {path}")))
         }
         Command::StrReplace => {
             let old = old_str.ok_or_else(|| missing("old_str", "str_replace"))?;
             if old.is_empty() {
                 return Err("Parameter `old_str` is empty for command: str_replace".into());
             }
-            edit(files, &path, |bytes| replace(bytes, &path, &old, &new_str.unwrap_or_default()))
+            edit(files, &path, |target, bytes| replace(target, bytes, &old, &new_str.unwrap_or_default()))
         }
         Command::Insert => {
             let after = insert_line.ok_or_else(|| missing("insert_line", "insert"))?;
             let new = new_str.ok_or_else(|| missing("new_str", "insert"))?;
-            edit(files, &path, |bytes| {
+            edit(files, &path, |target, bytes| {
+                let new = target.unmask(&new, bytes)?;
                 usize::try_from(after).ok().and_then(|after| Text(bytes).insert(after, &new)).ok_or_else(|| {
                     let lines = Text(bytes).line_count();
                     format!(
@@ -113,20 +113,25 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     }
 }
 
-fn edit(files: &Files, path: &str, change: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>) -> Result<Output, ToolError> {
+fn edit(
+    files: &Files,
+    path: &str,
+    change: impl FnOnce(&Target<'_>, &[u8]) -> Result<Vec<u8>, String>,
+) -> Result<Output, ToolError> {
     let target = files.writable(path)?;
     if target.metadata()?.is_dir() {
         return Err(
             format!("The path {path} is a directory and only the `view` command can be used on directories").into()
         );
     }
-    Ok(Output { text: format!("The file {path} has been edited successfully."), ..target.edit(change)? })
+    Ok(target.edit(|bytes| change(&target, bytes))?.headed(format!("The file {path} has been edited successfully.")))
 }
 
-fn replace(bytes: &[u8], path: &str, old: &str, new: &str) -> Result<Vec<u8>, String> {
-    match Text(bytes).find(old).as_slice() {
+fn replace(target: &Target<'_>, bytes: &[u8], old: &str, new: &str) -> Result<Vec<u8>, String> {
+    let path = target.shown;
+    match Text(bytes).find(&target.unmask(old, bytes)?).as_slice() {
         [] => Err(format!("No replacement was performed, old_str `{old}` did not appear verbatim in {path}.")),
-        only @ [_] => Ok(Text(bytes).replace(only, new)),
+        only @ [_] => Ok(Text(bytes).replace(only, &target.unmask(new, bytes)?)),
         several => Err(format!(
             "No replacement was performed. Multiple occurrences of old_str `{old}` in lines {}. Please ensure it is unique",
             line_numbers(bytes, several)
@@ -141,7 +146,7 @@ fn view_file(target: &Target<'_>, range: Option<&[i64]>, limit: usize) -> Result
         Some(_) => return Err("Invalid `view_range`. It should be a list of two integers.".into()),
     };
     let wanted = usize::try_from(first).unwrap_or(0)..=usize::try_from(last).unwrap_or(usize::MAX);
-    let page = target.page(wanted.clone(), limit)?;
+    let page = target.page(wanted.clone())?;
     let total = page.newlines + 1;
     let problem = if !(1..=total).contains(wanted.start()) {
         Some(format!("Its first element `{first}` should be within the range of lines of the file: [1, {total}]"))
@@ -159,10 +164,25 @@ fn view_file(target: &Target<'_>, range: Option<&[i64]>, limit: usize) -> Result
         "Here's the content of {} with line numbers (which has a total of {total} lines){with_range}:\n",
         target.shown
     );
+    let (mut units, mut whole) = (text.encode_utf16().count(), Vec::new());
     for (line, number) in page.text.split('\n').zip(wanted) {
-        let _ = writeln!(text, "{number:>6}  {line}");
+        let row = format!("{number:>6}  {line}\n");
+        text.push_str(&row);
+        units += row.encode_utf16().count();
+        if units > limit {
+            break;
+        }
+        if page.cut_line == Some(number) {
+            text.push_str(CLIPPED);
+            break;
+        }
+        whole.push(number);
     }
-    Ok(target.shown_in(Output::text(clip(text, limit)), &page.metadata))
+    let mut output = Output::text(clip(text, limit));
+    if !page.illegible.is_empty() {
+        output.note(NOT_UTF8);
+    }
+    Ok(target.shown_in(output, &page, &whole))
 }
 
 fn view_folder(files: &Files, target: &Target<'_>, limit: usize) -> Output {

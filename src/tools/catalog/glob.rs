@@ -1,6 +1,5 @@
 //! `glob`: finds files by name.
 
-use std::path::Path;
 use std::sync::Mutex;
 
 use async_trait::async_trait;
@@ -9,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::deepseek::ToolSpec;
 use crate::sync::locked;
-use crate::tools::files::{Files, Pattern, walk};
+use crate::tools::files::{Entry, Files, Pattern, Search, listed};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 /// The names are held in memory to be sorted.
@@ -52,29 +51,39 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let mut root = path.filter(|path| !path.is_empty()).unwrap_or_else(|| ".".into());
     let mut pattern = pattern;
     // A pattern that leads out of the folder names the place to look itself.
-    if ["/", "../", "~/"].iter().any(|start| pattern.starts_with(start)) {
+    if ["/", "../", "~/", "$HOME/"].iter().any(|start| pattern.starts_with(start)) {
         let literal = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
         let (folder, rest) = pattern.split_at(literal.rfind('/').map_or(0, |at| at + 1));
         root = if folder.starts_with("../") { format!("{root}/{folder}") } else { folder.into() };
         pattern = format!("./{rest}");
     }
-    let names = Mutex::new(Vec::new());
-    walk(call, &files.readable(&root)?, Some(&Pattern::new(&pattern)?), || {
-        |_: &Path, shown: &Path| {
-            let name = shown.to_string_lossy().into_owned();
-            let mut names = locked(&names);
-            names.push(name);
-            names.len() < MOST
+    let search = Search::new(files, &root, Some(Pattern::new(&pattern)?), &call.cancel)?;
+    let found = Mutex::new((Vec::new(), Vec::new()));
+    search.walk(|| {
+        |Entry { shown, is_folder, .. }: Entry<'_>| {
+            let (names, folders) = &mut *locked(&found);
+            match is_folder {
+                true => folders.push(format!("{}/", shown.display())),
+                false => names.push(shown.display().to_string()),
+            }
+            names.len() + folders.len() < MOST
         }
-    })?;
-    let mut names = locked(&names);
-    if names.is_empty() {
-        return Ok(Output::text("No files found."));
-    }
+    });
+    let (names, folders) = &mut *locked(&found);
+    let is_cut = names.len() + folders.len() >= MOST;
     names.sort_unstable();
     let mut output = Output::text(names.join("\n"));
-    if names.len() >= MOST {
-        output.note(&format!("[the search stopped at {MOST} files, and there may be more: narrow it]"));
+    match listed(folders) {
+        None if names.is_empty() => return search.not_found(Output::text("No files found."), |_| true),
+        Some(_) if names.is_empty() => output.note(&format!("{}\n[only folders match]", folders.join("\n"))),
+        // A pattern that goes to any depth has listed what is in them.
+        Some(folders) if pattern.contains('/') && !pattern.contains("**") => {
+            output.note(&format!("[folders that match too: {folders}]"));
+        }
+        _ => {}
     }
-    Ok(output)
+    if is_cut {
+        output.note(&format!("[the search stopped at {MOST} names, and there may be more: narrow it]"));
+    }
+    Ok(search.found(output))
 }

@@ -1,14 +1,9 @@
 //! `grep`: searches files for a regular expression, with ripgrep's own crates.
 
-use std::fmt::Write;
-use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
-use grep_matcher::Matcher;
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use grep_regex::RegexMatcherBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -16,14 +11,11 @@ use crate::compress::Source;
 use crate::deepseek::ToolSpec;
 use crate::sync::locked;
 use crate::tools::capture::Captures;
-use crate::tools::files::{Files, Pattern, walk};
+use crate::tools::files::{Entry, Files, Finder, Matches, NOT_UTF8, Pattern, Search, listed};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
-use crate::workspace::Secrets;
 
 /// The matches are held in memory to be sorted.
 const MOST_BYTES: usize = 16 << 20;
-/// Of a longer line, as in minified code, only this much around the match is shown.
-const LONGEST_LINE: usize = 600;
 
 #[derive(Clone)]
 pub(super) struct Grep {
@@ -36,6 +28,8 @@ struct Arguments {
     pattern: String,
     path: Option<String>,
     include: Option<String>,
+    context: Option<usize>,
+    ignore_case: Option<bool>,
 }
 
 #[async_trait]
@@ -43,12 +37,13 @@ impl Tool for Grep {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(
             "grep",
-            "Search file contents, line by line, for a regular expression (ripgrep syntax; `(?i)` ignores case). Gives \
-             files, line numbers and lines. Honours .gitignore.",
+            "Search file contents, line by line, for a regular expression (ripgrep syntax). Honours .gitignore.",
             json!({
                 "pattern": { "type": "string" },
                 "path": { "type": "string", "description": "A file or folder. Default: the working folder." },
                 "include": { "type": "string", "description": "Only files that match this glob, such as `*.rs`." },
+                "context": { "type": "integer", "description": "Lines to show around a match." },
+                "ignore_case": { "type": "boolean" },
             }),
             &["pattern"],
         )
@@ -67,56 +62,86 @@ impl Tool for Grep {
     }
 }
 
-fn run(Grep { files, captures }: &Grep, call: &Call) -> Result<Output, ToolError> {
-    let Arguments { pattern, path, include } = call.parse()?;
-    let root = files.readable(path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
-    let include = include.filter(|include| !include.is_empty()).map(|include| Pattern::new(&include)).transpose()?;
-    // In a CRLF file too, `$` is to match at the end of a line.
-    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&pattern);
-    let matcher = matcher.map_err(|error| format!("invalid pattern: {error}"))?;
-
-    let (found, bytes, secrets) = (&Mutex::new(Vec::new()), &AtomicUsize::new(0), &files.workspace.secrets);
-    walk(call, &root, include.as_ref(), || {
-        let mut searcher = SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build();
-        let matcher = matcher.clone();
-        move |path: &Path, shown: &Path| {
-            let mut rows = String::new();
-            let sink = sinks::Bytes(|number, line| {
-                let before = rows.len();
-                let _ = writeln!(rows, "{}:{number}:{}", shown.display(), excerpt(line, &matcher, secrets));
-                Ok(bytes.fetch_add(rows.len() - before, Ordering::Relaxed) < MOST_BYTES)
-            });
-            // A file that cannot be read has no matches.
-            let _ = searcher.search_path(&matcher, path, sink);
-            if !rows.is_empty() {
-                locked(found).push(rows);
-            }
-            bytes.load(Ordering::Relaxed) < MOST_BYTES
-        }
-    })?;
-
-    let mut found = locked(found);
-    if found.is_empty() {
-        return Ok(Output::text("No matches found."));
-    }
-    found.sort_unstable();
-    let mut output = captures.start(Source::Grep).of(found.concat().trim_end_matches('\n'));
-    if bytes.load(Ordering::Relaxed) >= MOST_BYTES {
-        output.note("[the search stopped at 16 MiB of matches, and there are more: narrow it]");
-    }
-    Ok(output)
+/// What the files have given so far.
+#[derive(Default)]
+struct Found {
+    /// The rows of each file that has some.
+    rows: Vec<String>,
+    bytes: usize,
+    searched_files: usize,
+    /// The binary files that match.
+    binary: Vec<String>,
+    /// The files whose encoding may have hidden a match.
+    undecoded: Vec<String>,
+    has_illegible: bool,
+    has_revealed: bool,
 }
 
-fn excerpt(line: &[u8], matcher: &RegexMatcher, secrets: &Secrets) -> String {
-    let text = String::from_utf8_lossy(line);
-    let text = text.trim_end_matches(['\r', '\n']);
-    if text.len() <= LONGEST_LINE {
-        return text.to_owned();
+fn run(Grep { files, captures }: &Grep, call: &Call) -> Result<Output, ToolError> {
+    let Arguments { pattern, path, include, context, ignore_case } = call.parse()?;
+    let include = include.filter(|include| !include.is_empty()).map(|include| Pattern::new(&include)).transpose()?;
+    let has_include = include.is_some();
+    let search =
+        &Search::new(files, path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."), include, &call.cancel)?;
+    let mut matcher = RegexMatcherBuilder::new();
+    // In a CRLF file too, `$` is to match at the end of a line.
+    matcher.multi_line(true).crlf(true).line_terminator(Some(b'\n')).case_insensitive(ignore_case == Some(true));
+    let matcher = matcher.build(&pattern).map_err(|error| format!("invalid pattern: {error}"))?;
+    let new_finder = || Finder::new(files, matcher.clone(), pattern.is_ascii(), context.unwrap_or(0));
+
+    let found = &Mutex::new(Found::default());
+    search.walk(|| {
+        let mut finder = new_finder();
+        move |entry: Entry<'_>| {
+            if !entry.is_folder {
+                match finder.search(&entry, MOST_BYTES) {
+                    Ok(matches) => locked(found).add(&entry, matches),
+                    Err(error) => search.failed(entry.shown, &error),
+                }
+            }
+            locked(found).bytes < MOST_BYTES
+        }
+    });
+
+    let mut found = locked(found);
+    found.rows.sort_unstable();
+    let mut output = captures.start(Source::Grep).of_redacted(found.rows.concat().trim_end_matches('\n'));
+    output.is_revealed = found.has_revealed;
+    found.notes().for_each(|note| output.note(&note));
+    if !found.rows.is_empty() || !found.binary.is_empty() {
+        return Ok(search.found(output));
     }
-    // Redacted first, because a cut through a secret would leave half of it unrecognisable.
-    let text = secrets.redact(text);
-    let found = matcher.find(text.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-    let start = text.floor_char_boundary(found.saturating_sub(LONGEST_LINE / 3));
-    let end = text.floor_char_boundary(start + LONGEST_LINE);
-    format!("{} [bytes {start}-{end} of a line of {}]", &text[start..end], text.len())
+    if has_include && found.searched_files == 0 {
+        output.note("[no file was searched, because none matches `include`]");
+    }
+    let mut finder = new_finder();
+    search
+        .not_found(output.headed("No matches found.".into()), |entry| !entry.is_folder && finder.has_match(entry.path))
+}
+
+impl Found {
+    fn add(&mut self, file: &Entry<'_>, matches: Matches) {
+        let name = || file.shown.display().to_string();
+        self.searched_files += 1;
+        self.bytes += matches.rows.len();
+        self.binary.extend(matches.is_in_binary.then(name));
+        self.undecoded.extend(matches.may_be_hidden.then(name));
+        self.has_illegible |= matches.has_illegible;
+        self.has_revealed |= matches.is_revealed;
+        self.rows.extend(Some(matches.rows).filter(|rows| !rows.is_empty()));
+    }
+
+    fn notes(&mut self) -> impl Iterator<Item = String> + use<> {
+        let notes = [
+            listed(&mut self.binary).map(|names| {
+                format!("[files that match but count as binary, for a NUL byte (`grep -an` shows them): {names}]")
+            }),
+            listed(&mut self.undecoded)
+                .map(|names| format!("[not UTF-8, so a match in them would be missed: {names}]")),
+            self.has_illegible.then(|| NOT_UTF8.into()),
+            (self.bytes >= MOST_BYTES)
+                .then(|| "[the search stopped at 16 MiB of matches, and there are more: narrow it]".into()),
+        ];
+        notes.into_iter().flatten()
+    }
 }

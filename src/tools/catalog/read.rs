@@ -1,5 +1,7 @@
 //! `read`: a page of a file, with line numbers.
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -7,10 +9,17 @@ use serde_json::{Value, json};
 use crate::compress::Source;
 use crate::deepseek::ToolSpec;
 use crate::tools::capture::Captures;
-use crate::tools::files::Files;
+use crate::tools::files::{Files, NOT_UTF8, Page};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 const DEFAULT_LIMIT: usize = 2000;
+/// Hashes, signatures and keys are shorter runs of base64 or hex.
+const SHORTEST_BLOB: usize = 1000;
+/// Enough of a blob to tell what it is.
+const SHOWN_OF_BLOB: usize = 24;
+/// A run of one or two letters over and over is a rule or padding, and no blob.
+const FEWEST_KINDS_OF_BYTE: usize = 10;
+const NOTEBOOK: &str = "[a notebook, shown as its cells. `edit` matches the raw JSON, which `grep` shows]";
 
 #[derive(Clone)]
 pub(super) struct Read {
@@ -57,37 +66,85 @@ impl Tool for Read {
 
 fn run(Read { files, captures }: &Read, call: &Call) -> Result<Output, ToolError> {
     let Arguments { file_path, offset, limit } = call.parse()?;
-    let target = files.readable(&file_path)?;
+    let target = files.readable(&file_path)?.existing()?;
     let (first, limit) = (offset.unwrap_or(1).max(1), limit.filter(|&limit| limit > 0).unwrap_or(DEFAULT_LIMIT));
-    // A page that ends early loses nothing, whereas the budget would cut out its middle.
-    let mut room = files.workspace.settings().compress.max_output_chars;
-    let page = target.page(first..=first.saturating_add(limit - 1), room)?;
-    let total = page.newlines + usize::from(page.has_open_line);
+    let range = first..=first.saturating_add(limit - 1);
+    let cells = target.notebook_page(range.clone());
+    let is_notebook = cells.is_some();
+    let page = cells.map_or_else(|| target.page(range), Ok)?;
+    let total = page.total;
     if total == 0 {
-        return Ok(target.shown_in(Output::text("(empty file)"), &page.metadata));
+        return Ok(target.shown_in(Output::text("(empty file)"), &page, &[]));
     }
     if first > total {
         return Err(format!("offset {first} is past the end of {file_path}, which has {total} lines").into());
     }
 
-    let (mut text, mut last, mut is_line_cut) = (String::new(), first, false);
-    for (line, number) in page.text.lines().zip(first..) {
-        let row = format!("{number}\t{line}\n");
-        let Some(left) = room.checked_sub(row.chars().count()) else {
-            is_line_cut = number == first;
-            text.extend(row.chars().take(if is_line_cut { room } else { 0 }));
-            break;
-        };
-        text.push_str(&row);
-        (room, last) = (left, number);
+    // A page that ends early loses nothing, whereas the budget would cut out its middle.
+    let room = files.workspace.settings().compress.max_output_chars;
+    // The lines of cells are not those of the file, so their numbers would mislead.
+    let Rows { text, last, is_cut, whole } = Rows::of(&page, first, room, !is_notebook);
+    let mut output = captures.start(Source::Read).of_redacted(text.strip_suffix('\n').unwrap_or(&text));
+    let notes = [
+        is_notebook.then(|| NOTEBOOK.to_owned()),
+        page.illegible.first().filter(|line| **line <= last).map(|_| NOT_UTF8.to_owned()),
+        is_cut.then(|| {
+            format!("[line {first} is too long to show whole: use bash, such as `cut -c`, for the rest of it]")
+        }),
+        (last < total).then(|| format!("[lines {first}-{last} of {total}; continue with offset={}]", last + 1)),
+    ];
+    notes.iter().flatten().for_each(|note| output.note(note));
+    Ok(target.shown_in(output, &page, if is_notebook { &[] } else { &whole }))
+}
+
+/// The lines of a page that fit in a result.
+struct Rows {
+    text: String,
+    /// The number of the last one.
+    last: usize,
+    /// Whether not even the first fits.
+    is_cut: bool,
+    /// The numbers of those that are shown exactly.
+    whole: Vec<usize>,
+}
+
+impl Rows {
+    fn of(page: &Page, first: usize, mut room: usize, is_numbered: bool) -> Self {
+        let mut rows = Self { text: String::new(), last: first, is_cut: false, whole: Vec::new() };
+        for (line, number) in page.text.lines().zip(first..) {
+            let shown = without_blobs(line);
+            let row = if is_numbered { format!("{number}\t{shown}\n") } else { format!("{shown}\n") };
+            let Some(left) = room.checked_sub(row.chars().count()).filter(|_| page.cut_line != Some(number)) else {
+                rows.is_cut = number == first;
+                rows.text.extend(row.chars().take(if rows.is_cut { room } else { 0 }));
+                break;
+            };
+            rows.text.push_str(&row);
+            rows.whole.extend((shown == line).then_some(number));
+            (room, rows.last) = (left, number);
+        }
+        rows
     }
-    let mut output = captures.start(Source::Read).of(text.strip_suffix('\n').unwrap_or(&text));
-    if is_line_cut {
-        output
-            .note(&format!("[line {first} is too long to show whole: use bash, such as `cut -c`, for the rest of it]"));
+}
+
+/// The line, with each long run of base64 or hex shortened.
+fn without_blobs(line: &str) -> Cow<'_, str> {
+    if line.len() < SHORTEST_BLOB {
+        return line.into();
     }
-    if last < total {
-        output.note(&format!("[lines {first}-{last} of {total}; continue with offset={}]", last + 1));
-    }
-    Ok(target.shown_in(output, &page.metadata))
+    let is_encoded = |c: char| c.is_ascii_alphanumeric() || "+/=_-".contains(c);
+    let shorten = |piece: &str| {
+        let run = piece.trim_end_matches(|c| !is_encoded(c));
+        let kinds = || (0..=u8::MAX).filter(|byte| run.as_bytes()[..SHORTEST_BLOB].contains(byte)).count();
+        if run.len() < SHORTEST_BLOB || kinds() < FEWEST_KINDS_OF_BYTE {
+            return piece.to_owned();
+        }
+        let left_out = run.len() - SHOWN_OF_BLOB;
+        format!(
+            "{}[{left_out} more characters of encoded data not shown]{}",
+            &run[..SHOWN_OF_BLOB],
+            &piece[run.len()..]
+        )
+    };
+    line.split_inclusive(|c| !is_encoded(c)).map(shorten).collect::<String>().into()
 }

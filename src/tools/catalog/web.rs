@@ -71,7 +71,7 @@ impl Web {
             query: String,
         }
         const LACKING: &str = "this server has no web search, which is a service of DeepSeek's own API";
-        let query = self.workspace.secrets.redact(call.parse::<Arguments>()?.query.trim());
+        let query = self.workspace.secrets.redact_given(call.parse::<Arguments>()?.query.trim());
         if !(1..=LONGEST_QUERY).contains(&query.chars().count()) {
             return Err(format!("query must have 1 to {LONGEST_QUERY} characters").into());
         }
@@ -92,7 +92,7 @@ impl Web {
         }
         const LACKING: &str = "the page has nothing to read, or this server has no web fetch, which is a service of \
                            DeepSeek's own API. Try curl in bash";
-        let url = self.workspace.secrets.redact(call.parse::<Arguments>()?.url.trim());
+        let url = self.workspace.secrets.redact_given(call.parse::<Arguments>()?.url.trim());
         if !reqwest::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err("url must begin with http:// or https://".into());
         }

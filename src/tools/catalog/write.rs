@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::deepseek::ToolSpec;
-use crate::tools::files::{Files, Text};
+use crate::tools::files::{Files, Knowledge, Text};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 pub(super) struct Write(pub(super) Files);
@@ -41,12 +41,24 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let Arguments { file_path, content } = call.parse()?;
     let target = files.writable(&file_path)?;
     let Ok(found) = target.metadata() else {
-        return Ok(Output { text: format!("Created {file_path}."), ..target.create(&content)? });
+        // The model may have been thinking of the shell's folder.
+        let name = target.shell_elsewhere.as_ref().map_or(file_path.clone(), |_| target.path.display().to_string());
+        return Ok(target.create(&content)?.headed(format!("Created {name}.")));
     };
-    let replaced = target.edit(|old| match target.is_known(&found) {
-        Some(false) => Err(format!("{file_path} has changed since you read it. Read it again before you replace it.")),
-        None if !old.is_empty() => Err(format!("{file_path} exists and you have not read it. Use `read` on it first.")),
-        Some(true) | None => Ok(Text(old).rewrite(&content)),
+    let replaced = target.edit(|old| match target.knowledge(&found) {
+        Knowledge::EarlierVersion => {
+            Err(format!("{file_path} has changed since you read it. Read it again before you replace it."))
+        }
+        Knowledge::Nothing if !old.is_empty() => {
+            Err(format!("{file_path} exists and you have not read it. Use `read` on it first."))
+        }
+        Knowledge::Part(unseen) => Err(format!(
+            "you have not been shown all of {file_path}, such as lines {}-{}, and replacing it would lose that. Read \
+             the rest first. If `read` cannot show it as it is, use `edit`.",
+            unseen.start,
+            unseen.end - 1
+        )),
+        Knowledge::Whole | Knowledge::Nothing => Ok(Text(old).rewrite(&target.unmask(&content, old)?)),
     })?;
-    Ok(Output { text: format!("Replaced {file_path}."), ..replaced })
+    Ok(replaced.headed(format!("Replaced {file_path}.")))
 }

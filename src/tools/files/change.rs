@@ -5,12 +5,13 @@ use std::sync::Mutex;
 
 use bstr::ByteSlice;
 
+use super::known::Knowledge;
+use super::syntax;
 use super::target::Target;
 use crate::os::replace::write_atomically;
 use crate::session::Detail;
 use crate::sync::locked;
 use crate::tools::tool::Output;
-use crate::workspace::MARK;
 
 /// An edit holds the file in memory a few times over.
 const LARGEST: u64 = 512 << 20;
@@ -19,11 +20,11 @@ const CONTEXT_LINES: usize = 3;
 const DETAIL_BYTES: usize = 64 << 10;
 
 impl Target<'_> {
-    /// Replaces an existing text file by what `edit` makes of it.
+    /// Replaces an existing text file by what `edit` makes of it. The result's text is a warning, or empty.
     pub(in crate::tools) fn edit(&self, edit: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>) -> Result<Output, String> {
         // Subagents work side by side, and of two edits that began from the same bytes, one would be lost.
         static EDITING: Mutex<()> = Mutex::new(());
-        let _alone = locked(&EDITING);
+        let alone = locked(&EDITING);
         let (mut file, found) = self.open()?;
         if found.len() > LARGEST {
             return Err(format!("{} is over 512 MiB, too large for the file tools. Use bash for it.", self.shown));
@@ -35,9 +36,11 @@ impl Target<'_> {
         }
         let after = edit(&before)?;
         // Editing a file that the model has not read does not make the rest of it known.
-        let is_known = self.is_known(&found) == Some(true);
-        let output = self.write(Some(before), &after)?;
-        Ok(Output { seen: output.seen.filter(|_| is_known), ..output })
+        let is_known = before.is_empty() || self.knowledge(&found) == Knowledge::Whole;
+        let output = self.write(&before, &after)?;
+        drop(alone);
+        let text = syntax::new_error(self.files, &self.path, &before, &after).unwrap_or_default();
+        Ok(Output { text, seen: output.seen.filter(|_| is_known), ..output })
     }
 
     /// Creates a file, and the folders that it needs.
@@ -45,19 +48,11 @@ impl Target<'_> {
         if self.shown.ends_with('/') {
             return Err(format!("{} names a folder, not a file", self.shown));
         }
-        self.write(None, content.as_bytes())
+        self.write(&[], self.unmask(content, &[])?.as_bytes())
     }
 
-    fn write(&self, before: Option<Vec<u8>>, after: &[u8]) -> Result<Output, String> {
-        let old = before.as_deref().unwrap_or_default();
-        let marks = |bytes: &[u8]| memchr::memmem::find_iter(bytes, MARK).count();
-        if marks(after) > marks(old) {
-            return Err(format!(
-                "the text has `{MARK}...]`, which only stands in for a secret that you were not shown. Writing it would \
-                 destroy the real value. Edit around that value instead."
-            ));
-        }
-        let detail = self.describe(old, after)?;
+    fn write(&self, before: &[u8], after: &[u8]) -> Result<Output, String> {
+        let detail = self.describe(before, after)?;
         let written = self.files.originals.around(&self.path, || write_atomically(&self.path, after));
         written.map_err(|error| format!("cannot write {}: {error}", self.shown))?;
         let seen = Some(self.version(&self.metadata()?));
@@ -85,7 +80,7 @@ impl Target<'_> {
         let start = start.max(same_start.saturating_sub(DETAIL_BYTES / 8));
         let show = |bytes: &[u8]| {
             let end = (bytes.len() - unshown).min(start + DETAIL_BYTES);
-            self.files.workspace.secrets.redact(&String::from_utf8_lossy(&bytes[start..end]))
+            self.redact(&String::from_utf8_lossy(&bytes[start..end]))
         };
         let first_line = memchr::memchr_iter(b'\n', &before[..start]).count() + 1;
         Ok(Detail::Edit { path: self.shown.into(), first_line, before: show(before), after: show(after) })

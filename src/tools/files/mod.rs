@@ -1,13 +1,24 @@
 //! What the file tools have in common.
 
 mod change;
+mod closest;
 mod known;
+mod matches;
+mod near;
+mod notebook;
 mod page;
+mod pattern;
+mod place;
+mod syntax;
 mod target;
 mod text;
 mod walk;
 
+pub(super) use known::Knowledge;
 pub(crate) use known::KnownFiles;
+pub(super) use matches::{Finder, Matches};
+pub(super) use page::{NOT_UTF8, Page};
+pub(super) use pattern::Pattern;
 pub(super) use target::{Files, Target};
 pub(super) use text::{Text, line_numbers};
-pub(super) use walk::{Pattern, walk};
+pub(super) use walk::{Entry, Search, listed};

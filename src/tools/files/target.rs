@@ -5,11 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::known::KnownFiles;
+use super::known::{Knowledge, KnownFiles};
+use super::near::paths_near;
+use super::place;
 use crate::config::Permissions;
 use crate::os::files::version;
 use crate::session::Seen;
-use crate::tools::tool::{Output, ToolError};
+use crate::tools::shell::Shell;
+use crate::tools::tool::ToolError;
 use crate::workspace::Workspace;
 use crate::workspace::snapshots::Originals;
 
@@ -19,6 +22,7 @@ pub(in crate::tools) struct Files {
     pub(in crate::tools) workspace: Arc<Workspace>,
     pub(in crate::tools) known: Arc<KnownFiles>,
     pub(in crate::tools) originals: Arc<Originals>,
+    pub(in crate::tools) shell: Arc<Shell>,
 }
 
 /// A path that a call named, after the policy has allowed it.
@@ -27,17 +31,27 @@ pub(in crate::tools) struct Target<'a> {
     pub(in crate::tools) shown: &'a str,
     /// With every link resolved.
     pub(in crate::tools) path: PathBuf,
+    /// The shell's folder, if the path is relative and the shell has left the working folder.
+    pub(in crate::tools) shell_elsewhere: Option<PathBuf>,
     pub(super) files: &'a Files,
 }
 
 impl Files {
     pub(in crate::tools) fn readable<'a>(&'a self, shown: &'a str) -> Result<Target<'a>, ToolError> {
-        if shown.is_empty() {
-            return Err("path must be a non-empty string".into());
+        let target = self.searchable(shown)?;
+        if let Some(shell) = &target.shell_elsewhere {
+            place::check_meaning(&self.workspace, shown, &target.path, shell)?;
         }
-        let path = self.workspace.resolve(Path::new(shown)).map_err(|error| format!("{shown}: {error}"))?;
+        Ok(target)
+    }
+
+    /// Like [`Self::readable`], for a caller that tells the model which of two meanings the path was given.
+    pub(super) fn searchable<'a>(&'a self, shown: &'a str) -> Result<Target<'a>, ToolError> {
+        let path = place::resolve(&self.workspace, shown)?;
+        let shell_elsewhere = place::is_relative(shown).then(|| self.shell_folder()).flatten();
+        let shell_elsewhere = shell_elsewhere.filter(|folder| *folder != self.workspace.folder);
         match self.workspace.policy().rules.may_read(&path) {
-            true => Ok(Target { shown, path, files: self }),
+            true => Ok(Target { shown, path, shell_elsewhere, files: self }),
             false => Err(ToolError::refused(format!(
                 "{shown} holds keys or tokens, so the sandbox does not let it be read."
             ))),
@@ -56,9 +70,58 @@ impl Files {
             "the sandbox does not let {path} be written: {reason}. To ask the user, call `escalate` with a command."
         )))
     }
+
+    /// Text from `file`, with its secrets hidden unless `secrets.reveal` names it.
+    pub(super) fn redact(&self, file: &Path, text: &str) -> String {
+        let secrets = &self.workspace.secrets;
+        if self.reveals(file) { secrets.redact_given(text) } else { secrets.redact(text) }
+    }
+
+    pub(super) fn reveals(&self, file: &Path) -> bool {
+        self.workspace.secrets.reveals(file, &self.workspace.folder)
+    }
+
+    /// File tools work on a thread of their own. This has the agent's thread do what needs the shell.
+    pub(super) fn wait_for<T: Send + 'static>(work: impl Future<Output = Option<T>> + Send + 'static) -> Option<T> {
+        let runtime = tokio::runtime::Handle::current();
+        runtime.block_on(runtime.spawn(work)).ok()?
+    }
+
+    fn shell_folder(&self) -> Option<PathBuf> {
+        let shell = self.shell.clone();
+        Self::wait_for(async move { shell.folder().await }).map(PathBuf::from)
+    }
 }
 
 impl Target<'_> {
+    /// Fails, with some paths that are like it, if nothing is there.
+    pub(in crate::tools) fn existing(self) -> Result<Self, String> {
+        let Err(cause) = self.metadata() else { return Ok(self) };
+        let (workspace, is_relative) = (&self.files.workspace, place::is_relative(self.shown));
+        let in_like_form = |path: &PathBuf| {
+            path.strip_prefix(&workspace.folder).ok().filter(|_| is_relative).unwrap_or(path).display().to_string()
+        };
+        let near: Vec<String> = paths_near(&self.path, workspace).iter().map(in_like_form).collect();
+        Err(if near.is_empty() { cause } else { format!("{cause} Did you mean {}?", near.join(" or ")) })
+    }
+
+    /// A part of this file's text, with its secrets hidden.
+    pub(super) fn redact(&self, text: &str) -> String {
+        self.files.workspace.secrets.study(&self.path);
+        self.files.redact(&self.path, text)
+    }
+
+    /// The model's text for this file, whose bytes are `file`, with the real values in place of marks.
+    pub(in crate::tools) fn unmask(&self, text: &str, file: &[u8]) -> Result<String, String> {
+        self.files.workspace.secrets.restore(text, file).map_err(|mark| {
+            format!(
+                "`{mark}` stands for a secret that you were not shown, and only in a file that already has it. {} does \
+                 not. To copy the value, use a command that reads it from its file.",
+                self.shown
+            )
+        })
+    }
+
     pub(in crate::tools) fn metadata(&self) -> Result<Metadata, String> {
         fs::metadata(&self.path).map_err(|error| self.explain(&error))
     }
@@ -81,21 +144,16 @@ impl Target<'_> {
     }
 
     pub(super) fn not_text(&self) -> String {
-        format!("{} is a binary or UTF-16 file, not text. Use bash for it.", self.shown)
+        format!("{} is a binary file, or text that is not UTF-8, such as UTF-16. Use bash for it.", self.shown)
     }
 
     /// Names this file as it is in `found`.
     pub(super) fn version(&self, found: &Metadata) -> Seen {
-        Seen { path: self.path.to_string_lossy().into_owned(), version: version(found) }
+        Seen { path: self.path.to_string_lossy().into_owned(), version: version(found), unseen: Vec::new() }
     }
 
-    /// Whether the model has read the file as it is now, or else an earlier version, or neither (`None`).
-    pub(in crate::tools) fn is_known(&self, found: &Metadata) -> Option<bool> {
-        self.files.known.has(&self.version(found))
-    }
-
-    /// Marks a result as having shown this file as it is in `found`.
-    pub(in crate::tools) fn shown_in(&self, output: Output, found: &Metadata) -> Output {
-        Output { touched: Some(self.path.clone()), seen: Some(self.version(found)), ..output }
+    /// What the model knows of the file as it is in `found`.
+    pub(in crate::tools) fn knowledge(&self, found: &Metadata) -> Knowledge {
+        self.files.known.of(&self.version(found))
     }
 }

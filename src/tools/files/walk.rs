@@ -1,87 +1,208 @@
-//! Walks a tree as `grep` and `glob` see it: with hidden files, without `.git`, ignored files and key stores.
+//! Walks a tree for `grep` and `glob`, and accounts for what it passes over. It never enters a key store.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Mutex;
 
-use globset::{GlobBuilder, GlobMatcher};
-use ignore::{WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkBuilder, WalkState};
+use tokio_util::sync::CancellationToken;
 
-use super::target::Target;
-use crate::tools::tool::Call;
+use super::pattern::Pattern;
+use super::target::{Files, Target};
+use crate::sync::locked;
+use crate::tools::tool::{Output, ToolError};
 use crate::workspace::Project;
 
-/// globset panics on a pattern that is far longer.
-const LONGEST_PATTERN: usize = 16_000;
+/// A second look at ignored and linked folders ends after this many entries, since they can be of any size.
+const MOST_PASSED_OVER: usize = 10_000;
+/// How many paths a note names.
+const MOST_NAMED: usize = 12;
 
-/// A glob, or several joined by commas. Without a slash, it matches a file's name at any depth. `!` inverts it.
-pub(in crate::tools) struct Pattern {
-    glob: GlobMatcher,
-    is_for_names: bool,
-    is_inverted: bool,
+/// A file or folder that the pattern accepts.
+pub(in crate::tools) struct Entry<'a> {
+    pub(in crate::tools) path: &'a Path,
+    /// The form of the path for the model.
+    pub(in crate::tools) shown: &'a Path,
+    pub(in crate::tools) is_folder: bool,
 }
 
-impl Pattern {
-    pub(in crate::tools) fn new(pattern: &str) -> Result<Self, String> {
-        if pattern.len() > LONGEST_PATTERN {
-            return Err(format!("the glob is over {LONGEST_PATTERN} bytes. Search in several calls."));
+/// One search below a folder, or of one file.
+pub(in crate::tools) struct Search<'a> {
+    root: Target<'a>,
+    pattern: Option<Pattern>,
+    cancel: &'a CancellationToken,
+    /// A digest of each path that [`Self::walk`] came by.
+    walked: Mutex<HashSet<u64>>,
+    /// The links to folders outside the root.
+    links: Mutex<Vec<String>>,
+    unreadable: Mutex<Vec<String>>,
+}
+
+impl<'a> Search<'a> {
+    pub(in crate::tools) fn new(
+        files: &'a Files,
+        root: &'a str,
+        pattern: Option<Pattern>,
+        cancel: &'a CancellationToken,
+    ) -> Result<Self, ToolError> {
+        let root = files.searchable(root)?.existing()?;
+        if !root.path.is_dir() && !root.path.is_file() {
+            return Err(format!("{} is neither a folder nor a regular file", root.shown).into());
         }
-        let bare = pattern.trim_start_matches('!').trim_start_matches("./");
-        let is_list = bare.contains(',') && bare.contains('*') && !bare.contains('{');
-        let whole = if is_list { format!("{{{}}}", bare.replace(", ", ",")) } else { bare.to_owned() };
-        let glob = GlobBuilder::new(&whole).literal_separator(true).build();
         Ok(Self {
-            glob: glob.map_err(|error| error.to_string())?.compile_matcher(),
-            is_for_names: !pattern.contains('/'),
-            is_inverted: pattern.starts_with('!'),
+            root,
+            pattern,
+            cancel,
+            walked: Mutex::default(),
+            links: Mutex::default(),
+            unreadable: Mutex::default(),
         })
     }
 
-    fn matches(&self, path: &Path, bases: [&Path; 2]) -> bool {
-        if self.is_for_names {
-            return path.file_name().is_some_and(|name| self.glob.is_match(name));
+    /// Visits hidden files too, but not `.git`, what is ignored, or what is in a linked folder.
+    ///
+    /// It runs on several threads, each with a visitor of its own. A visitor returns whether the walk should go on.
+    pub(in crate::tools) fn walk<V: FnMut(Entry<'_>) -> bool + Send>(&self, mut new_visitor: impl FnMut() -> V) {
+        let (workspace, root) = (&self.root.files.workspace, &self.root.path);
+        let rules = &workspace.policy().rules;
+        // Asking the policy about every file is costly, and most trees have nothing to hide.
+        let may_hide = Path::new("/proc").starts_with(root)
+            || root.starts_with("/proc")
+            || rules.hidden.iter().any(|hidden| hidden.starts_with(root));
+        // Ignore files above the project, such as the `*` of a repository of dotfiles, say nothing about it.
+        let is_in_repository = Project::around(root, &workspace.paths.home).git_dir.is_some();
+        let mut builder = WalkBuilder::new(root);
+        builder.hidden(false).require_git(is_in_repository).parents(is_in_repository);
+        if !is_in_repository && root.starts_with(&workspace.folder) {
+            builder.current_dir(&workspace.folder).add_ignore(workspace.folder.join(".gitignore"));
         }
-        bases.iter().filter_map(|base| path.strip_prefix(base).ok()).chain([path]).any(|form| self.glob.is_match(form))
+        builder.build_parallel().run(|| {
+            let mut visit = new_visitor();
+            Box::new(move |entry| {
+                let entry = match entry {
+                    Ok(entry) => entry,
+                    Err(error) => {
+                        locked(&self.unreadable).extend(error.io_error().map(|_| error.to_string()));
+                        return WalkState::Continue;
+                    }
+                };
+                let path = entry.path();
+                if is_git(&entry) || (may_hide || entry.path_is_symlink()) && !self.may_read(path) {
+                    return WalkState::Skip;
+                }
+                locked(&self.walked).insert(digest(path));
+                if entry.path_is_symlink() && path.is_dir() && path.canonicalize().is_ok_and(|to| !to.starts_with(root))
+                {
+                    locked(&self.links).push(self.shown(path).display().to_string());
+                }
+                let goes_on = self.accepted(&entry).is_none_or(&mut visit);
+                if goes_on && !self.cancel.is_cancelled() { WalkState::Continue } else { WalkState::Quit }
+            })
+        });
+    }
+
+    /// Takes note of a file that the walk came by, but that could not be opened.
+    pub(in crate::tools) fn failed(&self, file: &Path, error: &std::io::Error) {
+        locked(&self.unreadable).push(format!("{}: {error}", file.display()));
+    }
+
+    /// The result of a walk that found something.
+    pub(in crate::tools) fn found(&self, mut output: Output) -> Output {
+        if let Some(links) = listed(&mut locked(&self.links)) {
+            output.note(&format!("[these linked folders were not searched; give one as `path` for that: {links}]"));
+        }
+        self.conclude(output)
+    }
+
+    /// The result of a walk that found nothing. It names what `is_wanted` among the entries that were passed over.
+    pub(in crate::tools) fn not_found(
+        &self,
+        mut output: Output,
+        mut is_wanted: impl FnMut(Entry<'_>) -> bool,
+    ) -> Result<Output, ToolError> {
+        let (mut wanted, is_whole) = self.passed_over(&mut is_wanted);
+        if let Some(fault) =
+            self.pattern.as_ref().and_then(|pattern| pattern.fault.clone()).filter(|_| wanted.is_empty())
+        {
+            return Err(fault.into());
+        }
+        match listed(&mut wanted) {
+            Some(names) => {
+                output.text = format!(
+                    "Only ignored files, or files in linked folders, match: {names}\n\
+                     [a search covers such a file or folder when it is given as `path`]"
+                );
+            }
+            None if is_whole => {}
+            None => {
+                output.note("[ignored files were searched only in part; give their folder as `path` to search it all]");
+                return Ok(self.found(output));
+            }
+        }
+        Ok(self.conclude(output))
+    }
+
+    /// The wanted ones among the entries that the walk did not come by, and whether all of those were looked at.
+    fn passed_over(&self, is_wanted: &mut dyn FnMut(Entry<'_>) -> bool) -> (Vec<String>, bool) {
+        let walked = locked(&self.walked);
+        let wants_git = self.pattern.as_ref().is_some_and(|pattern| pattern.names_git);
+        let mut builder = WalkBuilder::new(&self.root.path);
+        builder.standard_filters(false).follow_links(true).filter_entry(move |entry| wants_git || !is_git(entry));
+        let mut wanted = Vec::new();
+        let entries = builder.build().flatten().filter(|entry| !walked.contains(&digest(entry.path())));
+        for (looked_at, entry) in entries.enumerate() {
+            if looked_at >= MOST_PASSED_OVER || wanted.len() > MOST_NAMED || self.cancel.is_cancelled() {
+                return (wanted, false);
+            }
+            if self.accepted(&entry).is_some_and(|entry| self.may_read(entry.path) && is_wanted(entry)) {
+                wanted.push(self.shown(entry.path()).display().to_string());
+            }
+        }
+        (wanted, true)
+    }
+
+    fn conclude(&self, mut output: Output) -> Output {
+        if let Some(causes) = listed(&mut locked(&self.unreadable)) {
+            output.note(&format!("[could not be read: {causes}]"));
+        }
+        if let Some(shell) = &self.root.shell_elsewhere {
+            output.note(&format!("[searched {}; the shell is in {}]", self.root.path.display(), shell.display()));
+        }
+        output
+    }
+
+    fn accepted<'e>(&self, entry: &'e DirEntry) -> Option<Entry<'e>> {
+        let path = entry.path();
+        let kind = if entry.path_is_symlink() { path.metadata().ok()?.file_type() } else { entry.file_type()? };
+        let bases = [self.root.path.as_path(), &self.root.files.workspace.folder];
+        let is_searchable = kind.is_file() || kind.is_dir() && entry.depth() > 0;
+        (is_searchable && self.pattern.as_ref().is_none_or(|pattern| pattern.accepts(path, bases))).then(|| Entry {
+            path,
+            shown: self.shown(path),
+            is_folder: kind.is_dir(),
+        })
+    }
+
+    fn may_read(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| self.root.files.workspace.policy().rules.may_read(&real))
+    }
+
+    fn shown<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.root.files.workspace.folder).unwrap_or(path)
     }
 }
 
-/// Visits the files below `root` that match `pattern`, on several threads, each with a visitor of its own.
-///
-/// A visitor gets a file's path and the form of it to show, and returns whether the walk should go on.
-pub(in crate::tools) fn walk<V: FnMut(&Path, &Path) -> bool + Send>(
-    call: &Call,
-    root: &Target<'_>,
-    pattern: Option<&Pattern>,
-    mut new_visitor: impl FnMut() -> V,
-) -> Result<(), String> {
-    let found = root.metadata()?;
-    if !found.is_dir() && !found.is_file() {
-        return Err(format!("{} is neither a folder nor a regular file", root.shown));
-    }
-    let policy = root.files.workspace.policy();
-    let (rules, workspace) = (&policy.rules, root.files.workspace.folder.as_path());
-    // Asking the policy about every file is costly, and most trees have nothing to hide.
-    let may_hide = Path::new("/proc").starts_with(&root.path)
-        || root.path.starts_with("/proc")
-        || rules.hidden.iter().any(|hidden| hidden.starts_with(&root.path));
-    // Ignore files above the project, such as the `*` of a repository of dotfiles, say nothing about it.
-    let is_in_repository = Project::around(&root.path, &root.files.workspace.paths.home).git_dir.is_some();
-    let mut builder = WalkBuilder::new(&root.path);
-    builder.hidden(false).require_git(is_in_repository).parents(is_in_repository);
-    if !is_in_repository && root.path.starts_with(workspace) {
-        builder.current_dir(workspace).add_ignore(workspace.join(".gitignore"));
-    }
-    builder.build_parallel().run(|| {
-        let mut visit = new_visitor();
-        Box::new(move |entry| {
-            let Ok(entry) = entry else { return WalkState::Continue };
-            let path = entry.path();
-            if (entry.depth() > 0 && entry.file_name() == ".git") || (may_hide && !rules.may_read(path)) {
-                return WalkState::Skip;
-            }
-            let is_wanted = entry.file_type().is_some_and(|kind| kind.is_file())
-                && pattern.is_none_or(|pattern| pattern.matches(path, [&root.path, workspace]) != pattern.is_inverted);
-            let goes_on = !is_wanted || visit(path, path.strip_prefix(workspace).unwrap_or(path));
-            if goes_on && !call.cancel.is_cancelled() { WalkState::Continue } else { WalkState::Quit }
-        })
-    });
-    Ok(())
+/// Some of `names` in order, for a note. Nothing, if there are none.
+pub(in crate::tools) fn listed(names: &mut [String]) -> Option<String> {
+    names.sort_unstable();
+    let more = if names.len() > MOST_NAMED { " and more" } else { "" };
+    (!names.is_empty()).then(|| format!("{}{more}", names[..names.len().min(MOST_NAMED)].join(", ")))
+}
+
+fn is_git(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name() == ".git"
+}
+
+fn digest(path: &Path) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes())
 }

@@ -120,7 +120,7 @@ impl Server {
             (None, Some(url)) => self.run_remote(url, &closing).await,
             (None, None) => Err("it has neither `command` nor `url`".into()),
         };
-        let cause = self.secrets.redact(&workspace.secrets.redact(&ended.unwrap_or_else(|cause| cause)));
+        let cause = workspace.secrets.redact(&self.secrets.redact_given(&ended.unwrap_or_else(|cause| cause)));
         let cause = cause[..cause.floor_char_boundary(1000)].to_owned();
         self.advance(|state| !matches!(state, State::Failed(_)), State::Failed(cause));
     }

@@ -59,7 +59,7 @@ pub(super) fn catalog(
             match usable {
                 Ok((name, parameters)) if anchor::includes(&wanted, &name) => {
                     let description = tool["description"].as_str().or(tool["title"].as_str()).unwrap_or(own_name);
-                    let mut description = server.secrets.redact(&workspace.secrets.redact(description));
+                    let mut description = workspace.secrets.redact(&server.secrets.redact_given(description));
                     description.truncate(description.floor_char_boundary(LONGEST_DESCRIPTION));
                     tools.push(Arc::new(RemoteTool {
                         spec: ToolSpec { name, description, parameters },
@@ -124,8 +124,8 @@ impl Tool for RemoteTool {
         let answer =
             answer.ok_or(ToolError::interrupted("the user interrupted the call, which may have taken effect"))?;
         match answer.map_err(|_| format!("no answer in {seconds} s; the call may have taken effect"))? {
-            Ok(text) => Ok(Output::text(self.server.secrets.redact(&text))),
-            Err(cause) => Err(self.server.secrets.redact(cause.trim_start_matches("Error: ")).into()),
+            Ok(text) => Ok(Output::text(self.server.secrets.redact_given(&text))),
+            Err(cause) => Err(self.server.secrets.redact_given(cause.trim_start_matches("Error: ")).into()),
         }
     }
 }

@@ -1,0 +1,27 @@
+//! Finds a project's `.env` files.
+
+use std::collections::VecDeque;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The search runs before the first command, so it must be short in a tree of any size.
+const MOST_ENTRIES: usize = 3000;
+const DEEPEST: usize = 3;
+const NOT_THE_PROJECTS: &[&str] = &["build", "dist", "node_modules", "target", "vendor", "venv"];
+
+/// Those in `top` and in the folders a few levels below it, the nearest first.
+pub(super) fn below(top: &Path) -> Vec<PathBuf> {
+    let (mut found, mut folders, mut left) = (Vec::new(), VecDeque::from([(top.to_owned(), 0)]), MOST_ENTRIES);
+    while let Some((folder, depth)) = folders.pop_front().filter(|_| left > 0) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(left) {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            left -= 1;
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                found.extend((name.starts_with(".env") || name.ends_with(".env")).then(|| entry.path()));
+            } else if depth < DEEPEST && !name.starts_with('.') && !NOT_THE_PROJECTS.contains(&name.as_str()) {
+                folders.push_back((entry.path(), depth + 1));
+            }
+        }
+    }
+    found
+}
