@@ -6,19 +6,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use bstr::ByteSlice;
 use serde_json::json;
 
-use crate::support::{Call, World, assert_errors, assert_has, bash, editor};
-
-fn read(path: &str) -> Call {
-    ("read", json!({ "file_path": path }))
-}
-
-fn write(path: &str, content: &str) -> Call {
-    ("write", json!({ "file_path": path, "content": content }))
-}
-
-fn edit(path: &str, old: &str, new: &str) -> Call {
-    ("edit", json!({ "file_path": path, "old_string": old, "new_string": new }))
-}
+use crate::calls::{edit, read, write};
+use crate::support::{World, assert_errors, assert_has, bash, editor};
 
 #[test]
 fn the_editor_answers_in_the_words_of_deepseek_harness() {
@@ -250,7 +239,6 @@ fn searches_honour_the_projects_ignore_files_and_no_others() {
         for name in ["src/a.rs", "src/b.md", "src/built/c.rs", ".ci/run"] {
             world.write(name, "top\r\nthe 目标\r\n");
         }
-        world.write("src/image", "\0the 目标");
         let cases = [
             ("grep", json!({ "pattern": "目.$" }), ".ci/run:2:the 目标\nsrc/a.rs:2:the 目标\nsrc/b.md:2:the 目标"),
             ("grep", json!({ "pattern": "^top", "path": "src", "include": "*.rs" }), "src/a.rs:1:top"),

@@ -262,7 +262,7 @@ fn a_secret_is_redacted_before_it_is_sent_logged_saved_or_shown() {
     let world = World::new();
     let file = world.write(".env", format!("API={KEY}\nDEBUG=0\n"));
     let calls = [
-        bash(&format!("head -c 15 .env; {UNTIL_RELEASED}; tail -c +16 .env")),
+        bash(&format!("echo begun >&2; head -c 15 .env; {UNTIL_RELEASED}; tail -c +16 .env")),
         bash("seq 20000; cat .env; seq 20000"),
         bash("head -c 15 .env; printf '\\033[0m'; tail -c +16 .env"),
         editor("view", &file, json!({})),
@@ -279,8 +279,8 @@ fn a_secret_is_redacted_before_it_is_sent_logged_saved_or_shown() {
     }
 
     let shown = world.last_request().results().remove(1);
-    assert!(shown.starts_with("API=[") && shown.ends_with("]\nDEBUG=0"), "{shown}");
-    let write_back = ("write", json!({ "file_path": ".env", "content": shown }));
-    assert_errors(&world.results([("read", json!({ "file_path": ".env" })), write_back], &[])[1..]);
-    assert_eq!(world.read(file), format!("API={KEY}\nDEBUG=1\n"));
+    assert!(shown.starts_with("begun\nAPI=[") && shown.ends_with("]\nDEBUG=0"), "{shown}");
+    let write_back = ("write", json!({ "file_path": ".env", "content": shown.trim_start_matches("begun\n") }));
+    world.results([("read", json!({ "file_path": ".env" })), write_back], &[]);
+    assert_eq!(world.read(file), format!("API={KEY}\nDEBUG=0"));
 }

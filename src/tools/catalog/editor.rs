@@ -16,6 +16,9 @@ const CLIPPED: &str = "<response clipped><NOTE>To save on context only part of t
                        should retry this tool after you have searched inside the file with `grep -n` in order to find \
                        the line numbers of what you are looking for.</NOTE>";
 
+/// A line's number, two spaces and a newline.
+const SHORTEST_ROW: usize = 9;
+
 pub(super) struct Editor(pub(super) Files);
 
 #[derive(Deserialize)]
@@ -146,7 +149,8 @@ fn view_file(target: &Target<'_>, range: Option<&[i64]>, limit: usize) -> Result
         Some(_) => return Err("Invalid `view_range`. It should be a list of two integers.".into()),
     };
     let wanted = usize::try_from(first).unwrap_or(0)..=usize::try_from(last).unwrap_or(usize::MAX);
-    let page = target.page(wanted.clone())?;
+    let last_in_sight = wanted.start().saturating_add(limit / SHORTEST_ROW);
+    let page = target.page(*wanted.start()..=last_in_sight.min(*wanted.end()))?;
     let total = page.newlines + 1;
     let problem = if !(1..=total).contains(wanted.start()) {
         Some(format!("Its first element `{first}` should be within the range of lines of the file: [1, {total}]"))

@@ -13,8 +13,8 @@ use crate::os::files::version;
 use crate::session::Seen;
 use crate::tools::shell::Shell;
 use crate::tools::tool::ToolError;
-use crate::workspace::Workspace;
 use crate::workspace::snapshots::Originals;
+use crate::workspace::{MARK, Workspace};
 
 /// The file tools' way to the disk.
 #[derive(Clone)]
@@ -115,8 +115,8 @@ impl Target<'_> {
     pub(in crate::tools) fn unmask(&self, text: &str, file: &[u8]) -> Result<String, String> {
         self.files.workspace.secrets.restore(text, file).map_err(|mark| {
             format!(
-                "`{mark}` stands for a secret that you were not shown, and only in a file that already has it. {} does \
-                 not. To copy the value, use a command that reads it from its file.",
+                "`{mark}` is no real value. `{MARK}...]` stands for a secret only in a file that already has it, and {} \
+                 does not. To copy the value, use a command that reads it from its file.",
                 self.shown
             )
         })

@@ -8,6 +8,8 @@ mod names;
 mod redaction;
 mod shapes;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod values;
 mod variables;
 

@@ -13,7 +13,7 @@ pub(super) enum Kind {
 const PASSWORD_ENDINGS: &[&str] = &["password", "passwd", "passphrase", "secret"];
 const TOKEN_ENDINGS: &[&str] = &["token", "apikey", "accesskey", "secretkey", "privatekey"];
 const PASSWORD_WORDS: &[&str] = &["pass", "pwd", "pw", "sshpass"];
-const TOKEN_WORDS: &[&str] = &["auth", "authorization", "credential", "credentials", "pat"];
+const TOKEN_WORDS: &[&str] = &["auth", "authorization", "credential", "credentials"];
 /// Most keys in code belong to maps and caches. One of these words makes it the other kind.
 const BEFORE_SECRET_KEY: &[&str] = &[
     "access",
@@ -78,6 +78,8 @@ pub(super) fn kind_of(name: &str) -> Option<Kind> {
     } else if ends_among(last, TOKEN_ENDINGS)
         || is_among(last, TOKEN_WORDS)
         || is_among(last, &["key"]) && is_secret_key()
+        // Alone, it is short for a pattern.
+        || is_among(last, &["pat"]) && !before.is_empty()
     {
         Kind::Token
     } else {

@@ -55,6 +55,8 @@ const SHORTEST_AFTER_PREFIX: usize = 16;
 /// A shorter prefix of letters alone turns up in any base64, so its token must have its usual length.
 const BARE_PREFIX_LENGTHS: Range<usize> = 20..40;
 const SHORTEST_PASSWORD: usize = 6;
+/// Of a token that has several parts, or of a password that is a plain word.
+const SHORTEST_PART: usize = 8;
 const SHORTEST_TOKEN: usize = 12;
 /// From this length on, plain words are taken for a password too, where they cannot be code.
 const SHORTEST_PHRASE: usize = 16;
@@ -108,7 +110,8 @@ fn assigned(line: &[u8], sign: usize) -> Option<Find<'_>> {
     let name_end = sign - run_back(before, |byte| b" \t\"'\\]".contains(&byte));
     let name_start = name_end - run_back(&before[..name_end], is_token_byte);
     let name = line[name_start..name_end].to_str().ok()?;
-    let kind = kind_of(name)?;
+    // Test runners say `PASS: name`.
+    let kind = kind_of(name).filter(|_| (name, line[sign]) != ("PASS", b':'))?;
 
     let is_tight = name_end == sign && start == sign + 1 && line[sign] == b'=';
     // In JSON within JSON, each quote has a backslash before it.
@@ -132,19 +135,28 @@ fn assigned(line: &[u8], sign: usize) -> Option<Find<'_>> {
         _ if is_setting => is_secret(value, kind) || kind == Kind::Password && is_phrase(value),
         // A quote that goes on after a space is a sentence.
         Some(_) => line.get(start + len) != Some(&b' ') && is_secret(value, kind),
+        None if !is_tight && goes_on_with_a_word(&line[start + len..]) && !is_drawn(value) => false,
         None => !is_code(value, value.len() < written.len()) && is_secret(value, kind),
     };
     is_secret.then_some(Find { place: start..start + value.len(), name })
 }
 
 fn is_secret(value: &str, kind: Kind) -> bool {
-    let is_drawn = value.len() >= SHORTEST_TOKEN && looks_random(value);
     let is_chosen = kind == Kind::Password && value.len() >= SHORTEST_PASSWORD && looks_chosen(value);
-    (is_drawn || is_chosen) && !is_placeholder(value)
+    let is_token = is_drawn(value) && (!is_made_up(value) || value.split(['_', '-', '.']).any(is_drawn));
+    (is_token || is_chosen) && !is_placeholder(value)
+}
+
+fn is_drawn(value: &str) -> bool {
+    value.len() >= SHORTEST_TOKEN && looks_random(value)
+}
+
+fn goes_on_with_a_word(rest: &[u8]) -> bool {
+    matches!(rest, [b' ', next, ..] if next.is_ascii_alphabetic())
 }
 
 fn is_phrase(value: &str) -> bool {
-    let is_words = value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+    let is_words = value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-');
     is_words && value.len() >= SHORTEST_PHRASE && !is_made_up(value) && !is_placeholder(value)
 }
 
@@ -153,8 +165,11 @@ fn is_code(value: &str, is_punctuated: bool) -> bool {
     let head = value.trim_start_matches(['&', '*', '!', '$', '@', '-']);
     let (name, rest) =
         head.split_at(run(head.as_bytes(), |byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte)));
-    let is_long_and_random = |part: &str| part.len() >= SHORTEST_TOKEN && looks_random(part);
-    let has_drawn_part = name.split(['_', '.']).any(is_long_and_random);
+    // No name has a hyphen, and few have both letter cases, digits and underscores.
+    let kinds = [char::is_ascii_uppercase, char::is_ascii_lowercase, char::is_ascii_digit];
+    let is_unlike_name =
+        rest.starts_with('-') || !name.contains('.') && kinds.iter().all(|is| name.contains(|c| is(&c)));
+    let has_drawn_part = name.split(['_', '.']).any(is_drawn) || is_unlike_name && is_drawn(value);
     let is_expression = ["(", "[", "{", "<", "::", "->", "?.", "!(", "!["].iter().any(|sign| rest.starts_with(sign));
     is_expression || !has_drawn_part && (is_punctuated || name.contains(['_', '.']))
 }
@@ -170,7 +185,9 @@ fn in_url(line: &[u8], start: usize) -> Option<Range<usize>> {
         None => (login, Kind::Token),
     };
     let end = start + login.len();
-    (is_secret(value, kind) || kind == Kind::Password && is_phrase(value)).then_some(end - value.len()..end)
+    // Nothing but a password stands there, so plain words count too.
+    let is_plain = kind == Kind::Password && value.len() >= SHORTEST_PART && !is_made_up(value);
+    (is_secret(value, kind) || is_plain && !is_placeholder(value)).then_some(end - value.len()..end)
 }
 
 /// The token that `word` is, if it has a well-known prefix.
@@ -185,15 +202,20 @@ fn prefixed(line: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     let token = text[escape..].trim_end_matches('.');
     let prefix = PREFIXES.iter().find(|prefix| token.starts_with(**prefix))?;
     let body = &token[prefix.len()..];
-    let has_form = match *prefix {
+    let is_token = match *prefix {
         "eyJ" => body.contains(".eyJ") && body.matches('.').count() == 2,
-        _ if prefix.ends_with(char::is_alphabetic) => BARE_PREFIX_LENGTHS.contains(&token.len()),
-        _ => body.split(['-', '_', '.']).any(|part| part.len() >= SHORTEST_PASSWORD + 2 && looks_random(part)),
+        _ if prefix.ends_with(char::is_alphabetic) => {
+            BARE_PREFIX_LENGTHS.contains(&token.len())
+                && (looks_random(body) || is_variable(body) && !body.contains('_'))
+        }
+        // After such a prefix, one long word with a digit is sign enough.
+        _ => body.split(['-', '_', '.']).any(|part| {
+            part.len() >= SHORTEST_AFTER_PREFIX && part.contains(|c: char| c.is_ascii_digit())
+                || part.len() >= SHORTEST_PART && looks_random(part) && looks_random(body)
+        }),
     };
-    let is_drawn = looks_random(body) || body.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
     let start = word.start + escape;
-    (has_form && body.len() >= SHORTEST_AFTER_PREFIX && is_drawn && !is_placeholder(body))
-        .then_some(start..start + token.len())
+    (is_token && body.len() >= SHORTEST_AFTER_PREFIX && !is_placeholder(body)).then_some(start..start + token.len())
 }
 
 fn is_token_byte(byte: u8) -> bool {

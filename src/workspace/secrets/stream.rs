@@ -13,6 +13,8 @@ const WINDOW: usize = 128 << 10;
 const OVERLAP: usize = 2 * LONGEST_VALUE;
 /// The start of an unfinished line, such as `Building... `, is passed on early if the line is no longer than this.
 const LONGEST_EARLY: usize = 256;
+/// How far to look for lines that can be skipped. The look is repeated after each line that cannot.
+const LOOKAHEAD: usize = 16 << 10;
 /// How many bytes are tested at once for the signs of a secret.
 const STRIDE: usize = 128;
 
@@ -32,7 +34,7 @@ impl Stream {
     pub(super) fn push(&mut self, mut bytes: &[u8], memory: &mut Memory, sink: Sink<'_>) {
         while !bytes.is_empty() {
             if self.line.is_empty() && self.key == KeyBlock::Outside {
-                let (plain, rest) = bytes.split_at(plain_lines(&bytes[..bytes.len().min(WINDOW)], memory));
+                let (plain, rest) = bytes.split_at(plain_lines(&bytes[..bytes.len().min(LOOKAHEAD)], memory));
                 if !plain.is_empty() {
                     sink(plain, None);
                 }

@@ -41,6 +41,8 @@ const MADE_UP_WORDS: &[&str] = &[
     "mypass",
     "mypassword",
     "mysecret",
+    "mysecretpassword",
+    "postgres",
     "pass",
     "passphrase",
     "passwd",
@@ -90,13 +92,18 @@ pub(super) fn looks_random(value: &str) -> bool {
     let in_words: usize = pieces(value).filter(|piece| is_word(piece)).map(str::len).sum();
     let numbers = pieces(value).filter(|piece| piece.starts_with(|c: char| c.is_ascii_digit())).count();
     let is_hex = count(u8::is_ascii_hexdigit) == value.len() && numbers > 0;
-    // Without a number, abbreviations must not be enough to make a name look random.
-    is_hex
-        || match numbers {
-            0 => in_words * 2 < letters || count(is_vowel) * 5 < letters,
-            1..=MOST_NUMBERS => in_words * 4 < letters * 3 || count(is_vowel) * 4 < letters,
-            _ => in_words * 8 < letters * 7,
-        }
+    // A long name shows where its words begin, by case or by punctuation.
+    let is_one_case = [0, letters].contains(&count(u8::is_ascii_lowercase));
+    let is_unbroken = is_one_case && value.len() > LONGEST_WORD && count(u8::is_ascii_alphanumeric) == value.len();
+    let vowels = count(is_vowel);
+    let is_unlike_words = match numbers {
+        // Abbreviations alone must not make a name look random.
+        0 => in_words * 2 < letters || vowels * 5 < letters,
+        1..=MOST_NUMBERS => in_words * 4 < letters * 3 || vowels * 4 < letters,
+        _ => in_words * 8 < letters * 7 || vowels * 4 < letters,
+    };
+    let is_choppy = pieces(value).count() * 7 > count(u8::is_ascii_alphanumeric) * 2;
+    is_hex || is_unbroken && numbers > 0 || is_unlike_words || is_choppy && !value.contains(['_', '-', '.'])
 }
 
 /// Whether a person seems to have chosen it as a real password, such as `Summer2024!`.
