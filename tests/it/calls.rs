@@ -113,7 +113,7 @@ fn a_search_finds_or_names_whatever_would_hide_a_match() {
         .unwrap();
     symlink(world.write("../.aws/credentials", "hidden\n"), world.workspace.join("cloud")).unwrap();
     symlink(".", world.workspace.join("circle")).unwrap();
-    world.write("keys.ts", "'\0'\nstray\n");
+    world.write("keys.ts", "a = '\0'\nstray\n");
     world.write("old.c", b"// \xd7\xdc\xbc\xdb\nint total;\n");
     world.write("app/[id]/page.tsx", "both\n");
     world.write("{{name}}/x/a.py", "first\nSecond\nthird\nfourth\n");

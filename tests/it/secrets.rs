@@ -20,7 +20,8 @@ fn mark_in(result: &str) -> &str {
 #[track_caller]
 fn assert_hidden(world: &World, secret: &str) {
     let stored = [world.stored("sessions"), world.stored("outputs")].concat().into_iter().map(|file| world.read(file));
-    let everything: String = stored.chain(world.requests().into_iter().map(|request| request.raw.to_string())).collect();
+    let everything: String =
+        stored.chain(world.requests().into_iter().map(|request| request.raw.to_string())).collect();
     assert_lacks(&everything, &[&secret[..12], &secret[secret.len() - 12..]]);
 }
 

@@ -26,7 +26,7 @@ impl KeyBlock {
     /// The parts of the next line that belong to a key. In JSON, one line holds a whole key.
     pub(super) fn find_all(&mut self, line: &[u8]) -> Vec<Range<usize>> {
         let (mut places, mut start) = (Vec::new(), 0);
-        if *self == Self::Outside && !line.contains_str(DASHES) {
+        if *self == Self::Outside && memchr::memchr_iter(b'-', line).nth(DASHES.len() - 1).is_none() {
             return places;
         }
         for part in line.split_str(DASHES) {

@@ -3,26 +3,22 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use memchr::memmem::{self, Finder};
+use memchr::memmem;
 
+use super::index::Index;
 use super::marks::Marks;
 use super::variables::Named;
 
 /// A shorter value may well turn up by chance, so it is hidden only where its shape gives it away.
 const SHORTEST_REMEMBERED: usize = 12;
 /// A dump with more tokens than this still has each one hidden by its shape.
-const MOST_REMEMBERED: usize = 2000;
-/// Up to this many values are searched for one by one, which spares building an automaton for each new one.
-const MOST_LOOSE: usize = 12;
+const MOST_REMEMBERED: usize = 4000;
 
 #[derive(Default)]
 pub(super) struct Memory {
     /// Each secret. Those that the agent was started with have a name.
     secrets: HashMap<Vec<u8>, Option<String>>,
-    automaton: Option<AhoCorasick>,
-    /// The secrets that the automaton does not have yet.
-    loose: Vec<Finder<'static>>,
+    index: Index,
     /// What the user typed and the model wrote, which the API has seen anyway, and the revealed values.
     public: Vec<u8>,
     revealed_names: Vec<String>,
@@ -72,14 +68,7 @@ impl Memory {
 
     /// Where known secrets are in `text`, in no order. They may overlap.
     pub(super) fn find_all<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
-        let indexed = self.automaton.iter().flat_map(move |all| all.find_iter(text).map(|found| found.range()));
-        let loose = self.loose.iter().flat_map(move |one| one.find_iter(text).map(|at| at..at + one.needle().len()));
-        indexed.chain(loose)
-    }
-
-    pub(super) fn find_first(&self, text: &[u8]) -> Option<usize> {
-        let indexed = self.automaton.as_ref().and_then(|all| all.find(text)).map(|found| found.start());
-        self.loose.iter().filter_map(|one| one.find(text)).chain(indexed).min()
+        self.index.find_all(text)
     }
 
     pub(super) fn has_secret_with_space(&self) -> bool {
@@ -87,17 +76,9 @@ impl Memory {
     }
 
     fn insert(&mut self, value: &[u8], name: Option<String>) {
-        if self.secrets.contains_key(value) {
-            return;
-        }
-        self.secrets.insert(value.to_vec(), name);
-        self.loose.push(Finder::new(value).into_owned());
-        if self.loose.len() > MOST_LOOSE {
-            let mut builder = AhoCorasick::builder();
-            builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
-            if let Ok(automaton) = builder.build(self.secrets.keys()) {
-                (self.automaton, self.loose) = (Some(automaton), Vec::new());
-            }
+        if !self.secrets.contains_key(value) {
+            self.secrets.insert(value.to_vec(), name);
+            self.index.insert(value);
         }
     }
 }

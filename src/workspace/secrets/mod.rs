@@ -1,6 +1,7 @@
 //! Keeps secrets from commands, and out of everything that is logged, saved or sent.
 
 mod env_files;
+mod index;
 mod key_blocks;
 mod marks;
 mod memory;

@@ -125,7 +125,7 @@ fn assigned(line: &[u8], sign: usize) -> Option<Find<'_>> {
     let is_parameter = name_start > 0 && b"?&;".contains(&line[name_start - 1]);
     let is_inside = |byte: u8| match quote {
         Some(quote) => byte != quote,
-        None => !(QUOTES.contains(&byte) || is_parameter && b"&;".contains(&byte)),
+        None => !(QUOTES.contains(&byte) || is_parameter && b"&;)>".contains(&byte)),
     };
     let len = run(&line[start..], |byte| byte.is_ascii_graphic() && byte != b'\\' && is_inside(byte));
     let written = line[start..start + len].to_str().ok()?;
@@ -171,6 +171,8 @@ fn is_code(value: &str, is_punctuated: bool) -> bool {
         rest.starts_with('-') || !name.contains('.') && kinds.iter().all(|is| name.contains(|c| is(&c)));
     let has_drawn_part = name.split(['_', '.']).any(is_drawn) || is_unlike_name && is_drawn(value);
     let is_expression = ["(", "[", "{", "<", "::", "->", "?.", "!(", "!["].iter().any(|sign| rest.starts_with(sign));
+    // In minified code, nothing separates one expression from the next.
+    let is_punctuated = is_punctuated || rest.starts_with([',', ';', ')', '}']);
     is_expression || !has_drawn_part && (is_punctuated || name.contains(['_', '.']))
 }
 

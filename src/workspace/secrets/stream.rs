@@ -94,7 +94,7 @@ impl Stream {
             && KeyBlock::Outside.find_all(words).is_empty()
             && shapes::find_all(words).is_empty()
             && !memory.has_secret_with_space()
-            && memory.find_first(words).is_none()
+            && memory.find_all(words).next().is_none()
         {
             self.pass_plain(space + 1, sink);
         }
@@ -118,6 +118,7 @@ impl Stream {
 fn plain_lines(bytes: &[u8], memory: &Memory) -> usize {
     let has_sign = |stride: &[u8]| stride.iter().fold(false, |found, &byte| found | shapes::is_sign(byte));
     let unsigned = &bytes[..bytes.chunks(STRIDE).position(has_sign).map_or(bytes.len(), |strides| strides * STRIDE)];
-    let known = memory.find_first(unsigned).unwrap_or(unsigned.len());
+    // No secret spans lines, so the first that is found is in the first line that has any.
+    let known = memory.find_all(unsigned).next().map_or(unsigned.len(), |place| place.start);
     memchr::memrchr2(b'\n', b'\r', &unsigned[..known]).map_or(0, |at| at + 1)
 }

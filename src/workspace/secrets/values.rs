@@ -86,7 +86,12 @@ pub(super) fn is_placeholder(value: &str) -> bool {
 pub(super) fn looks_random(value: &str) -> bool {
     let count = |is_wanted: fn(&u8) -> bool| value.bytes().filter(is_wanted).count();
     let letters = count(u8::is_ascii_alphabetic);
-    if letters == 0 || !value.is_ascii() {
+    // Such as `BSD-3-Clause`, whose parts are single words and numbers.
+    let parts = value.split(['-', '_', '.', '/']).filter(|part| !part.is_empty());
+    let is_slug = parts.clone().count() > 1
+        && parts.clone().all(|part| part.len() <= LONGEST_WORD)
+        && pieces(value).count() <= parts.count() + MOST_NUMBERS;
+    if letters == 0 || !value.is_ascii() || is_slug {
         return false;
     }
     let in_words: usize = pieces(value).filter(|piece| is_word(piece)).map(str::len).sum();
