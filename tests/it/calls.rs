@@ -151,6 +151,7 @@ fn a_near_miss_is_answered_with_what_is_there() {
             miss("def total(items):\n\treturn sum(item.price)"),
             "\n-\t\treturn sum(item.price)\n+4\t\treturn sum(item.price_cents)",
         ),
+        (miss("import os\ndef total(items):"), "):\n 1\timport os\n+2\t\n 3\tdef total(items):"),
         (miss("    return sum(item.price_cents)"), "only in white space"),
         (miss("something else entirely"), "Nothing in it is close"),
         (read("src/helper.py"), "Did you mean src/helpers.py?"),

@@ -13,6 +13,8 @@ const MOST_ROWS: usize = 24;
 const LONGEST_ROW: usize = 240;
 /// Only the start of a longer text is looked for, because comparing takes more than linear time.
 const MOST_LINES: usize = 400;
+/// How many lines the file may have more or fewer than the text.
+const SLACK: usize = 5;
 /// Triples of bytes are counted in a table of this size.
 const SLOTS: usize = 1 << 16;
 
@@ -21,7 +23,7 @@ impl Target<'_> {
     pub(in crate::tools) fn closest_lines(&self, file: &[u8], wanted: &str) -> Option<String> {
         let wanted: Vec<&str> = wanted.lines().take(MOST_LINES).collect();
         let lines: Vec<&[u8]> = file.lines().collect();
-        let place = most_alike(&lines, &wanted)?;
+        let place = aligned(most_alike(&lines, &wanted)?, &lines, &wanted);
         let found = self.redact(&bstr::join("\n", &lines[place.clone()]).to_str_lossy());
         let found: Vec<&str> = found.split('\n').collect();
 
@@ -70,6 +72,16 @@ fn most_alike(lines: &[&[u8]], wanted: &[&str]) -> Option<Range<usize>> {
     let (start, best) =
         (0..=lines.len() - len).rev().map(|at| (at, sums[at + len] - sums[at])).max_by_key(|run| run.1)?;
     (best * 3 > perfect).then_some(start..start + len)
+}
+
+/// Moves the ends of `place` to the first and last line of `wanted`, if the file has those nearby.
+fn aligned(place: Range<usize>, lines: &[&[u8]], wanted: &[&str]) -> Range<usize> {
+    let nearest = |at: usize, line: Option<&&str>| {
+        let is_same = |other: &usize| lines.get(*other).copied() == line.map(|line| line.as_bytes());
+        (at.saturating_sub(SLACK)..=at + SLACK).filter(is_same).min_by_key(|other| other.abs_diff(at)).unwrap_or(at)
+    };
+    let moved = nearest(place.start, wanted.first())..nearest(place.end - 1, wanted.last()) + 1;
+    if moved.is_empty() { place } else { moved }
 }
 
 /// A line, or the part of a long one where it stops being like `other`.

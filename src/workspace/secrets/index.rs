@@ -10,13 +10,14 @@ use std::sync::Arc;
 const GRAM: usize = 4;
 /// How much of a value's end is indexed. More would allow longer steps, and take more memory.
 const TAIL: usize = 24;
+const SLOTS: usize = 1 << u16::BITS;
 
 #[derive(Default)]
 pub(super) struct Index {
     /// For each group, the values that have it, with its place in each.
     by_gram: HashMap<[u8; GRAM], Vec<Occurrence>>,
     /// Whether any group has this [`slot`]. It is far quicker to ask than the map.
-    is_taken: Option<Box<[bool; 1 << u16::BITS]>>,
+    is_taken: Vec<bool>,
     /// The number of groups that are indexed of the shortest value.
     step: Option<usize>,
 }
@@ -31,9 +32,13 @@ impl Index {
         let tail = value.len().saturating_sub(TAIL);
         let Some(spare) = value[tail..].len().checked_sub(GRAM) else { return };
         self.step = Some(self.step.unwrap_or(TAIL).min(spare + 1));
-        let (is_taken, value) = (self.is_taken.get_or_insert_with(|| Box::new([false; _])), Arc::<[u8]>::from(value));
+        if self.is_taken.is_empty() {
+            // Made so, it takes up memory only where it is written to.
+            self.is_taken = vec![false; SLOTS];
+        }
+        let value = Arc::<[u8]>::from(value);
         for (offset, gram) in value.array_windows().enumerate().skip(tail) {
-            is_taken[slot(gram)] = true;
+            self.is_taken[slot(gram)] = true;
             self.by_gram.entry(*gram).or_default().push(Occurrence { value: value.clone(), offset });
         }
     }
@@ -42,7 +47,7 @@ impl Index {
     pub(super) fn find_all<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
         let mut next = 0;
         let candidates = std::iter::from_fn(move || {
-            let (is_taken, step) = (self.is_taken.as_deref()?, self.step?);
+            let (is_taken, step) = (self.is_taken.first_chunk::<SLOTS>()?, self.step?);
             loop {
                 let (at, gram) = (next, text.get(next..)?.first_chunk()?);
                 next += step;

@@ -7,6 +7,8 @@ use std::sync::OnceLock;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::os::files::create_private_dir;
+
 /// How every stand-in for a secret begins.
 pub(crate) const MARK: &str = concat!("[dsanchor", "-redacted:");
 
@@ -34,6 +36,7 @@ impl Marks {
 
 fn read_or_create(file: &Path) -> io::Result<u64> {
     if let Some(folder) = file.parent().filter(|_| !file.exists()) {
+        create_private_dir(folder)?;
         let mut new = tempfile::NamedTempFile::new_in(folder)?;
         writeln!(new, "{:032x}", fastrand::u128(..))?;
         // If another session was faster, its salt is the one to use.
