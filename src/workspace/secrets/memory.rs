@@ -71,8 +71,8 @@ impl Memory {
         self.index.find_all(text)
     }
 
-    pub(super) fn has_secret_with_space(&self) -> bool {
-        self.secrets.keys().any(|secret| secret.contains(&b' '))
+    pub(super) fn secrets(&self) -> impl Iterator<Item = &[u8]> {
+        self.secrets.keys().map(Vec::as_slice)
     }
 
     fn insert(&mut self, value: &[u8], name: Option<String>) {

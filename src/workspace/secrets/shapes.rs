@@ -78,6 +78,16 @@ pub(super) fn is_sign(byte: u8) -> bool {
     (byte == b'=') | (byte == b':') | (byte == b'_') | (byte == b'-') | byte.is_ascii_uppercase()
 }
 
+/// Whether more text could make a secret of the last word of an unfinished line.
+pub(super) fn may_lead_to_secret(line: &[u8]) -> bool {
+    line.find_byteset("=:-").is_some() || PREFIXES.iter().any(|prefix| reaches_into(line, prefix.as_bytes()))
+}
+
+/// Whether `text` has `value` in it, or ends with a start of it.
+pub(super) fn reaches_into(text: &[u8], value: &[u8]) -> bool {
+    (0..text.len()).any(|at| text[at..].iter().zip(value).all(|(a, b)| a == b))
+}
+
 /// What follows a space can undo a find before it, but never makes one. So the start of a line can be judged early.
 pub(super) fn find_all(line: &[u8]) -> Vec<Find<'_>> {
     let mut finds = Vec::new();

@@ -85,18 +85,18 @@ impl Stream {
         }
     }
 
-    /// Passes on the finished words of an unfinished line, if nothing that follows can make a secret of them.
+    /// Passes on an unfinished line, or else its finished words, if nothing that follows can make a secret of them.
     fn pass_early(&mut self, memory: &Memory, sink: Sink<'_>) {
-        if self.line.len() <= LONGEST_EARLY
-            && let Some(space) = memchr::memrchr(b' ', &self.line)
-            && let words = &self.line[..=space]
-            && self.key == KeyBlock::Outside
-            && KeyBlock::Outside.find_all(words).is_empty()
-            && shapes::find_all(words).is_empty()
-            && !memory.has_secret_with_space()
-            && memory.find_all(words).next().is_none()
+        if self.line.len() > LONGEST_EARLY || self.line.len() == self.passed || self.key != KeyBlock::Outside {
+            return;
+        }
+        let words = &self.line[..memchr::memrchr(b' ', &self.line).map_or(0, |space| space + 1)];
+        let start = if shapes::may_lead_to_secret(&self.line) { words } else { &self.line };
+        if KeyBlock::Outside.find_all(start).is_empty()
+            && shapes::find_all(start).is_empty()
+            && !memory.secrets().any(|secret| shapes::reaches_into(start, secret))
         {
-            self.pass_plain(space + 1, sink);
+            self.pass_plain(start.len(), sink);
         }
     }
 
