@@ -12,6 +12,10 @@ pub struct Script {
     /// here-document, a background `&`, or something left unfinished. The pipelines are then only a good guess,
     /// and nothing may be permitted on the strength of them.
     pub is_opaque: bool,
+    /// What stands inside each outermost `$(...)`, `${...}` and pair of backticks, also in a here-document.
+    pub substitutions: Vec<String>,
+    /// It would be opaque even without its substitutions of plain commands, such as `$(git rev-parse HEAD)`.
+    pub is_opaque_beyond_substitutions: bool,
 }
 
 /// A simple command. It has at least one word or redirection.
@@ -19,6 +23,12 @@ pub struct Script {
 pub struct Command {
     pub words: Vec<Word>,
     pub redirections: Vec<Redirection>,
+}
+
+impl Command {
+    pub fn texts(&self) -> Vec<&str> {
+        self.words.iter().map(|word| word.text.as_str()).collect()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -36,6 +46,17 @@ pub struct Redirection {
     pub descriptor: i32,
     pub kind: RedirectionKind,
     pub target: String,
+}
+
+impl Redirection {
+    /// Other descriptors may be files that an earlier command opened. Even input does not count, since bash opens a
+    /// connection for `</dev/tcp/HOST/PORT`.
+    pub fn discards_or_merges_output(&self) -> bool {
+        matches!(
+            (self.descriptor, self.kind, self.target.as_str()),
+            (1 | 2, RedirectionKind::WriteFile, "/dev/null") | (1 | 2, RedirectionKind::Duplicate, "1" | "2")
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,7 +101,10 @@ pub fn parse(text: &str) -> Script {
         reader.read_token();
     }
     reader.end_pipeline();
-    reader.script
+    let mut script = reader.script;
+    script.is_opaque_beyond_substitutions = script.is_opaque;
+    script.is_opaque |= !script.substitutions.is_empty();
+    script
 }
 
 #[derive(Default)]
@@ -90,7 +114,7 @@ struct Reader<'t> {
     pipeline: Vec<Command>,
     command: Command,
     /// The closing lines of the here-documents whose bodies start on the next line.
-    here_documents: Vec<String>,
+    here_documents: Vec<Word>,
 }
 
 impl<'t> Reader<'t> {
@@ -107,7 +131,7 @@ impl<'t> Reader<'t> {
             if self.end_command() {
                 self.end_pipeline();
             }
-            take(&mut self.here_documents).iter().for_each(|closing_line| self.skip_past_line(closing_line));
+            take(&mut self.here_documents).iter().for_each(|closing_line| self.read_document(closing_line));
         } else if self.rest.starts_with("((") {
             // Arithmetic is kept as one word, since its `<<` and `>` are not redirections.
             let text = self.read_nested().to_owned();
@@ -146,11 +170,12 @@ impl<'t> Reader<'t> {
             return false;
         };
         self.skip_blanks();
-        let target = self.read_word().text;
+        let word = self.read_word();
+        let target = word.text.clone();
         self.script.is_opaque |= target.is_empty();
         if kind == RedirectionKind::HereDocument {
             self.script.is_opaque = true;
-            self.here_documents.push(target.clone());
+            self.here_documents.push(word);
         } else if kind == RedirectionKind::Duplicate && target != "-" && number(&target).is_none() {
             // `>&log` writes a file, but `>&-x` closes the output and passes `x` as an argument.
             self.script.is_opaque = true;
@@ -169,7 +194,7 @@ impl<'t> Reader<'t> {
                 if self.eat(CONTINUATION) {
                     continue;
                 }
-                if ["$(", "${", "`"].iter().any(|opening| self.rest.starts_with(opening)) {
+                if self.is_at_substitution() {
                     word.text += self.read_nested();
                     continue;
                 }
@@ -199,7 +224,6 @@ impl<'t> Reader<'t> {
     /// Reads the `$(...)`, `${...}`, `((...))` or pair of backticks that comes next, with all that is nested in it.
     /// A list of the awaited closers takes the place of recursion, so that no text can overflow the stack.
     fn read_nested(&mut self) -> &'t str {
-        self.script.is_opaque = true;
         let start = self.rest;
         let (mut closers, mut here_documents) = (Vec::new(), Vec::new());
         while let Some(c) = self.next_char() {
@@ -226,7 +250,32 @@ impl<'t> Reader<'t> {
                 break;
             }
         }
-        &start[..start.len() - self.rest.len()]
+        let nested = &start[..start.len() - self.rest.len()];
+        let inside = |opening, closer| nested.strip_prefix(opening)?.strip_suffix(closer);
+        let command = inside("$(", ')').or_else(|| inside("`", '`'));
+        // With any of these inside, bash may see the end elsewhere.
+        self.script.is_opaque |= command.is_none_or(|text| text.contains(['\'', '"', '\\', '`', '#', '(', '<', '$']));
+        self.script.substitutions.extend(command.or_else(|| inside("${", '}')).map(str::to_owned));
+        nested
+    }
+
+    /// Reads the body of a here-document. Unless its closing line was quoted, bash runs the substitutions in it.
+    fn read_document(&mut self, closing_line: &Word) {
+        let start = self.rest;
+        self.skip_past_line(&closing_line.text);
+        let mut body = Reader { rest: &start[..start.len() - self.rest.len()], ..Reader::default() };
+        while !closing_line.is_quoted && !body.rest.is_empty() {
+            if body.is_at_substitution() {
+                body.read_nested();
+            } else if body.next_char() == Some('\\') {
+                body.next_char();
+            }
+        }
+        self.script.substitutions.append(&mut body.script.substitutions);
+    }
+
+    fn is_at_substitution(&self) -> bool {
+        ["$(", "${", "`"].iter().any(|opening| self.rest.starts_with(opening))
     }
 
     /// Skips blanks and a comment, and says whether any text is left.

@@ -129,6 +129,15 @@ pub enum Question {
         command: String,
         /// The model's reason.
         reason: String,
+        /// What [`Answer::Always`] approves for this project from now on. Empty if nothing lasting can cover the command.
+        lasting: Vec<String>,
+    },
+    /// Let a folder be written for the rest of the session?
+    AllowFolder {
+        /// The folder.
+        folder: PathBuf,
+        /// The file in it that the model wants to write.
+        file: PathBuf,
     },
     /// Run a command although no sandbox works here?
     Unsandboxed {
@@ -151,7 +160,7 @@ pub enum Answer {
     No,
     /// Allowed this time.
     Once,
-    /// Allowed for the session.
+    /// Allowed from now on, as far as the question says.
     Always,
 }
 

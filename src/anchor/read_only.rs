@@ -1,11 +1,11 @@
 //! A short allowlist of shell commands that plainly change nothing. Anything unknown is not on it.
 
-use crate::bash_syntax::{self, Command, Redirection, RedirectionKind, Word};
+use crate::bash_syntax::{self, Command, Redirection, Word};
 
 /// Programs that have no flag that writes or runs anything.
 const HARMLESS: &[&str] = &[
     "basename", "cat", "cd", "cut", "df", "dirname", "du", "echo", "egrep", "grep", "head", "id", "ls", "nl", "pwd",
-    "readlink", "realpath", "stat", "tail", "tr", "true", "uname", "wc", "which", "whoami",
+    "readlink", "realpath", "stat", "tail", "tr", "true", "type", "uname", "wc", "whereis", "which", "whoami",
 ];
 
 /// Programs that do have one, with the flags that are safe.
@@ -14,6 +14,25 @@ const SAFE_FLAGS: &[(&str, &str)] = &[
     ("rg", "-n -i -l -w -F -e -g -t -c -A -B -C -S --files --glob --hidden --type --line-number"),
     ("sort", "-n -r -u -h -k -rn -nr -rh"),
     ("tree", "-L -a -d -I --gitignore"),
+];
+
+/// Programs that only print their version for `--version`. An unknown one may ignore the flag and do its work, and
+/// some, such as yarn and Maven, first run what the project tells them to.
+const VERSIONED: &str = "bash bun c++ cargo cc clang clang++ cmake conda curl deno docker dotnet g++ gcc git java javac \
+                         jq make node npm perl php pip poetry python rg ruby ruff rustc rustup sqlite tsc uv";
+const OTHER_VERSION_FLAGS: &[(&str, &str)] = &[
+    ("cargo", "-V"),
+    ("git", "version"),
+    ("go", "version"),
+    ("java", "-version"),
+    ("javac", "-version"),
+    ("node", "-v"),
+    ("npm", "-v"),
+    ("php", "-v"),
+    ("pip", "-V"),
+    ("python", "-V"),
+    ("ruby", "-v"),
+    ("rustc", "-V"),
 ];
 
 const GIT_QUERIES: &[&str] = &["blame", "diff", "log", "ls-files", "rev-parse", "show", "status"];
@@ -34,13 +53,14 @@ pub fn is_plainly_read_only(command: &str) -> bool {
 }
 
 fn only_reads(command: &Command) -> bool {
-    if !command.redirections.iter().all(discards_or_merges_output) {
+    if !command.redirections.iter().all(Redirection::discards_or_merges_output) {
         return false;
     }
-    let words: Vec<&str> = command.words.iter().map(|word| word.text.as_str()).collect();
-    match words.as_slice() {
+    match command.texts().as_slice() {
         [] => true,
         [program, ..] if HARMLESS.contains(program) => true,
+        ["command", "-v" | "-V", ..] => true,
+        [program, flag] if asks_for_version(program, flag) => true,
         _ if command.words.iter().any(may_expand_to_a_flag) => false,
         // A glob after `-C` can become two words, and git would run the second as its subcommand.
         ["git", arguments @ ..] => !command.words.iter().any(|word| word.is_glob) && git_only_reads(arguments),
@@ -54,13 +74,11 @@ fn only_reads(command: &Command) -> bool {
     }
 }
 
-/// Other descriptors may be files that an earlier command opened. Even input is refused, since bash opens a
-/// connection for `</dev/tcp/HOST/PORT`.
-fn discards_or_merges_output(redirection: &Redirection) -> bool {
-    matches!(
-        (redirection.descriptor, redirection.kind, redirection.target.as_str()),
-        (1 | 2, RedirectionKind::WriteFile, "/dev/null") | (1 | 2, RedirectionKind::Duplicate, "1" | "2")
-    )
+fn asks_for_version(program: &str, flag: &str) -> bool {
+    // `python3.12` is `python`.
+    let program = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    flag == "--version" && VERSIONED.split_whitespace().any(|known| known == program)
+        || OTHER_VERSION_FLAGS.contains(&(program, flag))
 }
 
 /// `sort *` writes a file if the folder has one named `-oout`.
@@ -99,6 +117,7 @@ mod tests {
             r#"grep -rn "a\|b" src 2>&1 | sort -u"#,
             "find . -maxdepth 2 -name '*.py' -not -path './.git/*'",
             "sed -n '10,$p' notes.txt",
+            "python3.12 --version 2>&1; node -v; go version; command -v cargo; type -a git",
             "rg -n todo src/*.rs &>/dev/null",
             "ls my\\ notes \\\n  docs # it's only a look",
         ] {
@@ -134,6 +153,11 @@ mod tests {
             "git -c core.pager=x log",
             "git branch new",
             "./ls",
+            "python3 gen.py --version",
+            "./python --version",
+            "deploy --version",
+            "make version",
+            "command rm -v x",
             "echo 'open",
             "> file",
             "echo x >>file",

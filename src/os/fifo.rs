@@ -8,6 +8,9 @@ use std::{fs, io};
 use tokio::net::unix::pipe::OpenOptions;
 pub(crate) use tokio::net::unix::pipe::{Receiver, Sender};
 
+/// What a full FIFO usually holds.
+pub(crate) const READ_SIZE: usize = 1 << 16;
+
 /// A FIFO with both ends open. While ours is among its writers, reading waits instead of reporting the end.
 pub(crate) struct Fifo {
     pub(crate) reader: Receiver,

@@ -7,5 +7,6 @@ pub(crate) mod replace;
 pub(crate) mod sandbox;
 pub(crate) mod signals;
 pub(crate) mod stdio;
+pub(crate) mod stopping;
 pub(crate) mod supervisor;
 pub(crate) mod terminal;

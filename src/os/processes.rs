@@ -2,17 +2,32 @@
 
 use std::env;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 pub(crate) use rustix::process::Pid;
 use rustix::process::{Signal, kill_process};
 
-/// Finds a program on the PATH. Relative entries are passed over: they would run what a project brought along.
-pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
-    let is_program = |file: &PathBuf| rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok() && file.is_file();
+/// A bash function that prints the ids of the children of process `$1`. It may run in a subshell only.
+#[cfg(target_os = "linux")]
+pub(crate) const LIST_CHILDREN: &str =
+    "__dsanchor_children() { set +f; command -p cat /proc/\"$1\"/task/*/children; }\n";
+#[cfg(not(target_os = "linux"))]
+pub(crate) const LIST_CHILDREN: &str = "__dsanchor_children() { /usr/bin/pgrep -P \"$1\"; }\n";
+
+/// The folders of the PATH. Relative entries are passed over: they would run what a project brought along.
+pub(crate) fn search_path() -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-    env::split_paths(&path).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(is_program)
+    env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
+}
+
+pub(crate) fn is_program(file: &Path) -> bool {
+    rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok() && file.is_file()
+}
+
+/// Finds a program as a command would. One that is to run outside the sandbox needs `Workspace::trusted_program`.
+pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
+    search_path().into_iter().map(|folder| folder.join(name)).find(|file| is_program(file))
 }
 
 pub(crate) fn pid(id: u32) -> Option<Pid> {
@@ -56,21 +71,4 @@ pub(crate) fn children(parent: Pid) -> Vec<Pid> {
     // SAFETY: the pointer and the size in bytes describe the same live array.
     unsafe { libc::proc_listchildpids(parent.as_raw_pid(), ids.as_mut_ptr().cast(), size_of_val(&ids) as libc::c_int) };
     ids.into_iter().filter_map(Pid::from_raw).collect()
-}
-
-/// Kills a process and its descendants, and says whether it could kill that process.
-///
-/// Each is stopped first, so that it neither starts more nor moves on.
-pub(crate) fn kill_tree(root: Pid) -> bool {
-    let mut tree = vec![root];
-    let mut next = 0;
-    while let Some(&process) = tree.get(next) {
-        let _ = kill_process(process, Signal::STOP);
-        tree.extend(children(process));
-        next += 1;
-    }
-    for &process in &tree[1..] {
-        let _ = kill_process(process, Signal::KILL);
-    }
-    kill_process(root, Signal::KILL).is_ok()
 }

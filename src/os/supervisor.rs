@@ -36,9 +36,10 @@ impl Supervised {
     pub(crate) fn spawn_after(steps: Steps, mut command: Command) -> io::Result<Self> {
         let (watched, lifeline) = io::pipe()?;
         let watched_fd = watched.as_raw_fd();
+        let launch = steps.launcher();
         // SAFETY: `split` makes only async-signal-safe calls, and so does each of a sandbox's steps.
         unsafe { command.pre_exec(move || split(watched_fd).and_then(|()| steps.take())) };
-        Ok(Self { child: command.spawn()?, lifeline })
+        Ok(Self { child: launch(command)?, lifeline })
     }
 
     /// Runs a program on `input` and collects what it prints.

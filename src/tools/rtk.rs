@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use tokio::process::Command;
 
-use crate::os::processes::find_program;
 use crate::os::supervisor::Supervised;
 use crate::sync::locked;
 use crate::workspace::{Recipient, Workspace};
@@ -39,7 +38,7 @@ impl Rtk {
     pub(super) fn program(&self) -> Option<PathBuf> {
         let mut found = locked(&self.found);
         found.take_if(|(when, _)| when.elapsed() >= LOOK_UP_EVERY);
-        found.get_or_insert_with(|| (Instant::now(), find_program("rtk"))).1.clone()
+        found.get_or_insert_with(|| (Instant::now(), self.workspace.trusted_program("rtk"))).1.clone()
     }
 
     /// Looks for rtk afresh.
@@ -71,7 +70,7 @@ impl Rtk {
 
     async fn call(&self, program: &Path, arguments: &[&str]) -> Option<Output> {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(&self.workspace.folder);
+        command.args(arguments).current_dir(&self.workspace.folder).env("PATH", self.workspace.trusted_path());
         self.workspace.secrets.withhold_from(&mut command, Recipient::Command);
         tokio::time::timeout(PATIENCE, Supervised::output(command, b"")).await.ok()?.ok()
     }

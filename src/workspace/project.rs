@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::config::read_text;
 
+const LONGEST_BRANCH: usize = 200;
+const SHORT_ID: usize = 10;
+
 /// The project that the working folder belongs to.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Project {
@@ -22,14 +25,37 @@ impl Project {
             .find_map(|folder| Some(Self { root: folder.into(), git_dir: Some(common_git_dir(folder)?) }))
             .unwrap_or_else(|| Self { root: workspace.into(), git_dir: None })
     }
+
+    /// The branch that is checked out, or `HEAD detached at` and the start of a commit's id.
+    pub(crate) fn branch(&self) -> Option<String> {
+        self.git_dir.as_ref()?;
+        let head = pointer(own_git_dir(&self.root)?.join("HEAD"))?;
+        let head = head.lines().next()?;
+        match head.strip_prefix("ref: refs/heads/") {
+            // A repository that keeps its refs in a table has this placeholder here.
+            Some(".invalid") => None,
+            Some(name) => Some(name.chars().take(LONGEST_BRANCH).collect()),
+            None => {
+                let id = head.get(..SHORT_ID).filter(|_| head.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+                Some(format!("HEAD detached at {id}"))
+            }
+        }
+    }
+}
+
+fn pointer(file: PathBuf) -> Option<String> {
+    file.is_file().then(|| read_text(&file).ok()).flatten()
+}
+
+fn own_git_dir(folder: &Path) -> Option<PathBuf> {
+    match pointer(folder.join(".git")) {
+        Some(text) => Some(folder.join(text.strip_prefix("gitdir:")?.trim())),
+        None => Some(folder.join(".git")),
+    }
 }
 
 fn common_git_dir(folder: &Path) -> Option<PathBuf> {
-    let pointer = |file: PathBuf| file.is_file().then(|| read_text(&file).ok()).flatten();
-    let own = match pointer(folder.join(".git")) {
-        Some(text) => folder.join(text.strip_prefix("gitdir:")?.trim()),
-        None => folder.join(".git"),
-    };
+    let own = own_git_dir(folder)?;
     let common = pointer(own.join("commondir")).map_or_else(|| own.clone(), |text| own.join(text.trim()));
     // The folder becomes writable, so a pointer to anything but a repository is not followed.
     (common.join("HEAD").is_file() && common.join("objects").is_dir()).then(|| common.canonicalize().ok())?

@@ -1,5 +1,6 @@
 //! The working folder, under the settings in force.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -8,6 +9,7 @@ use super::project::Project;
 use super::secrets::Secrets;
 use crate::config::{Config, Paths, Settings};
 use crate::os::files::resolve;
+use crate::os::processes::{is_program, search_path};
 use crate::sync::locked;
 
 /// Where a session works, and what it may do there. Its subagents share it.
@@ -46,6 +48,23 @@ impl Workspace {
         let (mut policy, old) = (locked(&self.policy), self.settings());
         policy.take_if(|_| (new.permissions, &new.shell) != (old.permissions, &old.shell));
         *locked(&self.settings) = Arc::new(new);
+    }
+
+    /// Finds a program that the agent itself runs. One that a command could have written or redirected is passed over.
+    pub(crate) fn trusted_program(&self, name: &str) -> Option<PathBuf> {
+        let policy = self.policy();
+        search_path()
+            .into_iter()
+            .map(|folder| folder.join(name))
+            .find(|file| is_program(file) && policy.is_trusted(file))
+    }
+
+    /// The PATH for what runs outside the sandbox unasked: it lacks the folders that commands can write.
+    pub(crate) fn trusted_path(&self) -> OsString {
+        let policy = self.policy();
+        let joined = std::env::join_paths(search_path().into_iter().filter(|folder| policy.is_trusted(folder)));
+        // To a shell, an empty PATH means the current folder.
+        joined.ok().filter(|path| !path.is_empty()).unwrap_or_else(|| "/dev/null".into())
     }
 
     pub(crate) fn project(&self) -> Project {

@@ -60,3 +60,13 @@ fn polling_is_not_a_loop() {
     world.prompt(vec![step(bash("echo $((++polls))")); 10], &[]);
     assert_lacks(&world.last_request().text(), &["<reminder>"]);
 }
+
+#[test]
+fn a_cycle_of_two_or_three_calls_is_a_loop() {
+    for length in [2, 3] {
+        let world = World::new();
+        world.attempt((0..40).map(|n| step(bash(&format!("echo {}", n % length)))), &[]).exited(3);
+        assert_eq!(world.requests().len(), 6 * length);
+        assert_eq!(world.last_request().text().matches("<reminder>").count(), 1);
+    }
+}

@@ -7,7 +7,7 @@ mod typing;
 
 use rustix::process::Signal;
 
-use crate::support::{Call, Fault, PAIR, Reply, World, bash, is_running, is_written, step};
+use crate::support::{Call, Fault, PAIR, Reply, World, assert_has, bash, is_running, is_written, step};
 use terminal::Terminal;
 
 /// A command that prints until the test writes the file `done`.
@@ -137,4 +137,10 @@ fn a_dumb_terminal_gets_no_escape_code_and_can_still_answer() {
     terminal.press("\x04");
     terminal.exits_with(0);
     assert!(world.workspace.join("made").exists() && !terminal.raw.contains(&0x1b));
+}
+
+#[test]
+fn slash_jobs_shows_what_runs_in_the_background() {
+    let ran = World::new().run_with_input(&[], "/jobs\n!sleep 64 &\n/jobs\n").exited(0);
+    assert_has(&ran.stdout, &["No background jobs", "Job 1 (`sleep 64`) is running"]);
 }

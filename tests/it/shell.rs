@@ -184,3 +184,29 @@ fn a_shell_outlasts_its_workspace() {
     let [_, refused] = world.results([bash("rm -r $PWD; exit"), bash("true")], &["-C", "../temp/scratch"]);
     assert_has(&refused, &["Error: ", "scratch is gone"]);
 }
+
+#[test]
+fn a_timeout_asks_twice_before_it_kills_and_keeps_the_shell() {
+    let world = World::new();
+    world.program(
+        "stubborn",
+        "trap 'echo heard INT' INT; trap 'echo heard TERM' TERM; while :; do sleep 60 & wait; done",
+    );
+    let long = ("bash", serde_json::json!({ "command": "A=kept; stubborn; touch never", "timeout": 600_000 }));
+    let calls = [long, bash("B=$(sleep 60); touch never"), bash("echo $A *")];
+    let [stopped, _, after] = world.results(calls, &["--set", "shell.timeout_secs=1"]);
+    assert_has(&stopped, &["heard INT\nheard TERM", "`timeout` argument has no effect"]);
+    assert_eq!(after, "kept *");
+}
+
+#[test]
+fn a_missing_shell_function_comes_with_the_line_that_defines_it() {
+    let world = World::new();
+    let script = world.write("../tools/node/nvm.sh", "");
+    world.write("../.bashrc", r#"export NVM_DIR="$HOME/tools/node""#);
+    world.program("conda", "echo \"Run 'conda init' first\"; exit 1");
+    let [nvm, conda, other] = world.results(["nvm use 20; true", "conda activate app", "nvmx"].map(bash), &[]);
+    assert_has(&nvm, &[&format!("source {}", script.display())]);
+    assert_has(&conda, &["conda shell.bash hook"]);
+    assert!(!other.contains("start-up"), "{other}");
+}

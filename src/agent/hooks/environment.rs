@@ -27,7 +27,7 @@ impl Hook for Environment {
                 "shell",
                 format!(
                     "Shell: no stdin or terminal. A command is killed after {silence} s of silence or {} s in all, so run \
-                 longer jobs in the background, with their output in a file.",
+                 servers and longer work with `&`, and follow them with `jobs`.",
                     u64::from(silence) * u64::from(OVERTIME)
                 ),
             ),

@@ -1,4 +1,5 @@
-//! The repeat guard: a model that makes the same call with the same result gets a reminder, and then is stopped.
+//! The repeat guard: a model that repeats a call, or a short cycle of calls, with the same results gets a reminder,
+//! and then is stopped.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
@@ -14,9 +15,11 @@ use crate::session::{Entry, NoticeKind};
 const WAITING: Duration = Duration::from_secs(10);
 const REMIND_AT: usize = 3;
 const STOP_AT: usize = 6;
-const REMINDER: &str = "<reminder>\nYou have made the same call three times and got the same result. Repeating it will \
-                        not help: try another way, or tell the user what blocks you. At six times the turn is \
-                        stopped.\n</reminder>";
+/// How many steps a cycle may have.
+const LONGEST_CYCLE: usize = 3;
+const REMINDER: &str = "<reminder>\nYou have made the same call, or round of calls, three times and got the same result. \
+                        Repeating it will not help: try another way, or tell the user what blocks you. At six times \
+                        the turn is stopped.\n</reminder>";
 
 /// A call and its result.
 struct Trace {
@@ -28,9 +31,8 @@ struct Trace {
 pub(super) struct Repeats {
     /// The calls of the step under way.
     step: Vec<Trace>,
-    /// The digests of the step before, and how many steps in a row have had them.
-    last: Vec<u64>,
-    times: usize,
+    /// The digests of the latest steps. The newest is last.
+    earlier: Vec<Vec<u64>>,
 }
 
 #[async_trait]
@@ -65,16 +67,26 @@ impl Repeats {
             *self = Self::default();
             return Ok(false);
         }
-        let before = if digests == self.last { self.times } else { 0 };
+        let before = self.rounds();
         // A reply that is one call several times over counts for each of them.
-        let added = if digests.len() == 1 { step.len() } else { 1 };
-        (self.times, self.last) = (before + added, digests);
-        match self.times {
+        let times = if digests.len() == 1 { step.len() } else { 1 };
+        self.earlier.extend(std::iter::repeat_n(digests, times));
+        self.earlier.drain(..self.earlier.len().saturating_sub(LONGEST_CYCLE * STOP_AT));
+        match self.rounds() {
             // The model is never stopped before it has had the reminder.
             REMIND_AT.. if before < REMIND_AT => Ok(true),
             STOP_AT.. => Err(Stop::Loop),
             _ => Ok(false),
         }
+    }
+
+    /// How many times in a row the latest steps have gone round the same cycle.
+    fn rounds(&self) -> usize {
+        let of_length = |length| {
+            let mut rounds = self.earlier.rchunks_exact(length);
+            rounds.next().map_or(0, |last| 1 + rounds.take_while(|round| *round == last).count())
+        };
+        (1..=LONGEST_CYCLE).map(of_length).max().unwrap_or(0)
     }
 }
 

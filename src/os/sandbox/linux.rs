@@ -1,11 +1,11 @@
-//! The sandbox on Linux: Landlock for writes, overlays or Landlock for secrets, and seccomp for the network.
+//! The sandbox on Linux: Landlock for writes and signals, overlays or Landlock for secrets, and seccomp for the network.
 
 use std::collections::BTreeSet;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use landlock::{ABI, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+use landlock::{ABI, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
@@ -15,6 +15,7 @@ use super::basis::{Basis, Watch};
 use super::overlays::Overlays;
 use super::prepared::{Method, Sandbox};
 use super::rules::Rules;
+use super::signal_scope;
 use crate::os::files::{children, create_private_dir};
 
 /// The better method first. Many containers and some distributions forbid the mount namespace that it needs.
@@ -23,6 +24,18 @@ pub(crate) const METHODS: &[Method] = &[with_overlays, with_read_rules];
 /// Entries of `/dev` that everyday programs open for writing. Disks are not among them.
 const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "dri", "kfd", "dxg"];
 
+/// The version of Landlock that refuses every rename and link across folders. Ubuntu 22.04's kernel has it.
+const ABI_WITHOUT_MOVES: i64 = 1;
+/// The first version in which a domain that limits only signals is sure to leave such renames alone.
+const ABI_WITH_SHARED_SCOPE: i64 = 7;
+
+/// Negative on a kernel without Landlock.
+fn landlock_abi() -> i64 {
+    const ASK_FOR_VERSION: u32 = 1;
+    // SAFETY: with this flag, the call reads no memory.
+    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0usize, ASK_FOR_VERSION) }
+}
+
 /// Leaves every file open, and closes the network if the rules do.
 pub(crate) fn network_only(rules: &Rules) -> io::Result<Sandbox> {
     let mut sandbox = Sandbox::default();
@@ -30,7 +43,7 @@ pub(crate) fn network_only(rules: &Rules) -> io::Result<Sandbox> {
         let filter = network_filter().map_err(io::Error::other)?;
         sandbox
             .steps
-            .0
+            .in_child
             .push(Box::new(move || seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())));
     }
     Ok(sandbox)
@@ -39,9 +52,21 @@ pub(crate) fn network_only(rules: &Rules) -> io::Result<Sandbox> {
 fn with_overlays(rules: &Rules, channels: &Path) -> io::Result<Sandbox> {
     let mut sandbox = network_only(rules)?;
     rules.protected.iter().try_for_each(|own| create_private_dir(own))?;
-    let overlays = Overlays::plan(rules, channels, &mut sandbox.basis)?;
-    sandbox.steps.0.push(Box::new(move || overlays.mount()));
+    let mut overlays = Overlays::plan(rules, channels, &mut sandbox.basis)?;
+    if landlock_abi() == ABI_WITHOUT_MOVES {
+        overlays.limit_writes(writable_places(rules, &mut sandbox.basis))?;
+        // With no Landlock domain, root could also reach the files and variables of other processes by tracing them.
+        let enter = move || overlays.mount().and_then(|()| drop_privileges(CapabilitySet::SYS_PTRACE));
+        sandbox.steps.in_child.push(Box::new(enter));
+        return Ok(sandbox);
+    }
+    sandbox.steps.in_child.push(Box::new(move || overlays.mount()));
     restrict(sandbox, rules, channels, None)
+}
+
+fn writable_places(rules: &Rules, basis: &mut Basis) -> Vec<PathBuf> {
+    rules.writable.iter().for_each(|root| basis.watch(root, Watch::Identity));
+    rules.writable.iter().cloned().chain(rules.shared_memory.then(|| "/dev/shm".into())).collect()
 }
 
 fn with_read_rules(rules: &Rules, channels: &Path) -> io::Result<Sandbox> {
@@ -69,7 +94,7 @@ fn all_but_hidden(rules: &Rules, basis: &mut Basis) -> Vec<PathBuf> {
         readable.extend(entries.filter(|path| rules.may_read(path)));
     }
     // Below a folder that cannot be listed, these would otherwise be missed.
-    readable.extend(rules.writable.iter().cloned());
+    readable.extend(rules.writable.iter().chain(&rules.ssh_settings).filter(|path| rules.may_read(path)).cloned());
     readable
 }
 
@@ -79,33 +104,43 @@ fn restrict(
     channels: &Path,
     readable: Option<Vec<PathBuf>>,
 ) -> io::Result<Sandbox> {
-    rules.writable.iter().for_each(|root| sandbox.basis.watch(root, Watch::Identity));
-    let ruleset = landlock_rules(rules, channels, readable).map_err(io::Error::other)?;
+    let (writable, abi) = (writable_places(rules, &mut sandbox.basis), landlock_abi());
+    sandbox.forbids_moves = abi == ABI_WITHOUT_MOVES;
+    let mut ruleset = Ruleset::default();
+    if abi >= ABI_WITH_SHARED_SCOPE {
+        sandbox.steps.launcher = Some(signal_scope::launch);
+    } else {
+        // A kernel that cannot limit signals passes this over.
+        ruleset = ruleset.scope(Scope::Signal).map_err(io::Error::other)?;
+    }
+    let ruleset = add_file_rules(ruleset, &writable, channels, readable).map_err(io::Error::other)?;
     let ruleset = ruleset.ok_or(io::ErrorKind::Unsupported)?;
-    sandbox.steps.0.push(Box::new(move || {
-        rustix::thread::set_no_new_privs(true)?;
+    sandbox.steps.in_child.push(Box::new(move || {
+        drop_privileges(CapabilitySet::empty())?;
         // SAFETY: the call takes a descriptor that this closure owns, and no pointer.
         match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) } {
-            0 => drop_inspection(),
+            0 => Ok(()),
             _ => Err(io::Error::last_os_error()),
         }
     }));
     Ok(sandbox)
 }
 
-/// Landlock hides the environments of processes outside, and so the withheld variables, except from these two of
-/// root's capabilities. Async-signal-safe.
-fn drop_inspection() -> io::Result<()> {
+/// Gives up for good `more`, and the two capabilities with which root could undo the mounts or read the withheld
+/// variables from a process outside. Async-signal-safe.
+fn drop_privileges(more: CapabilitySet) -> io::Result<()> {
+    rustix::thread::set_no_new_privs(true)?;
     let mut sets = capabilities(None)?;
     for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
-        set.remove(CapabilitySet::SYS_ADMIN | CapabilitySet::PERFMON);
+        set.remove(CapabilitySet::SYS_ADMIN | CapabilitySet::PERFMON | more);
     }
     Ok(set_capabilities(None, sets)?)
 }
 
 /// `None` on a kernel without Landlock. Paths that do not exist are passed over.
-fn landlock_rules(
-    rules: &Rules,
+fn add_file_rules(
+    ruleset: Ruleset,
+    writable: &[PathBuf],
     channels: &Path,
     readable: Option<Vec<PathBuf>>,
 ) -> Result<Option<OwnedFd>, landlock::RulesetError> {
@@ -114,11 +149,10 @@ fn landlock_rules(
     let devices = fs::read_dir("/dev").into_iter().flatten().flatten().filter(|entry| {
         entry.file_name().to_str().is_some_and(|name| DEVICES.contains(&name) || name.starts_with("nvidia"))
     });
-    let shared_memory = rules.shared_memory.then(|| PathBuf::from("/dev/shm"));
-    let ruleset = Ruleset::default()
+    let ruleset = ruleset
         .handle_access(write | read)?
         .create()?
-        .add_rules(path_beneath_rules(rules.writable.iter().chain(&shared_memory), write))?
+        .add_rules(path_beneath_rules(writable, write))?
         .add_rules(path_beneath_rules(devices.map(|entry| entry.path()).chain([channels.into()]), AccessFs::WriteFile))?
         .add_rules(path_beneath_rules(readable.into_iter().flatten(), AccessFs::ReadFile))?;
     Ok(ruleset.into())

@@ -5,7 +5,6 @@ use std::path::Path;
 #[cfg(not(target_os = "linux"))]
 use super::prepared::{Method, Sandbox};
 use super::rules::Rules;
-use crate::os::files::children;
 
 const OPEN: &str = "(version 1)\n(allow default)";
 const DEVICES: &str = r#"(allow file-write* (regex #"^/dev/(null|zero|u?random|tty.*|ptmx|fd/.*|dtracehelper)$"))"#;
@@ -35,9 +34,7 @@ fn profile(rules: &Rules, channels: &Path) -> String {
     lines.push(rule("allow file-write-data", channels));
     for hidden in &rules.hidden {
         lines.push(rule("deny file-read-data file-write*", hidden));
-        lines.extend(
-            children(hidden).filter(|file| Rules::is_public(file)).map(|file| rule("allow file-read-data", &file)),
-        );
+        lines.extend(rules.public_files(hidden).iter().map(|file| rule("allow file-read-data", file)));
     }
     lines.extend((!rules.network).then(|| OFFLINE.into()));
     lines.join("\n")

@@ -10,7 +10,11 @@ mod macos;
 #[cfg(target_os = "linux")]
 mod overlays;
 mod prepared;
+#[cfg(target_os = "linux")]
+mod read_only_root;
 mod rules;
+#[cfg(target_os = "linux")]
+mod signal_scope;
 
 pub(crate) use basis::Basis;
 #[cfg(target_os = "linux")]

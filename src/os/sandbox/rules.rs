@@ -1,8 +1,11 @@
 //! What a sandbox is to enforce. Every path here is absolute and free of links.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-#[derive(Debug, Default)]
+use crate::os::files::children;
+
+#[derive(Debug, Default, Clone)]
 pub(crate) struct Rules {
     /// The places that may be written, whether or not they exist yet.
     pub(crate) writable: Vec<PathBuf>,
@@ -10,6 +13,8 @@ pub(crate) struct Rules {
     pub(crate) protected: Vec<PathBuf>,
     /// Places that may be neither read nor written, apart from what [`Self::is_public`] lets through.
     pub(crate) hidden: Vec<PathBuf>,
+    /// The files that ssh's settings include. Here the last part of a path may be a link.
+    pub(crate) ssh_settings: Vec<PathBuf>,
     pub(crate) network: bool,
     /// Whether programs may share memory through files, as Python's multiprocessing does.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux keeps shared memory in a folder"))]
@@ -20,7 +25,7 @@ impl Rules {
     pub(crate) fn may_read(&self, path: &Path) -> bool {
         // There a process's variables can be read, the withheld ones among them.
         let is_environment = path.starts_with("/proc") && path.ends_with("environ") && !self.hidden.is_empty();
-        !is_environment && (!self.hidden.iter().any(|hidden| path.starts_with(hidden)) || Self::is_public(path))
+        !is_environment && (!self.hidden.iter().any(|hidden| path.starts_with(hidden)) || self.is_public(path))
     }
 
     pub(crate) fn may_write(&self, path: &Path) -> bool {
@@ -29,12 +34,17 @@ impl Rules {
     }
 
     /// Whether a file inside a hidden folder stays readable. ssh needs these, and its agent holds the keys.
-    pub(crate) fn is_public(file: &Path) -> bool {
+    pub(crate) fn is_public(&self, file: &Path) -> bool {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        file.parent().is_some_and(|folder| folder.ends_with(".ssh"))
-            && (name == "config"
-                || name == "allowed_signers"
-                || name.starts_with("known_hosts")
-                || name.ends_with(".pub"))
+        let has_public_name =
+            name == "config" || name == "allowed_signers" || name.starts_with("known_hosts") || name.ends_with(".pub");
+        has_public_name && file.parent().is_some_and(|folder| folder.ends_with(".ssh"))
+            || self.ssh_settings.iter().any(|included| included == file)
+    }
+
+    /// The files that stay readable in a hidden folder.
+    pub(super) fn public_files(&self, folder: &Path) -> BTreeSet<PathBuf> {
+        let included = self.ssh_settings.iter().filter(|file| *file != folder && file.starts_with(folder)).cloned();
+        children(folder).chain(included).filter(|file| self.is_public(file) && file.is_file()).collect()
     }
 }

@@ -1,11 +1,13 @@
 //! The built-in tools, one to a file. To add one, write its file and add a line to [`built_in`].
 
 mod bash;
+mod commands;
 mod edit;
 mod editor;
 mod escalate;
 mod glob;
 mod grep;
+mod jobs;
 mod read;
 mod skill;
 mod todo_write;
@@ -16,12 +18,14 @@ use std::sync::Arc;
 
 use super::supplies::Supplies;
 use super::tool::Tool;
-use bash::{Bash, Commands};
+use bash::Bash;
+use commands::Commands;
 use edit::Edit;
 use editor::Editor;
 use escalate::Escalate;
 use glob::Glob;
 use grep::Grep;
+use jobs::Jobs;
 use read::Read;
 use skill::Skill;
 use todo_write::TodoWrite;
@@ -40,6 +44,7 @@ pub(crate) fn built_in(supplies: &Supplies) -> Vec<Arc<dyn Tool>> {
         Arc::new(Edit(supplies.files())),
         Arc::new(Glob(supplies.files())),
         Arc::new(Grep { files: supplies.files(), captures: captures.clone() }),
+        Arc::new(Jobs { shell: shell.clone(), captures: captures.clone() }),
         Arc::new(TodoWrite),
         Arc::new(Web { service: Service::Search, client: client.clone(), workspace: workspace.clone() }),
         Arc::new(Web { service: Service::Fetch, client: client.clone(), workspace: workspace.clone() }),

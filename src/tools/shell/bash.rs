@@ -4,21 +4,24 @@
 //! reads `/dev/null` and writes to a FIFO of its own. Its status arrives on another FIFO, so a call never waits for
 //! the end of the output, which a background job may hold open. `setup.bash` is the other side.
 
+use std::collections::HashSet;
 use std::io;
-use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, Command};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, interval, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::channels::{Channels, quoted};
-use crate::os::fifo::{Fifo, Receiver, Sender, read_waiting};
-use crate::os::processes::{self, Pid, children, find_program, kill_tree, nudge};
+use super::spool::discard;
+use crate::os::fifo::{Fifo, READ_SIZE, Receiver, Sender, read_waiting};
+use crate::os::processes::{self, LIST_CHILDREN, Pid, children, nudge};
 use crate::os::sandbox::{Basis, Sandbox};
+use crate::os::stopping::{PRESS_EVERY, Stopping};
 use crate::os::supervisor::Supervised;
+use crate::workspace::Workspace;
 
 /// A command that keeps printing may run this many times as long as a silent one.
 pub(crate) const OVERTIME: u32 = 6;
@@ -42,6 +45,9 @@ const UNATTENDED: &[(&str, &str)] = &[
 /// These would make bash read a start-up file or change how it parses.
 const START_UP: &[&str] = &["BASH_ENV", "ENV", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT"];
 
+/// How long the agent's own commands may take.
+const PATIENCE: Duration = Duration::from_secs(5);
+
 const STATUS: &str = "status";
 const OUTPUT: &str = "output";
 
@@ -62,7 +68,7 @@ pub(in crate::tools) enum Ending {
 
 pub(super) struct Bash {
     process: Supervised,
-    pid: Pid,
+    pub(super) pid: Pid,
     control: ChildStdin,
     statuses: Lines<BufReader<Receiver>>,
     _status_writer: Sender,
@@ -70,6 +76,9 @@ pub(super) struct Bash {
     pub(super) basis: Basis,
     /// Whether it refused a trial write.
     pub(super) is_confined: bool,
+    pub(super) forbids_moves: bool,
+    /// `$!`, as the last status gave it.
+    newest_job: String,
     /// False once it has died or stopped answering.
     pub(super) is_usable: bool,
 }
@@ -77,18 +86,20 @@ pub(super) struct Bash {
 impl Bash {
     /// Starts bash in the workspace. `adjust` has the last word on its environment.
     pub(super) async fn start(
-        workspace: &Path,
+        workspace: &Workspace,
         channels: Channels,
         sandbox: Sandbox,
         adjust: impl FnOnce(&mut Command),
     ) -> io::Result<Self> {
-        if !workspace.is_dir() {
-            return Err(io::Error::other(format!("the working folder {} is gone", workspace.display())));
+        let folder = &workspace.folder;
+        if !folder.is_dir() {
+            return Err(io::Error::other(format!("the working folder {} is gone", folder.display())));
         }
-        let Sandbox { mut wrapper, steps, basis, trial } = sandbox;
-        wrapper.push(find_program("bash").ok_or_else(|| io::Error::other("bash is not on the PATH"))?.into());
+        let Sandbox { mut wrapper, steps, basis, trial, forbids_moves } = sandbox;
+        let missing = || io::Error::other("bash is not on the PATH, or only in a folder that commands can write");
+        wrapper.push(workspace.trusted_program("bash").ok_or_else(missing)?.into());
         let mut command = Command::new(&wrapper[0]);
-        command.args(&wrapper[1..]).args(["--noprofile", "--norc"]).current_dir(workspace);
+        command.args(&wrapper[1..]).args(["--noprofile", "--norc"]).current_dir(folder);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         command.envs(UNATTENDED.iter().copied());
         START_UP.iter().for_each(|name| _ = command.env_remove(name));
@@ -99,7 +110,7 @@ impl Bash {
         let mut control = process.child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let (trial, status) = (quoted(&trial.unwrap_or_else(|| channels.path("trial"))), channels.quoted(STATUS));
         let greeting = [&b"true >>"[..], &trial, b"; echo $? $$ >", &status, b"\n"].concat();
-        control.write_all(&[include_bytes!("setup.bash"), &greeting[..]].concat()).await?;
+        control.write_all(&[LIST_CHILDREN.as_bytes(), include_bytes!("setup.bash"), &greeting].concat()).await?;
 
         let mut statuses = BufReader::with_capacity(64, reader).lines();
         let greeted = tokio::select! {
@@ -112,6 +123,8 @@ impl Bash {
             pid: pid.ok_or_else(|| io::Error::other("bash ended as it started"))?,
             is_confined: trial_status != "0",
             is_usable: true,
+            newest_job: String::new(),
+            forbids_moves,
             _status_writer: writer,
             process,
             control,
@@ -121,16 +134,17 @@ impl Bash {
         })
     }
 
+    /// If the command started background jobs, this also returns the pipe to which they print. It must be read.
     pub(super) async fn run(
         &mut self,
         command: &[u8],
         patience: Duration,
         cancel: &CancellationToken,
         sink: Sink<'_>,
-    ) -> io::Result<Ending> {
+    ) -> io::Result<(Ending, Option<Receiver>)> {
         // Until the call has ended properly, the shell is in an unknown state.
         self.is_usable = false;
-        let earlier_jobs = self.jobs();
+        let (earlier_jobs, newest_before) = (self.jobs(), self.newest_job.clone());
         let Fifo { reader: mut output, writer } = Fifo::create(&self.channels.path(OUTPUT))?;
         self.channels.write_script(command)?;
         let [script, fifo, status] = [Channels::SCRIPT, OUTPUT, STATUS].map(|name| self.channels.quoted(name));
@@ -140,19 +154,35 @@ impl Bash {
         let _ = self.control.write_all(&line.concat()).await;
 
         let ending = self.follow(&mut output, patience, cancel, sink).await?;
-        // Only what is there now, since a background job may never stop writing.
-        sink(&read_waiting(&output)?);
         self.is_usable = match ending {
             Ending::Exited(_) => true,
             Ending::ShellDied(_) => false,
             Ending::Silent | Ending::Overtime | Ending::Interrupted => {
-                self.stop_command(&earlier_jobs, &mut output).await
+                self.stop_command(&earlier_jobs, &mut output, sink).await
             }
         };
+        // Only what is there now, since a background job may never stop writing.
+        sink(&read_waiting(&output)?);
         drop(writer);
-        // A background job must be able to go on printing, but not into a later result.
-        tokio::spawn(async move { tokio::io::copy(&mut output, &mut tokio::io::sink()).await });
-        Ok(ending)
+        if matches!(ending, Ending::Exited(_)) && self.newest_job != newest_before {
+            return Ok((ending, Some(output)));
+        }
+        discard(output);
+        Ok((ending, None))
+    }
+
+    /// Runs a command of the agent's own, and returns what it printed.
+    pub(super) async fn ask(&mut self, command: &[u8]) -> Option<Vec<u8>> {
+        let mut printed = Vec::new();
+        let ran = self.run(command, PATIENCE, &CancellationToken::new(), &mut |bytes| printed.extend(bytes)).await;
+        matches!(ran, Ok((Ending::Exited(_), _))).then_some(printed)
+    }
+
+    /// The exit code in a line that `__dsanchor_done` wrote.
+    fn read_status(&mut self, line: Option<String>) -> i32 {
+        let (code, newest_job) = line.as_deref().and_then(|line| line.split_once(' ')).unwrap_or_default();
+        newest_job.clone_into(&mut self.newest_job);
+        code.parse().unwrap_or(1)
     }
 
     async fn follow(
@@ -162,16 +192,14 @@ impl Bash {
         cancel: &CancellationToken,
         sink: Sink<'_>,
     ) -> io::Result<Ending> {
-        let mut buffer = Vec::with_capacity(1 << 16);
+        let mut buffer = Vec::with_capacity(READ_SIZE);
         let overtime = Instant::now() + patience * OVERTIME;
         let mut deadline = std::pin::pin!(sleep_until(Instant::now() + patience));
         let mut cancelled = std::pin::pin!(cancel.cancelled());
         loop {
             tokio::select! {
                 biased;
-                line = self.statuses.next_line() => {
-                    return Ok(Ending::Exited(line?.and_then(|code| code.parse().ok()).unwrap_or(1)));
-                }
+                line = self.statuses.next_line() => return Ok(Ending::Exited(self.read_status(line?))),
                 status = self.process.child.wait() => return Ok(Ending::ShellDied(status?)),
                 () = &mut cancelled => return Ok(Ending::Interrupted),
                 () = &mut deadline => {
@@ -187,29 +215,37 @@ impl Bash {
         }
     }
 
-    /// Kills the running command and spares `earlier_jobs`. Says whether the shell came back within a second.
-    async fn stop_command(&mut self, earlier_jobs: &[Pid], output: &mut Receiver) -> bool {
+    /// Ends the running command and spares `earlier_jobs`. Says whether the shell came back in time.
+    async fn stop_command(&mut self, earlier_jobs: &[Pid], output: &mut Receiver, sink: Sink<'_>) -> bool {
         nudge(self.pid);
-        let mut killed = Vec::new();
-        let mut kill_new = |jobs: Vec<Pid>| {
-            killed.extend(jobs.into_iter().filter(|job| !earlier_jobs.contains(job) && kill_tree(*job)));
-        };
-        let mut discarded = tokio::io::sink();
-        for _ in 0..20 {
-            kill_new(self.jobs());
+        let (mut stopping, mut stopped, mut is_back) = (Stopping::command(), HashSet::new(), false);
+        let (mut ticks, mut buffer) = (interval(PRESS_EVERY), Vec::with_capacity(READ_SIZE));
+        while !stopping.is_overdue() {
             tokio::select! {
-                _ = self.statuses.next_line() => {
-                    kill_new(self.jobs());
-                    // Unless they are waited for now, bash reports their deaths in the next command's output.
-                    let waits: String = killed.iter().map(|job| format!("\\wait {job} || \\:\n")).collect();
-                    return self.control.write_all(waits.as_bytes()).await.is_ok();
-                }
+                biased;
                 _ = self.process.child.wait() => return false,
-                // A builtin that is blocked on a full FIFO would never reach the trap.
-                _ = timeout(Duration::from_millis(50), tokio::io::copy(output, &mut discarded)) => {}
+                _ = ticks.tick() => {
+                    let new: Vec<Pid> = self.jobs().into_iter().filter(|job| !earlier_jobs.contains(job)).collect();
+                    let is_any_left = stopping.press(&new);
+                    stopped.extend(new);
+                    if is_back && !is_any_left {
+                        // Unless they are waited for now, bash reports their deaths in the next command's output.
+                        let waits: String = stopped.iter().map(|job| format!("\\wait {job} || \\:\n")).collect();
+                        return self.control.write_all(waits.as_bytes()).await.is_ok();
+                    }
+                }
+                line = self.statuses.next_line(), if !is_back => {
+                    self.read_status(line.ok().flatten());
+                    is_back = true;
+                }
+                // A test runner prints its summary now, and a builtin blocked on a full FIFO would never reach the trap.
+                _ = output.read_buf(&mut buffer) => {
+                    sink(&buffer);
+                    buffer.clear();
+                }
             }
         }
-        false
+        is_back
     }
 
     /// The shell's children, and the daemons that the supervisor has adopted.

@@ -1,9 +1,20 @@
 //! The shell that commands run in.
 
+mod approvals;
 mod bash;
 mod channels;
+mod git_status;
+mod hints;
+mod job_table;
+mod jobs;
+mod launch;
 mod persistent;
+mod prefixes;
+mod spool;
 
 pub(super) use bash::Ending;
 pub(crate) use bash::OVERTIME;
-pub(super) use persistent::{Ran, Shell};
+pub(super) use hints::{sandbox_hint, setup_hint};
+pub(super) use jobs::{Job, JobState};
+pub(super) use persistent::{Consent, Ran, Shell};
+pub(super) use prefixes::denied_by;

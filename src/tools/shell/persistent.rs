@@ -9,19 +9,23 @@ use tokio::process::Command;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::approvals::Approvals;
 use super::bash::{Bash, Ending, Sink};
 use super::channels::Channels;
+use super::git_status;
+use super::job_table::JobTable;
+use super::jobs::Job;
+use super::launch::start;
+use super::spool::discard;
 use crate::config::Permissions;
-use crate::os::processes::find_program;
-use crate::os::sandbox::{METHODS, Sandbox, network_only};
+use crate::os::fifo::Receiver;
+use crate::os::sandbox::Sandbox;
 use crate::workspace::{Recipient, Workspace};
-
-/// How long the agent's own commands may take.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Shell {
     workspace: Arc<Workspace>,
     state: Mutex<State>,
+    jobs: JobTable,
     /// Whether the user allowed, for the session, commands that no sandbox confines.
     pub(in crate::tools) may_run_unconfined: Arc<AtomicBool>,
 }
@@ -48,17 +52,33 @@ pub(in crate::tools) struct Ran {
     pub(in crate::tools) was_reset: bool,
     /// The file that the command was sourced from, which bash names in its error messages.
     pub(in crate::tools) script: String,
+    /// Whether its sandbox refuses to move files from one folder to another.
+    pub(in crate::tools) forbids_moves: bool,
+}
+
+/// Why a command may leave the sandbox.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::tools) enum Consent {
+    /// The user has seen this very command.
+    Asked,
+    /// A lasting approval covers it.
+    Standing,
 }
 
 impl Shell {
     pub(in crate::tools) fn new(workspace: Arc<Workspace>) -> Arc<Self> {
-        Arc::new(Self { workspace, state: Mutex::default(), may_run_unconfined: Arc::default() })
+        Arc::new(Self {
+            workspace,
+            state: Mutex::default(),
+            jobs: JobTable::default(),
+            may_run_unconfined: Arc::default(),
+        })
     }
 
     /// Another shell, under the same answers from the user.
     pub(in crate::tools) fn sibling(&self) -> Arc<Self> {
         let (workspace, may_run_unconfined) = (self.workspace.clone(), self.may_run_unconfined.clone());
-        Arc::new(Self { workspace, state: Mutex::default(), may_run_unconfined })
+        Arc::new(Self { workspace, state: Mutex::default(), jobs: JobTable::default(), may_run_unconfined })
     }
 
     /// Whether a sandbox confines commands, as proved by a trial write. Starts bash if need be.
@@ -81,35 +101,68 @@ impl Shell {
             .policy()
             .create_caches(|program| command.split(|c: char| !c.is_alphanumeric()).any(|word| word == program));
         let mut state = self.state.lock().await;
-        let ran = run_in(state.ready(&self.workspace).await?, &self.workspace, command, cancel, sink).await;
+        let bash = state.ready(&self.workspace).await?;
+        let mut ran = run_in(bash, &self.workspace, command, cancel, sink).await;
+        if let Some(output) = ran.as_mut().ok().and_then(|(_, later_output)| later_output.take()) {
+            self.jobs.add_new(bash, output, &self.workspace.secrets).await;
+        }
         if let Some((broken, _)) = state.current.take_if(|(bash, _)| !bash.is_usable) {
             broken.stop().await;
         }
-        ran
+        Ok(ran?.0)
     }
 
     /// Runs one command in a bash of its own, with no sandbox and the user's whole environment less the API key.
     pub(in crate::tools) async fn run_unconfined(
         &self,
         command: &str,
+        consent: Consent,
         cancel: &CancellationToken,
         sink: Sink<'_>,
     ) -> Result<Ran, String> {
         let workspace = &self.workspace;
-        let withhold = |bash: &mut Command| workspace.secrets.withhold_from(bash, Recipient::Escalated);
-        let starting = async {
-            Bash::start(&workspace.folder, Channels::create(&workspace.paths)?, Sandbox::default(), withhold).await
+        let adjust = |bash: &mut Command| {
+            workspace.secrets.withhold_from(bash, Recipient::Escalated);
+            // An approval of `git push` is none of a `git` that a command has put in `.venv/bin`.
+            bash.envs((consent == Consent::Standing).then(|| ("PATH", workspace.trusted_path())));
         };
+        let starting =
+            async { Bash::start(workspace, Channels::create(&workspace.paths)?, Sandbox::default(), adjust).await };
         let mut bash = starting.await.map_err(cannot_start)?;
         let ran = run_in(&mut bash, &self.workspace, command, cancel, sink).await;
         self.state.lock().await.retire(bash).await;
-        ran.map(|ran| Ran { was_reset: false, ..ran })
+        let (ran, later_output) = ran?;
+        later_output.into_iter().for_each(discard);
+        Ok(Ran { was_reset: false, ..ran })
+    }
+
+    /// Every job, as it is now. The oldest is first.
+    pub(crate) async fn jobs(&self) -> Vec<Job> {
+        for ended in self.jobs.newly_ended() {
+            let State { current, retired } = &mut *self.state.lock().await;
+            let mut shells = current.iter_mut().map(|(bash, _)| bash).chain(retired);
+            self.jobs.conclude(&ended, shells.find(|bash| bash.pid == ended.shell && bash.is_usable)).await;
+        }
+        self.jobs.all()
+    }
+
+    /// Of the ended jobs that `is_meant` accepts, those that the model has not heard of. The caller must tell it.
+    pub(crate) fn take_ended_jobs(&self, is_meant: impl Fn(&Job) -> bool) -> Vec<Job> {
+        self.jobs.tell(is_meant)
+    }
+
+    pub(crate) fn approvals(&self) -> Approvals {
+        Approvals::of(&self.workspace)
+    }
+
+    /// Whether git sees changes in the work tree, if that can be told safely.
+    pub(crate) async fn is_tree_dirty(&self) -> Option<bool> {
+        git_status::is_dirty(&self.workspace).await
     }
 
     /// The shell's current folder.
     pub(in crate::tools) async fn folder(&self) -> Option<String> {
-        let printed =
-            ask(&mut self.state.lock().await.current.as_mut()?.0, b"{ \\builtin pwd -P; } 2>/dev/null").await?;
+        let printed = self.state.lock().await.current.as_mut()?.0.ask(b"{ \\builtin pwd -P; } 2>/dev/null").await?;
         Some(String::from_utf8(printed).ok()?.strip_suffix('\n')?.to_owned())
     }
 
@@ -153,8 +206,8 @@ impl State {
     }
 
     async fn hand_over(&mut self, mut old: Bash, mut new: Bash) -> Bash {
-        if let Some(state) = ask(&mut old, b"{ \\__dsanchor_state; } 2>/dev/null").await {
-            ask(&mut new, &state).await;
+        if let Some(state) = old.ask(b"{ \\__dsanchor_state; } 2>/dev/null").await {
+            new.ask(&state).await;
         }
         self.retire(old).await;
         new
@@ -164,32 +217,6 @@ impl State {
         self.retired.retain(|bash| !bash.jobs().is_empty());
         if bash.jobs().is_empty() { bash.stop().await } else { self.retired.push(bash) }
     }
-}
-
-/// Tries each kind of sandbox in turn.
-///
-/// If none holds, only `shell.network` is enforced, and the caller decides what may run.
-async fn start(workspace: &Workspace) -> io::Result<Bash> {
-    let policy = workspace.policy();
-    policy.create_caches(|program| find_program(program).is_some());
-    let adjust = |bash: &mut Command| {
-        workspace.secrets.withhold_from(bash, Recipient::Command);
-        bash.envs(policy.private_temp.iter().map(|temp| ("TMPDIR", temp.path())));
-    };
-    for method in METHODS.iter().filter(|_| policy.permissions != Permissions::Full) {
-        let channels = Channels::create(&workspace.paths)?;
-        if let Ok(sandbox) = method(&policy.rules, channels.folder())
-            && let Ok(bash) = Bash::start(&workspace.folder, channels, sandbox, adjust).await
-            && bash.is_confined
-        {
-            return Ok(bash);
-        }
-    }
-    let mut bash =
-        Bash::start(&workspace.folder, Channels::create(&workspace.paths)?, network_only(&policy.rules)?, adjust)
-            .await?;
-    bash.is_confined = false;
-    Ok(bash)
 }
 
 fn cannot_start(error: io::Error) -> String {
@@ -202,19 +229,10 @@ async fn run_in(
     command: &str,
     cancel: &CancellationToken,
     sink: Sink<'_>,
-) -> Result<Ran, String> {
+) -> Result<(Ran, Option<Receiver>), String> {
     let patience = Duration::from_secs(workspace.settings().shell.timeout_secs.into());
-    let ending = bash.run(command.as_bytes(), patience, cancel, sink).await;
-    Ok(Ran {
-        ending: ending.map_err(|error| format!("the shell failed and was reset: {error}"))?,
-        was_reset: !bash.is_usable,
-        script: bash.channels.path(Channels::SCRIPT).to_string_lossy().into_owned(),
-    })
-}
-
-/// Runs a command of the agent's own, and returns what it printed.
-async fn ask(bash: &mut Bash, command: &[u8]) -> Option<Vec<u8>> {
-    let mut printed = Vec::new();
-    let ending = bash.run(command, PATIENCE, &CancellationToken::new(), &mut |bytes| printed.extend(bytes)).await;
-    matches!(ending, Ok(Ending::Exited(_))).then_some(printed)
+    let running = bash.run(command.as_bytes(), patience, cancel, sink);
+    let (ending, later_output) = running.await.map_err(|error| format!("the shell failed and was reset: {error}"))?;
+    let script = bash.channels.path(Channels::SCRIPT).to_string_lossy().into_owned();
+    Ok((Ran { ending, was_reset: !bash.is_usable, script, forbids_moves: bash.forbids_moves }, later_output))
 }

@@ -13,13 +13,13 @@ __dsanchor_unwind() {
   shopt -u extdebug
 }
 
-# Ends a call by writing its status, $1, to the FIFO $2.
+# Ends a call by writing its status, $1, to the FIFO $2. The newest job's process id shows whether it started any.
 __dsanchor_done() {
   [[ -z ${__dsanchor_errexit-} ]] || set -e
   __dsanchor_errexit=
   # A command that closed bash's saved copy of stdin has cut it off from the agent. Ending now loses no later command.
   [[ -p /dev/stdin ]] || exit "$1"
-  builtin echo "$1" >|"$2" || exit
+  builtin echo "$1 ${!:-}" >|"$2" || exit
 }
 
 # Runs a command on the name of each variable that can move to another shell.
@@ -45,6 +45,37 @@ __dsanchor_state() {
   set +o; shopt -p; declare -f; alias -p; umask -p; trap -p
   trap - EXIT
 }
+
+# Prints the ids of the descendants of process $1.
+__dsanchor_descendants() {
+  local child
+  for child in $(__dsanchor_children "$1"); do
+    builtin echo "$child"
+    __dsanchor_descendants "$child"
+  done
+}
+
+# Prints the ids of the descendants of the job that `jobs -l` describes as $1.
+__dsanchor_below_job() {
+  local child
+  for child in $(__dsanchor_children $$); do
+    case $1 in *" $child "*) __dsanchor_descendants "$child" ;; esac
+  done
+}
+
+# Without a terminal, jobs have no process groups, so the builtin alone would leave the children of `%1` running.
+kill() {
+  local IFS=$' \t\n' word signal= below=
+  case ${1-} in -s | -n) signal="$1 ${2-}" ;; -*) signal=$1 ;; esac
+  for word in "$@"; do
+    case $word in %*) { below="$below $(__dsanchor_below_job "$(builtin jobs -l "$word")")"; } 2>/dev/null || : ;; esac
+  done
+  builtin kill "$@" || return
+  [[ $below != *[0-9]* ]] || builtin kill $signal $below 2>/dev/null || :
+}
+
+# When SIGINT ends a command substitution, bash sends that signal to itself too.
+trap '{ :; } 2>/dev/null' INT
 
 # Under `set -e`, a command that merely ends in a false `a && b` must not end the shell.
 trap '{ [[ ${#BASH_SOURCE[@]} -gt 0 ]] || __dsanchor_survive; } 2>/dev/null' ERR

@@ -61,7 +61,7 @@ impl Call {
             None if status == CallStatus::Held => {
                 Line::of(DIM, "Held until the model has read the project's rules.").wrap(inner)
             }
-            None if self.is_command() || text.lines().count() <= 1 => excerpt(text),
+            None if self.is_command() || self.name == "jobs" || text.lines().count() <= 1 => excerpt(text),
             None => vec![Line::of(DIM, count(text.lines().count(), "line"))],
         };
         let mark = match status {

@@ -120,7 +120,12 @@ impl Drop for Asking<'_> {
 
 async fn ask(console: &Console, question: Question) -> Answer {
     let (context, subject, text) = match &question {
-        Question::Escalate { command, reason } => (
+        Question::AllowFolder { folder, file } => (
+            format!("The model wants to write {}, outside the writable folders. It is in:", file.display()),
+            folder.display().to_string(),
+            "Allow that folder for this session?",
+        ),
+        Question::Escalate { command, reason, .. } => (
             format!("The model asks to leave the sandbox: {}", brief(reason, 400)),
             command.clone(),
             "Run it once outside the sandbox?",
@@ -137,6 +142,12 @@ async fn ask(console: &Console, question: Question) -> Answer {
     let mut rows = marked(Line::of(WARN.bold(), "? "), WARN, &context);
     let gutter = Line::of(DIM, "  │ ");
     rows.extend(subject.split('\n').flat_map(|line| Line::of(PLAIN, visible(line)).hang(&gutter, width())));
+    if let Question::Escalate { lasting, .. } = &question
+        && !lasting.is_empty()
+    {
+        let offer = format!("Answer a to always allow in this project: {}", lasting.join(", "));
+        rows.extend(Line::of(DIM, visible(&offer)).hang(&Line::blank(2), width()));
+    }
     if rows.len() > tty::size().height / 2 {
         rows.push(Line::of(WARN, format!("  ({} in all: scroll up to read them)", count(rows.len(), "row"))));
     }
@@ -149,7 +160,7 @@ async fn ask(console: &Console, question: Question) -> Answer {
     let typed = typed.await.unwrap_or_default();
     match (typed.trim().to_lowercase().as_str(), question) {
         ("y" | "yes", _) => Answer::Once,
-        ("a" | "all" | "always", Question::Unsandboxed { .. }) => Answer::Always,
+        ("a" | "all" | "always", Question::Unsandboxed { .. } | Question::Escalate { .. }) => Answer::Always,
         ("" | "n" | "no", _) => Answer::No,
         // Anything else refuses, and goes to the model as a message: it probably says what to do instead.
         _ => {

@@ -41,7 +41,7 @@ const COMMANDS: &[Command] = &[
     command!("/help", "", "List the commands and keys", help),
     command!("/model", "[NAME]", "Change the model", settings::model),
     command!("/effort", "[off|low|high|max]", "Change how hard it thinks", settings::effort),
-    command!("/permissions", "[read-only|workspace|full]", "Change what it may write", settings::permissions),
+    command!("/permissions", "[read-only|workspace|full|forget]", "Change what it may write, or forget approvals", settings::permissions),
     command!("/allow", "DIR", "Let it write to one more folder", settings::allow),
     command!("/new", "", "Start a new session", session::new),
     command!("/resume", "[ID]", "Go on with an earlier session", session::resume),
@@ -55,12 +55,13 @@ const COMMANDS: &[Command] = &[
     command!("/anchor", "[promote|on|off]", "Show or change the anchor's phase", settings::anchor),
     command!("/dsh-anchor", "[promote|on|off]", "The same as /anchor", settings::anchor),
     command!("/rtk", "[show|verify|stats|clear-stats|reset|set KEY VALUE|help]", "Compression and rtk", rtk::run),
+    command!("/jobs", "", "List the background jobs", jobs),
     command!("/mcp", "", "List the MCP servers", mcp),
     command!("/exit", "", "Leave", exit),
 ];
 
 /// The commands that change nothing.
-const REPORTS: &[&str] = &["/help", "/diff", "/cost", "/mcp"];
+const REPORTS: &[&str] = &["/help", "/diff", "/cost", "/jobs", "/mcp"];
 
 const KEYS: &[(&str, &str)] = &[
     ("Enter", "Send; during work, after the current step"),
@@ -117,6 +118,13 @@ async fn help(repl: &mut Repl, _: &str) -> Done {
         |usage: &Usage| format!("{} {}", usage.name, if usage.arguments.len() > 18 { "…" } else { usage.arguments });
     repl.list(known.iter().map(|usage| (form(usage), &usage.about)));
     repl.list(KEYS.iter().copied());
+    Ok(())
+}
+
+async fn jobs(repl: &mut Repl, _: &str) -> Done {
+    let lines: Vec<String> = repl.agent.supplies.shell.jobs().await.iter().map(ToString::to_string).collect();
+    let text = if lines.is_empty() { "No background jobs.".into() } else { lines.join("\n") };
+    repl.say(&repl.agent.supplies.workspace.secrets.redact(&text));
     Ok(())
 }
 

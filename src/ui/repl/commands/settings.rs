@@ -5,6 +5,7 @@ use std::path::Path;
 use super::error::{CommandError, Done};
 use crate::config::{Effort, Permissions};
 use crate::session::{Phase, Switch};
+use crate::ui::failure::Failure;
 use crate::ui::repl::conversation::Repl;
 
 const MODELS: &[&str] = &["deepseek-v4-pro", "deepseek-flash"];
@@ -21,6 +22,19 @@ pub async fn effort(repl: &mut Repl, level: &str) -> Done {
 }
 
 pub async fn permissions(repl: &mut Repl, level: &str) -> Done {
+    let approvals = repl.agent.supplies.shell.approvals();
+    if level == "forget" {
+        approvals.forget().map_err(|error| Failure::failed(format!("the approvals could not be removed: {error}")))?;
+        repl.say("This project's stored approvals are forgotten.");
+        return Ok(());
+    }
+    if level.is_empty() {
+        let (stored, shell) =
+            (approvals.stored().iter().map(ToString::to_string).collect(), repl.agent.settings().shell);
+        let rules: [(_, Vec<String>); 3] =
+            [("approved here", stored), ("shell.allow", shell.allow), ("shell.deny", shell.deny)];
+        repl.list(rules.iter().flat_map(|(source, rules)| rules.iter().map(move |rule| (source, rule))));
+    }
     choose(repl, "permissions", Permissions::WORDS, level)
 }
 

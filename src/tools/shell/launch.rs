@@ -1,0 +1,46 @@
+//! Starts a bash in the best sandbox that works here.
+
+use std::io;
+
+use tokio::process::Command;
+
+use super::bash::Bash;
+use super::channels::Channels;
+use crate::config::Permissions;
+use crate::os::processes::find_program;
+use crate::os::sandbox::{METHODS, Rules, network_only};
+use crate::workspace::{Recipient, Workspace};
+
+/// A bash under the policy. If no sandbox holds, only `shell.network` is enforced, and the caller decides what may run.
+pub(super) async fn start(workspace: &Workspace) -> io::Result<Bash> {
+    let policy = workspace.policy();
+    policy.create_caches(|program| find_program(program).is_some());
+    if policy.permissions != Permissions::Full
+        && let Some(bash) = start_confined(workspace, &policy.rules).await?
+    {
+        return Ok(bash);
+    }
+    let (channels, sandbox) = (Channels::create(&workspace.paths)?, network_only(&policy.rules)?);
+    let mut bash = Bash::start(workspace, channels, sandbox, |bash| set_variables(workspace, bash)).await?;
+    bash.is_confined = false;
+    Ok(bash)
+}
+
+/// Tries each kind of sandbox in turn.
+pub(super) async fn start_confined(workspace: &Workspace, rules: &Rules) -> io::Result<Option<Bash>> {
+    for method in METHODS {
+        let channels = Channels::create(&workspace.paths)?;
+        if let Ok(sandbox) = method(rules, channels.folder())
+            && let Ok(bash) = Bash::start(workspace, channels, sandbox, |bash| set_variables(workspace, bash)).await
+            && bash.is_confined
+        {
+            return Ok(Some(bash));
+        }
+    }
+    Ok(None)
+}
+
+fn set_variables(workspace: &Workspace, bash: &mut Command) {
+    workspace.secrets.withhold_from(bash, Recipient::Command);
+    bash.envs(workspace.policy().private_temp.iter().map(|temp| ("TMPDIR", temp.path())));
+}

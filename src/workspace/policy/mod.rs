@@ -1,0 +1,134 @@
+//! What may be read and written. The kernel applies this to commands, and file tools apply it to the resolved path.
+
+mod caches;
+mod key_stores;
+mod places;
+mod ssh;
+
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::project::Project;
+use crate::config::{Paths, Permissions, Settings};
+use crate::os::files::{children, private_temp_dir};
+use crate::os::sandbox::Rules;
+use caches::Cache;
+use key_stores::KEY_STORES;
+use places::{folder_in, resolved};
+
+/// One policy for the three levels of `permissions`.
+#[derive(Debug)]
+pub(crate) struct Policy {
+    pub(crate) permissions: Permissions,
+    pub(crate) rules: Rules,
+    /// The writable places that the user and the model are told of. The caches are the others.
+    pub(crate) roots: Vec<PathBuf>,
+    caches: Vec<Cache>,
+    /// What `workspace` lets commands write. At any level, an earlier command may have left a program there.
+    untrusted: Vec<PathBuf>,
+    home: PathBuf,
+    /// The one place that `read-only` may write.
+    pub(crate) private_temp: Option<TempDir>,
+}
+
+impl Policy {
+    pub(super) fn new(settings: &Settings, paths: &Paths, workspace: &Path) -> Self {
+        let home = resolved(&paths.home);
+        let (roots, caches) = (workspace_roots(settings, paths, workspace), Cache::all(&home));
+        let mut policy = Self {
+            permissions: settings.permissions,
+            rules: Rules { network: settings.shell.network, ..Rules::default() },
+            untrusted: roots.iter().chain(caches.iter().map(|cache| &cache.path)).cloned().collect(),
+            roots: Vec::new(),
+            caches: Vec::new(),
+            private_temp: None,
+            home,
+        };
+        let rules = &mut policy.rules;
+        match settings.permissions {
+            Permissions::Full => return policy,
+            Permissions::ReadOnly => {
+                policy.private_temp = private_temp_dir("dsanchor-").ok();
+                policy.roots.extend(policy.private_temp.iter().map(|temp| resolved(temp.path())));
+                rules.writable.clone_from(&policy.roots);
+            }
+            Permissions::Workspace => {
+                (policy.roots, policy.caches, rules.shared_memory) = (roots, caches, true);
+                rules.writable.clone_from(&policy.untrusted);
+            }
+        }
+        rules.ssh_settings = ssh::included_files(paths);
+        // A key may be a link into another folder, such as a repository of dotfiles.
+        let keys = children(&policy.home.join(".ssh"));
+        let linked_keys = keys.filter(|key| key.is_symlink() && key.is_file() && !rules.is_public(key));
+        let stores = key_stores::all(&policy.home).into_iter().chain(linked_keys);
+        rules.hidden = stores.chain([paths.credentials(), paths.mcp_file()]).map(resolved).collect();
+        rules.hidden.sort();
+        rules.hidden.dedup();
+        // dsanchor's own folders may lie inside a writable one, and a command must not change its own permissions.
+        let is_exposed = |own: &PathBuf| rules.writable.iter().any(|root| own.starts_with(root));
+        let own = [&paths.config, &paths.state].map(resolved).into_iter();
+        rules.protected = own.filter(|own| is_exposed(own) && !workspace.starts_with(own)).collect();
+        rules.protected.dedup();
+        policy
+    }
+
+    /// Creates the caches of the programs that `is_needed` accepts. The others would only litter the home folder.
+    pub(crate) fn create_caches(&self, is_needed: impl Fn(&str) -> bool) {
+        for cache in self.caches.iter().filter(|cache| cache.programs.iter().any(|program| is_needed(program))) {
+            // If this fails, the program could not have made its cache either.
+            let _ = cache.create();
+        }
+    }
+
+    /// Whether no command in the sandbox can have changed what an absolute path holds, or where it leads.
+    pub(super) fn is_trusted(&self, path: &Path) -> bool {
+        !path.ancestors().map(resolved).any(|place| self.untrusted.iter().any(|root| place.starts_with(root)))
+    }
+
+    /// Whether a resolved path may be written.
+    pub(crate) fn may_write(&self, path: &Path) -> bool {
+        self.permissions == Permissions::Full || self.rules.may_write(path)
+    }
+
+    /// Whether a command's text names something hidden. This is only for when no kernel can tell.
+    pub(crate) fn mentions_hidden(&self, command: &str) -> bool {
+        !self.rules.hidden.is_empty() && (key_stores::is_named_in(command) || command.contains("environ"))
+    }
+
+    /// A path in `text` that exists but is hidden. A relative one may start from `folder` or from the home folder.
+    pub(crate) fn hidden_path_in(&self, text: &str, folder: &Path) -> Option<PathBuf> {
+        let text = key_stores::is_named_in(text).then(|| text.replace('"', ""))?;
+        let words = text.split(|c: char| c.is_whitespace() || "'`;:,=<>()|&".contains(c));
+        words.filter(|word| key_stores::is_named_in(word)).find_map(|word| {
+            let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
+            let before_glob = Path::new(in_home.unwrap_or(word)).iter();
+            let path: PathBuf = before_glob.take_while(|part| !part.to_string_lossy().contains(['*', '?'])).collect();
+            let bases = in_home.is_none().then_some(folder).into_iter().chain([self.home.as_path()]);
+            let found = bases.map(|base| resolved(base.join(&path))).find(|path| path.exists())?;
+            (!self.rules.may_read(&found)).then_some(found)
+        })
+    }
+
+    /// The store that a program takes its keys from, if that exists but is hidden.
+    pub(crate) fn hidden_store_of(&self, program: &str) -> Option<PathBuf> {
+        let (store, _) = KEY_STORES.iter().find(|(_, programs)| programs.contains(&program))?;
+        Some(resolved(self.home.join(store))).filter(|store| store.exists() && !self.rules.may_read(store))
+    }
+}
+
+/// What `workspace` lets be written, apart from the caches.
+fn workspace_roots(settings: &Settings, paths: &Paths, workspace: &Path) -> Vec<PathBuf> {
+    let home = resolved(&paths.home);
+    let project = Project::around(workspace, &home);
+    let environment = folder_in("VIRTUAL_ENV").filter(|folder| folder.join("pyvenv.cfg").is_file());
+    let beside =
+        [project.git_dir, environment].map(|folder| folder.filter(|folder| !folder.starts_with(&project.root)));
+    let usual = [Some(project.root)].into_iter().chain(beside).chain([Some("/tmp".into()), folder_in("TMPDIR")]);
+    let usual = usual.flatten().map(resolved).filter(|root| !home.starts_with(root) || *root == resolved("/tmp"));
+    let asked_for = settings.shell.writable.iter().map(|folder| paths.expand_home(Path::new(folder)));
+    let mut roots: Vec<PathBuf> = usual.chain(asked_for.map(|folder| resolved(workspace.join(folder)))).collect();
+    roots.dedup();
+    roots
+}
