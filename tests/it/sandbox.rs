@@ -53,7 +53,7 @@ fn signals_reach_the_jobs_of_a_replaced_shell_and_nothing_outside() {
     ];
     let [_, own, other] = World::new().results(calls, &[]);
     bystander.kill().and_then(|()| bystander.wait()).unwrap();
-    assert_eq!((own == "ended", other == "refused"), (abi != 6, abi >= 6), "{own} {other}");
+    assert_eq!((own == "ended", other == "refused"), (true, abi >= 6), "{own} {other}");
 }
 
 #[test]

@@ -202,7 +202,7 @@ fn a_timeout_asks_twice_before_it_kills_and_keeps_the_shell() {
 #[test]
 fn a_missing_shell_function_comes_with_the_line_that_defines_it() {
     let world = World::new();
-    let script = world.write("../tools/node/nvm.sh", "");
+    let script = world.write(world.home.join("tools/node/nvm.sh"), "");
     world.write("../.bashrc", r#"export NVM_DIR="$HOME/tools/node""#);
     world.program("conda", "echo \"Run 'conda init' first\"; exit 1");
     let [nvm, conda, other] = world.results(["nvm use 20; true", "conda activate app", "nvmx"].map(bash), &[]);

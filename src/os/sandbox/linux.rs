@@ -5,13 +5,14 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use landlock::{ABI, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules};
+use landlock::{ABI, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
 use super::basis::{Basis, Watch};
+use super::namespace::Namespace;
 use super::overlays::Overlays;
 use super::prepared::{Method, Sandbox};
 use super::rules::Rules;
@@ -26,8 +27,8 @@ const DEVICES: &[&str] = &["null", "zero", "full", "random", "urandom", "tty", "
 
 /// The version of Landlock that refuses every rename and link across folders. Ubuntu 22.04's kernel has it.
 const ABI_WITHOUT_MOVES: i64 = 1;
-/// The first version in which a domain that limits only signals is sure to leave such renames alone.
-const ABI_WITH_SHARED_SCOPE: i64 = 7;
+/// The first version that can limit signals.
+const ABI_WITH_SIGNALS: i64 = 6;
 
 /// Negative on a kernel without Landlock.
 fn landlock_abi() -> i64 {
@@ -50,18 +51,25 @@ pub(crate) fn network_only(rules: &Rules) -> io::Result<Sandbox> {
 }
 
 fn with_overlays(rules: &Rules, channels: &Path) -> io::Result<Sandbox> {
-    let mut sandbox = network_only(rules)?;
     rules.protected.iter().try_for_each(|own| create_private_dir(own))?;
-    let mut overlays = Overlays::plan(rules, channels, &mut sandbox.basis)?;
     if landlock_abi() == ABI_WITHOUT_MOVES {
-        overlays.limit_writes(writable_places(rules, &mut sandbox.basis))?;
-        // With no Landlock domain, root could also reach the files and variables of other processes by tracing them.
-        let enter = move || overlays.mount().and_then(|()| drop_privileges(CapabilitySet::SYS_PTRACE));
-        sandbox.steps.in_child.push(Box::new(enter));
-        return Ok(sandbox);
+        return with_mounts_alone(rules, channels);
     }
-    sandbox.steps.in_child.push(Box::new(move || overlays.mount()));
+    let mut sandbox = network_only(rules)?;
+    let namespace = Namespace::with(&Overlays::plan(rules, channels, &mut sandbox.basis)?)?;
+    sandbox.steps.in_child.push(Box::new(move || namespace.enter()));
     restrict(sandbox, rules, channels, None)
+}
+
+fn with_mounts_alone(rules: &Rules, channels: &Path) -> io::Result<Sandbox> {
+    let mut sandbox = network_only(rules)?;
+    let mut overlays = Overlays::plan(rules, channels, &mut sandbox.basis)?;
+    overlays.limit_writes(writable_places(rules, &mut sandbox.basis))?;
+    let namespace = Namespace::with(&overlays)?;
+    // With no Landlock domain, root could also reach the files and variables of other processes by tracing them.
+    let enter = move || namespace.enter().and_then(|()| drop_privileges(CapabilitySet::SYS_PTRACE));
+    sandbox.steps.in_child.push(Box::new(enter));
+    Ok(sandbox)
 }
 
 fn writable_places(rules: &Rules, basis: &mut Basis) -> Vec<PathBuf> {
@@ -106,14 +114,10 @@ fn restrict(
 ) -> io::Result<Sandbox> {
     let (writable, abi) = (writable_places(rules, &mut sandbox.basis), landlock_abi());
     sandbox.forbids_moves = abi == ABI_WITHOUT_MOVES;
-    let mut ruleset = Ruleset::default();
-    if abi >= ABI_WITH_SHARED_SCOPE {
+    if abi >= ABI_WITH_SIGNALS {
         sandbox.steps.launcher = Some(signal_scope::launch);
-    } else {
-        // A kernel that cannot limit signals passes this over.
-        ruleset = ruleset.scope(Scope::Signal).map_err(io::Error::other)?;
     }
-    let ruleset = add_file_rules(ruleset, &writable, channels, readable).map_err(io::Error::other)?;
+    let ruleset = landlock_rules(&writable, channels, readable).map_err(io::Error::other)?;
     let ruleset = ruleset.ok_or(io::ErrorKind::Unsupported)?;
     sandbox.steps.in_child.push(Box::new(move || {
         drop_privileges(CapabilitySet::empty())?;
@@ -138,8 +142,7 @@ fn drop_privileges(more: CapabilitySet) -> io::Result<()> {
 }
 
 /// `None` on a kernel without Landlock. Paths that do not exist are passed over.
-fn add_file_rules(
-    ruleset: Ruleset,
+fn landlock_rules(
     writable: &[PathBuf],
     channels: &Path,
     readable: Option<Vec<PathBuf>>,
@@ -149,7 +152,7 @@ fn add_file_rules(
     let devices = fs::read_dir("/dev").into_iter().flatten().flatten().filter(|entry| {
         entry.file_name().to_str().is_some_and(|name| DEVICES.contains(&name) || name.starts_with("nvidia"))
     });
-    let ruleset = ruleset
+    let ruleset = Ruleset::default()
         .handle_access(write | read)?
         .create()?
         .add_rules(path_beneath_rules(writable, write))?
@@ -164,4 +167,27 @@ fn network_filter() -> Result<BpfProgram, seccompiler::BackendError> {
     let rules = [(libc::SYS_socket, vec![SeccompRule::new(vec![not_unix])?]), (libc::SYS_io_uring_setup, Vec::new())];
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
     SeccompFilter::new(rules.into(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::os::supervisor::Supervised;
+
+    #[tokio::test]
+    async fn mounts_alone_let_files_move_inside_and_refuse_writes_outside() {
+        let (temp, channels) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let inside = temp.path().canonicalize().unwrap().join("inside");
+        fs::create_dir_all(inside.join("nested")).unwrap();
+        let rules = Rules { writable: vec![inside.join("nested"), inside.clone()], ..Rules::default() };
+        let sandbox = match with_mounts_alone(&rules, channels.path()) {
+            Ok(sandbox) => sandbox,
+            // This machine forbids mount namespaces.
+            Err(error) => return assert_eq!(error.kind(), io::ErrorKind::Unsupported),
+        };
+        let mut command = tokio::process::Command::new("sh");
+        command.args(["-c", "touch a && ln a nested/b && ! touch ../outside 2> /dev/null"]).current_dir(inside);
+        let mut program = Supervised::spawn_after(sandbox.steps, command).unwrap();
+        assert!(program.child.wait().await.unwrap().success());
+    }
 }

@@ -8,6 +8,8 @@ mod linux;
 #[cfg(any(not(target_os = "linux"), test))]
 mod macos;
 #[cfg(target_os = "linux")]
+mod namespace;
+#[cfg(target_os = "linux")]
 mod overlays;
 mod prepared;
 #[cfg(target_os = "linux")]

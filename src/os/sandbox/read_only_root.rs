@@ -7,22 +7,13 @@ use rustix::fs::CWD;
 use rustix::mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree};
 
 /// Async-signal-safe. None of `writable` may lie inside another, since no rename can cross from one mount to the next.
+///
+/// It copies each place's mounts before the freeze, and puts them back after it. Recursion holds them with no allocation.
 pub(super) fn freeze_all_but(writable: &[CString]) -> io::Result<()> {
-    freeze_around(writable)?;
-    // The current folder is still the one on the read-only mount underneath.
-    let mut folder = [0; libc::PATH_MAX as usize];
-    // SAFETY: the pointer and the length describe the same live array, in which `getcwd` leaves a C string.
-    let has_moved =
-        unsafe { !libc::getcwd(folder.as_mut_ptr(), folder.len()).is_null() && libc::chdir(folder.as_ptr()) == 0 };
-    if has_moved { Ok(()) } else { Err(io::Error::last_os_error()) }
-}
-
-/// Copies each place's mounts before the freeze, and puts them back after it. Recursion holds them with no allocation.
-fn freeze_around(writable: &[CString]) -> io::Result<()> {
     let Some((place, others)) = writable.split_first() else { return freeze(c"/") };
     let whole_copy = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::AT_RECURSIVE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
     let copy = open_tree(CWD, place.as_c_str(), whole_copy)?;
-    freeze_around(others)?;
+    freeze_all_but(others)?;
     Ok(move_mount(copy, c"", CWD, place.as_c_str(), MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
 }
 

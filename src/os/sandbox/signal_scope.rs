@@ -7,7 +7,7 @@ use std::io;
 use std::sync::LazyLock;
 use std::sync::mpsc::{Sender, channel};
 
-use landlock::{Ruleset, RulesetAttr, RulesetError, Scope};
+use landlock::{AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules};
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
 
@@ -17,7 +17,9 @@ type Order = (Command, Handle, Sender<io::Result<Child>>);
 static ORDERS: LazyLock<Sender<Order>> = LazyLock::new(|| {
     let (orders, received) = channel::<Order>();
     let _ = std::thread::Builder::new().name("launcher".into()).spawn(move || {
-        Ruleset::default().scope(Scope::Signal)?.create()?.restrict_self()?;
+        // Every domain forbids renames across folders unless it allows them.
+        let ruleset = Ruleset::default().scope(Scope::Signal)?.handle_access(AccessFs::Refer)?.create()?;
+        ruleset.add_rules(path_beneath_rules(["/"], AccessFs::Refer))?.restrict_self()?;
         for (mut command, runtime, reply) in received {
             let _entered = runtime.enter();
             let _ = reply.send(command.spawn());
