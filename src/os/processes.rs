@@ -10,8 +10,10 @@ use rustix::process::{Signal, kill_process};
 
 /// A bash function that prints the ids of the children of process `$1`. It may run in a subshell only.
 #[cfg(target_os = "linux")]
-pub(crate) const LIST_CHILDREN: &str =
-    "__dsanchor_children() { set +f; command -p cat /proc/\"$1\"/task/*/children; }\n";
+pub(crate) const LIST_CHILDREN: &str = r#"__dsanchor_children() {
+  set +f; for list in /proc/"$1"/task/*/children; do builtin echo "$(<"$list")"; done
+}
+"#;
 #[cfg(not(target_os = "linux"))]
 pub(crate) const LIST_CHILDREN: &str = "__dsanchor_children() { /usr/bin/pgrep -P \"$1\"; }\n";
 

@@ -102,3 +102,14 @@ fn a_resumed_model_hears_once_that_its_shell_is_new() {
     }
     assert_append_only(&world.requests()[1..]);
 }
+
+#[test]
+fn a_job_outlasts_the_shell_that_started_it() {
+    // A new key store takes a new sandbox, and so a new shell.
+    let replace = bash("mkdir ~/.cache/huggingface; touch ~/.cache/huggingface/token");
+    let calls = [bash(FAMILY), replace, bash("kill -0 %1"), jobs("kill", 1), bash(UNTIL_GONE)];
+    let [_, _, unknown, killed, gone] = World::new().results(calls, &[]);
+    assert!(unknown.contains("`jobs` tool") || !unknown.contains("no such job"), "{unknown}");
+    assert_has(&killed, &["Killed", "exit code 143"]);
+    assert_eq!(gone, "gone");
+}

@@ -37,6 +37,7 @@ fn a_program_that_a_command_could_have_written_never_runs_outside_unasked() {
     world.env.insert("PATH", format!("{}/.venv/bin:{}", world.workspace.display(), world.env["PATH"]));
     world.results([escalate("deploy now")], &["--set", "shell.allow=deploy", "--set", "rtk.mode=suggest"]);
     assert_eq!(world.results([bash("echo ok")], &["--permissions", "full"]), ["ok"]);
+    assert_eq!(world.results([bash("echo ok")], &["--add-dir", "/usr"]), ["ok"]);
     assert!(world.read("../deployed") == "now\n" && !world.home.join("escaped").exists());
 }
 

@@ -20,6 +20,8 @@ const NEW_SHELL: &str = "The session was resumed with a new shell, which starts 
 const HEAD_START: Duration = Duration::from_millis(3);
 /// Git works while the model writes its first reply, which takes longer than this. A slower git is not waited for.
 const GIT_PATIENCE: Duration = Duration::from_secs(1);
+/// How long a request that carries the context may be held up for git.
+const PROMPT_PATIENCE: Duration = Duration::from_millis(200);
 
 pub(super) struct ShellNews {
     supplies: Supplies,
@@ -35,10 +37,12 @@ impl ShellNews {
         Self { supplies: supplies.clone(), has_begun: false, is_shell_new: false, git_status: None, was_dirty: None }
     }
 
-    fn start_git_status(&mut self) {
+    fn start_git_status(&mut self, phase: Phase) {
         let Supplies { shell, workspace, .. } = self.supplies.clone();
         let looking = async move {
-            sleep(HEAD_START).await;
+            if phase == Phase::Bootstrap {
+                sleep(HEAD_START).await;
+            }
             workspace.project().git_dir?;
             timeout(GIT_PATIENCE, shell.is_tree_dirty()).await.ok()?
         };
@@ -46,8 +50,9 @@ impl ShellNews {
     }
 
     async fn finish_git_status(&mut self) {
-        if let Some(looking) = self.git_status.take() {
+        if let Some(looking) = &mut self.git_status {
             self.was_dirty = looking.await.ok().flatten();
+            self.git_status = None;
         }
     }
 
@@ -86,11 +91,11 @@ impl Hook for ShellNews {
     async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.is_shell_new = remembers_a_shell(conversation.entries());
-            self.start_git_status();
+            self.start_git_status(conversation.phase());
         }
         // The context goes with this turn's first request.
         if conversation.phase() == Phase::Promoted {
-            self.finish_git_status().await;
+            let _ = timeout(PROMPT_PATIENCE, self.finish_git_status()).await;
         }
         Ok(self.tell(conversation).await?)
     }

@@ -13,7 +13,7 @@ use crate::config::{Permissions, RtkMode};
 use crate::deepseek::ToolSpec;
 use crate::frontend::{Answer, Frontend, Question};
 use crate::tools::rtk::Rtk;
-use crate::tools::shell::{sandbox_hint, setup_hint};
+use crate::tools::shell::{JobState, sandbox_hint, setup_hint};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 pub(super) struct Bash {
@@ -76,12 +76,21 @@ impl Tool for Bash {
             suggestion.map(|suggestion| format!("rtk suggests: {suggestion}")),
             is_confined.then(|| sandbox_hint(&commands.workspace, &command, &output.text, &ran)).flatten(),
             setup_hint(&commands.workspace, &command, &output.text, &ran),
+            self.job_hint(&output.text).await,
         ];
         Ok(commands.conclude(&call, output, &ran, notes.into_iter().flatten()))
     }
 }
 
 impl Bash {
+    /// A shell that has replaced another does not know its jobs as `%1`, although they go on.
+    async fn job_hint(&self, text: &str) -> Option<String> {
+        let jobs = if text.contains(": no such job") { self.commands.shell.jobs().await } else { return None };
+        let running = jobs.iter().filter(|job| job.state == JobState::Running);
+        let lines: Vec<String> = running.map(ToString::to_string).collect();
+        (!lines.is_empty()).then(|| format!("[The `jobs` tool can reach these: {}]", lines.join(" ")))
+    }
+
     async fn ask_to_run_unconfined(&self, call: &Call, command: &str) -> Result<(), ToolError> {
         let (policy, allowed) = (self.commands.workspace.policy(), &self.commands.shell.may_run_unconfined);
         let is_harmless = is_plainly_read_only(command) && !policy.mentions_hidden(command);

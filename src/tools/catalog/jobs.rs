@@ -91,7 +91,7 @@ impl Jobs {
     }
 
     async fn find(&self, id: Option<u32>) -> Result<Job, String> {
-        match self.shell.jobs().await.into_iter().rfind(|job| id.is_none() || job.id == id) {
+        match self.shell.jobs().await.into_iter().rfind(|job| id.is_none_or(|id| job.id == id)) {
             Some(job) => Ok(job),
             None => Err(format!("no such job.\n{}", self.list().await)),
         }
@@ -107,12 +107,13 @@ impl Jobs {
 
     async fn output(&self, job: Job) -> Output {
         let sharing = self.shell.jobs().await.into_iter().filter(|other| other.shares_output_with(&job));
-        let sharing: Vec<String> = sharing.filter_map(|other| Some(other.id?.to_string())).collect();
+        let sharing: Vec<String> = sharing.map(|other| other.id.to_string()).collect();
         let job = self.report(job).await;
         let (unread, mut capture) = (job.read(), self.captures.start(Source::Command(&job.command)));
         capture.push(&unread.bytes, |_| ());
         let mut output = capture.finish(if let JobState::Ended(Some(code)) = job.state { code } else { 0 });
-        output.text = if unread.bytes.is_empty() { "(no new output)".into() } else { output.text.trim_end().into() };
+        output.text =
+            if unread.bytes.is_empty() { "(no new output)".into() } else { output.text.trim_matches('\n').into() };
         if unread.dropped > 0 {
             output.text.insert_str(0, &format!("[{} earlier bytes were not kept]\n", unread.dropped));
         }

@@ -19,7 +19,9 @@ pub(super) struct JobTable(Mutex<Vec<Job>>);
 
 impl JobTable {
     pub(super) fn all(&self) -> Vec<Job> {
-        locked(&self.0).clone()
+        let mut jobs = locked(&self.0);
+        jobs.retain(|job| !(job.is_superseded && job.is_told));
+        jobs.clone()
     }
 
     /// Adds the jobs that the last command started, which print to `output`.
@@ -29,11 +31,10 @@ impl JobTable {
         let mut jobs = locked(&self.0);
         for new in Job::listed(&String::from_utf8_lossy(&listing), bash.pid, &spool) {
             if jobs.iter().all(|job| job.leader != new.leader) {
-                jobs.iter_mut().filter(|job| job.id == new.id).for_each(|job| job.id = None);
+                jobs.iter_mut().filter(|job| job.id == new.id).for_each(|job| job.is_superseded = true);
                 jobs.push(new);
             }
         }
-        jobs.retain(|job| job.id.is_some() || !job.is_told);
     }
 
     /// The jobs that have ended since the last look.
@@ -47,11 +48,11 @@ impl JobTable {
 
     /// Asks the shell that started a job, if it is still there, how the job ended.
     pub(super) async fn conclude(&self, ended: &Job, bash: Option<&mut Bash>) {
-        let code = if let Some(bash) = bash { exit_code(bash, ended.leader).await } else { None };
-        locked(&self.0)
-            .iter_mut()
-            .filter(|job| job.leader == ended.leader)
-            .for_each(|job| job.state = JobState::Ended(code));
+        let state = match bash {
+            Some(bash) => JobState::Ended(exit_code(bash, ended.leader).await),
+            None => JobState::EndedWithShell,
+        };
+        locked(&self.0).iter_mut().filter(|job| job.leader == ended.leader).for_each(|job| job.state = state);
     }
 
     /// Notes that the model hears of the end of the jobs that `is_meant` accepts. Returns those of which that is news.

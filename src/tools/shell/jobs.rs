@@ -18,8 +18,10 @@ const LONGEST_BURST: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Job {
-    /// The shell's number for it. `None` once a newer job has taken that.
-    pub(crate) id: Option<u32>,
+    /// The shell's number for it.
+    pub(crate) id: u32,
+    /// Whether a newer job has taken that number.
+    pub(crate) is_superseded: bool,
     pub(crate) command: String,
     pub(crate) state: JobState,
     /// The first process of its pipeline, by which the shell can be asked how it ended.
@@ -34,8 +36,9 @@ pub(crate) struct Job {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum JobState {
     Running,
-    /// With its exit code, unless the shell is gone or a bare `wait` has taken it.
+    /// With its exit code, unless a bare `wait` has taken that.
     Ended(Option<i32>),
+    EndedWithShell,
 }
 
 impl Job {
@@ -46,8 +49,17 @@ impl Job {
             let numbered = line.strip_prefix('[').and_then(|line| line.split_once(']'));
             let first = numbered.and_then(|(id, rest)| Some((id.parse().ok()?, process_in(rest.get(1..)?)?)));
             if let Some((id, (leader, command))) = first {
-                let (id, command, output, state) = (Some(id), command.into(), output.clone(), JobState::Running);
-                jobs.push(Self { id, command, state, leader, processes: vec![leader], shell, output, is_told: false });
+                jobs.push(Self {
+                    id,
+                    is_superseded: false,
+                    command: command.into(),
+                    state: JobState::Running,
+                    leader,
+                    processes: vec![leader],
+                    shell,
+                    output: output.clone(),
+                    is_told: false,
+                });
             } else if let Some(job) = jobs.last_mut() {
                 let piped = process_in(line).filter(|(_, command)| command.starts_with('|'));
                 job.processes.extend(piped.map(|(process, _)| process));
@@ -65,8 +77,11 @@ impl Job {
 
     /// Its description, which also says whether there is something to read.
     pub(crate) fn with_unread_output(&self) -> String {
-        let can_be_read = self.id.is_some() && self.has_unread_output();
-        format!("{self}{}", if can_be_read { " It has unread output." } else { "" })
+        match (self.has_unread_output(), self.is_superseded) {
+            (false, _) => self.to_string(),
+            (true, false) => format!("{self} It has unread output."),
+            (true, true) => format!("{self} Its last output can no longer be read, because its number was reused."),
+        }
     }
 
     fn has_unread_output(&self) -> bool {
@@ -112,15 +127,13 @@ fn process_in(line: &str) -> Option<(Pid, &str)> {
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let more = if self.command.chars().count() > TITLE { "..." } else { "" };
-        match self.id {
-            Some(id) => write!(f, "Job {id}")?,
-            None => write!(f, "A job whose number has been reused")?,
-        }
-        write!(f, " (`{:.TITLE$}{more}`) ", self.command)?;
+        let name = if self.is_superseded { "An earlier job" } else { "Job" };
+        write!(f, "{name} {} (`{:.TITLE$}{more}`) ", self.id, self.command)?;
         match self.state {
             JobState::Running => write!(f, "is running as process {}.", self.leader),
             JobState::Ended(Some(code)) => write!(f, "ended with exit code {code}."),
             JobState::Ended(None) => write!(f, "ended; its exit code is not known."),
+            JobState::EndedWithShell => write!(f, "was ended when its shell was."),
         }
     }
 }
