@@ -49,7 +49,7 @@ impl JobTable {
     /// Asks the shell that started a job, if it is still there, how the job ended.
     pub(super) async fn conclude(&self, ended: &Job, bash: Option<&mut Bash>) {
         let state = match bash {
-            Some(bash) => JobState::Ended(exit_code(bash, ended.leader).await),
+            Some(bash) => JobState::Ended(exit_code(bash, ended.last_process()).await),
             None => JobState::EndedWithShell,
         };
         locked(&self.0).iter_mut().filter(|job| job.leader == ended.leader).for_each(|job| job.state = state);

@@ -24,7 +24,7 @@ pub(crate) struct Job {
     pub(crate) is_superseded: bool,
     pub(crate) command: String,
     pub(crate) state: JobState,
-    /// The first process of its pipeline, by which the shell can be asked how it ended.
+    /// The first process of its pipeline, which tells it from other jobs of its number.
     pub(crate) leader: Pid,
     processes: Vec<Pid>,
     pub(super) shell: Pid,
@@ -68,6 +68,11 @@ impl Job {
         }
         jobs.iter_mut().for_each(|job| job.command = job.command.trim_end_matches([' ', '&']).into());
         jobs
+    }
+
+    /// The shell remembers how a job ended under the id of its pipeline's last process.
+    pub(super) fn last_process(&self) -> Pid {
+        *self.processes.last().unwrap_or(&self.leader)
     }
 
     /// Only the shell's own children count, so an id that another process has since been given is never mistaken.
