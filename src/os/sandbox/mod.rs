@@ -8,9 +8,15 @@ mod linux;
 #[cfg(any(not(target_os = "linux"), test))]
 mod macos;
 #[cfg(target_os = "linux")]
+mod namespace;
+#[cfg(target_os = "linux")]
 mod overlays;
 mod prepared;
+#[cfg(target_os = "linux")]
+mod read_only_root;
 mod rules;
+#[cfg(target_os = "linux")]
+mod signal_scope;
 
 pub(crate) use basis::Basis;
 #[cfg(target_os = "linux")]
