@@ -175,9 +175,9 @@ impl Agent {
     pub async fn run_shell(&mut self, command: &str, cancel: &CancellationToken) -> Result<(), Error> {
         let Engine { conversation, executor, .. } = &mut self.engine;
         let call = executor.prepare_command(command);
+        let command = conversation.workspace.secrets.redact_typed(command);
         conversation.frontend.event(call.announcement());
         let output = executor.run(&call, cancel).await;
-        let command = conversation.workspace.secrets.redact(command);
         let text = format!("<command>\nThe user ran this in your shell:\n$ {command}\n{}\n</command>", output.text);
         conversation.append(Entry::notice(NoticeKind::Aside, text))?;
         conversation.frontend.event(call.conclusion(&output));

@@ -60,7 +60,6 @@ impl Engine {
     }
 
     async fn converse(&mut self, prompt: &str, cancel: &CancellationToken) -> Result<String, Stop> {
-        self.hooks.before_turn(&mut self.conversation).await?;
         self.begin(prompt, cancel).await?;
         let Self { conversation, requests, executor, hooks } = self;
         loop {
@@ -83,6 +82,7 @@ impl Engine {
     /// Logs all that the turn's first request needs.
     pub(super) async fn begin(&mut self, prompt: &str, cancel: &CancellationToken) -> Result<(), Error> {
         let Self { conversation, executor, hooks, .. } = self;
+        hooks.before_turn(conversation).await?;
         conversation.begin_turn(prompt)?;
         open_phase(conversation, executor, hooks, cancel).await?;
         tell_news(conversation, hooks)?;

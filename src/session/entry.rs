@@ -278,8 +278,10 @@ pub enum NoticeKind {
     Context,
     /// What the zero anchor sends in place of the user's message.
     StandIn,
-    /// What became of the shell or of a background job.
-    Shell,
+    /// The session was resumed, so the shell that the model remembers is gone.
+    NewShell,
+    /// A background job has ended.
+    JobEnded,
     /// A nudge to go on, or to stop repeating.
     Reminder,
     /// What the user did to the shell between turns: a command with its output, or a restart. Before the model's first

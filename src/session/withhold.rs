@@ -10,7 +10,7 @@ impl Entry {
     pub(crate) fn has(&self, suspect: Suspect) -> bool {
         let kind = match self {
             Self::ToolResult(_) => Suspect::Results,
-            Self::Notice { kind: NoticeKind::Shell | NoticeKind::Aside | NoticeKind::Command, .. } => {
+            Self::Notice { kind: NoticeKind::JobEnded | NoticeKind::Aside | NoticeKind::Command, .. } => {
                 Suspect::ShellOutput
             }
             Self::Notice { kind: NoticeKind::Context, .. } => Suspect::Context,

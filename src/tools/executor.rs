@@ -22,7 +22,7 @@ use crate::frontend::{Event, Frontend};
 use crate::workspace::Workspace;
 
 /// Long enough for request #1 to leave before any other work begins.
-const HEAD_START: Duration = Duration::from_millis(3);
+pub(crate) const HEAD_START: Duration = Duration::from_millis(3);
 
 /// Owns a session's tools and runs its calls.
 pub(crate) struct Executor {

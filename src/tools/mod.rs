@@ -14,9 +14,9 @@ mod unknown_arguments;
 
 pub(crate) use capture::Captures;
 pub(crate) use catalog::built_in;
-pub(crate) use executor::{Executor, Prepared};
+pub(crate) use executor::{Executor, HEAD_START, Prepared};
 pub(crate) use files::KnownFiles;
 pub use mcp::{McpServer, McpStatus};
-pub(crate) use shell::OVERTIME;
+pub(crate) use shell::{OVERTIME, Shell};
 pub(crate) use supplies::Supplies;
 pub use tool::{Call, Effect, Output, Progress, Tool, ToolError};

@@ -10,7 +10,7 @@ use super::shell::Shell;
 use crate::config::Config;
 use crate::deepseek::Client;
 use crate::frontend::Frontend;
-use crate::workspace::snapshots::Originals;
+use crate::workspace::snapshots::Recorder;
 use crate::workspace::{Skills, Workspace};
 
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub(crate) struct Supplies {
     pub(crate) client: Arc<Client>,
     pub(crate) captures: Captures,
     pub(crate) known: Arc<KnownFiles>,
-    pub(crate) originals: Arc<Originals>,
+    pub(crate) recorder: Arc<Recorder>,
     pub(crate) shell: Arc<Shell>,
     pub(crate) rtk: Arc<Rtk>,
     pub(crate) mcp: Arc<Mcp>,
@@ -35,7 +35,7 @@ impl Supplies {
             client: Arc::new(client),
             captures: Captures::new(workspace.clone(), Some(session_id)),
             known: Arc::default(),
-            originals: Originals::new(workspace.clone()),
+            recorder: Recorder::new(workspace.clone()),
             shell: Shell::new(workspace.clone()),
             rtk: Rtk::new(workspace.clone()),
             mcp: Mcp::new(workspace.clone(), frontend.clone(), config.trust_project),
@@ -51,7 +51,7 @@ impl Supplies {
     }
 
     pub(super) fn files(&self) -> Files {
-        let Self { workspace, known, originals, shell, .. } = self.clone();
-        Files { workspace, known, originals, shell }
+        let Self { workspace, known, recorder, shell, .. } = self.clone();
+        Files { workspace, known, recorder, shell }
     }
 }

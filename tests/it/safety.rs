@@ -175,7 +175,9 @@ fn the_sandbox_follows_changes_from_outside_and_the_shell_keeps_its_state() {
         world.write("../.aws/credentials", "PRIVATE");
         world.write("changed", "");
         Ran::wait_for(agent).exited(0);
-        assert_eq!(world.last_request().results()[2..], ["After\nhidden", "sub 1 2 y gone 0027 *\nfn\nalias"]);
+        let results = world.last_request().results();
+        assert!(results[2].starts_with("After\nhidden\n[The sandbox hides"), "{}", results[2]);
+        assert_eq!(results[3..], ["sub 1 2 y gone 0027 *\nfn\nalias"]);
     }
 }
 

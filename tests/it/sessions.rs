@@ -124,7 +124,7 @@ fn what_changed_between_runs_is_appended_and_the_prefix_holds() {
     world.write("CLAUDE.md", "Be brief.");
     world.prompt([step(bash("ls"))], &[]);
     world.prompt([], &["--continue"]);
-    assert!(!world.last_request().text().contains("<update>"), "nothing has changed yet");
+    assert!(!world.last_request().text().contains("This adds to the context"), "nothing has changed yet");
 
     world.env.insert("TZ", "<+14>-14".into());
     world.write("AGENTS.md", "Use spaces.");

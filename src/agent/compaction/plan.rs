@@ -94,10 +94,14 @@ impl Planner<'_> {
         let left = gauge.size_for(gauge.share(ALL_THAT_STAYS)).saturating_sub(lasting);
         let (for_newest, for_last) = (self.bytes(NEWEST_STEPS).min(left), self.bytes(LAST_STEP).min(left));
 
-        let must_clip = !fits || Steps::new(&messages, first).last_step_bytes() > for_last;
-        let limit =
-            must_clip.then(|| self.bytes(ONE_RESULT).min(self.bytes(RESULTS_OF_A_STEP) / most_results(&messages)));
-        let messages: Vec<_> = messages.iter().map(|placed| clipped(placed, limit, room / 2)).collect();
+        let clip_all = |limit| Vec::from_iter(messages.iter().map(|placed| clipped(placed, limit, room / 2)));
+        let last_step_stays = |limit| Steps::new(&clip_all(limit), first).last_step_bytes() <= for_last;
+        let limit = (!fits || !last_step_stays(None)).then(|| {
+            let usual = self.bytes(ONE_RESULT).min(self.bytes(RESULTS_OF_A_STEP) / most_results(&messages));
+            // In a small window, the catalog and the context may leave less room than that.
+            [usual, usual / 2, usual / 4].into_iter().find(|&limit| last_step_stays(Some(limit))).unwrap_or(usual)
+        });
+        let messages = clip_all(limit);
         let steps = Steps::new(&messages, first);
 
         let shown = if fits { messages.len() } else { steps.start_within(room).unwrap_or(first) };

@@ -21,7 +21,7 @@ pub(super) trait Hook: Send + Sync {
     }
 
     /// The prompt is not in the log yet.
-    async fn before_turn(&mut self, _conversation: &mut Conversation) -> Result<(), Stop> {
+    async fn before_turn(&mut self, _conversation: &mut Conversation) -> Result<(), Error> {
         Ok(())
     }
 

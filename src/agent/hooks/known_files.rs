@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::hook::{Finished, Hook};
 use crate::agent::conversation::Conversation;
-use crate::agent::outcome::{Error, Stop};
+use crate::agent::outcome::Error;
 use crate::session::{CallResult, Entry};
 use crate::tools;
 
@@ -15,7 +15,7 @@ pub(super) struct KnownFiles(pub(super) Arc<tools::KnownFiles>);
 #[async_trait]
 impl Hook for KnownFiles {
     /// The session may have been resumed, or turns undone.
-    async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
+    async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
         self.0.forget_all();
         for entry in conversation.entries() {
             if let Entry::ToolResult(CallResult { seen: Some(seen), .. }) = entry {

@@ -17,7 +17,7 @@ pub(super) struct Limits {
 
 #[async_trait]
 impl Hook for Limits {
-    async fn before_turn(&mut self, _: &mut Conversation) -> Result<(), Stop> {
+    async fn before_turn(&mut self, _: &mut Conversation) -> Result<(), Error> {
         // A subagent goes on with what its parent has left.
         if self.role == Role::Main {
             self.budget.reset();

@@ -3,6 +3,7 @@
 mod allow_folder;
 mod draft;
 mod environment;
+mod git_state;
 mod hold;
 mod hook;
 mod instruction_files;
@@ -37,6 +38,7 @@ impl Hooks {
         let rules = Instructions::new(supplies.workspace.clone(), supplies.frontend.clone());
         let mut hooks: Vec<Box<dyn Hook>> = vec![
             Box::new(environment::Environment),
+            Box::new(git_state::GitState::new(supplies.shell.clone())),
             Box::new(instruction_files::InstructionFiles::new(rules.clone())),
             Box::new(skill_list::SkillList(supplies.skills.clone())),
             Box::new(hold::Hold::new(rules.clone())),
@@ -47,12 +49,12 @@ impl Hooks {
             Box::new(limits::Limits { budget: budget.clone(), role }),
             Box::new(steering::Steering::default()),
             Box::new(repeats::Repeats::default()),
-            Box::new(shell_news::ShellNews::new(supplies)),
+            Box::new(shell_news::ShellNews::new(supplies.shell.clone())),
             Box::new(shown_lines::ShownLines::new(supplies)),
         ];
         // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
         if role == Role::Main {
-            hooks.push(Box::new(snapshots::Snapshots::new(supplies.originals.clone())));
+            hooks.push(Box::new(snapshots::Snapshots::new(supplies.recorder.clone())));
         }
         Self(hooks)
     }
@@ -65,7 +67,7 @@ impl Hooks {
             .collect()
     }
 
-    pub(super) async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
+    pub(super) async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
         for hook in &mut self.0 {
             hook.before_turn(conversation).await?;
         }

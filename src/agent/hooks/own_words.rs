@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::hook::Hook;
 use crate::agent::conversation::Conversation;
-use crate::agent::outcome::{Error, Stop};
+use crate::agent::outcome::Error;
 use crate::session::Entry;
 use crate::tools::{Output, Prepared, Supplies};
 use crate::workspace::Secrets;
@@ -36,7 +36,7 @@ impl OwnWords {
 #[async_trait]
 impl Hook for OwnWords {
     /// The session may have been resumed. What the user types from now on is noted as it is logged.
-    async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
+    async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
         if std::mem::replace(&mut self.has_read_log, true) {
             return Ok(());
         }

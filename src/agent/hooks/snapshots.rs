@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::hook::{Finished, Hook};
 use crate::agent::conversation::Conversation;
-use crate::agent::outcome::{Error, Stop};
+use crate::agent::outcome::Error;
 use crate::config::Permissions;
 use crate::session::Entry;
 use crate::tools::{Effect, Output, Prepared};
@@ -63,7 +63,7 @@ impl Snapshots {
 
 #[async_trait]
 impl Hook for Snapshots {
-    async fn before_turn(&mut self, _: &mut Conversation) -> Result<(), Stop> {
+    async fn before_turn(&mut self, _: &mut Conversation) -> Result<(), Error> {
         self.began = SystemTime::now();
         Ok(())
     }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::hook::Hook;
 use crate::agent::conversation::Conversation;
-use crate::agent::outcome::Stop;
+use crate::agent::outcome::{Error, Stop};
 use crate::frontend::Event;
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub(super) struct Steering {
 
 #[async_trait]
 impl Hook for Steering {
-    async fn before_turn(&mut self, _: &mut Conversation) -> Result<(), Stop> {
+    async fn before_turn(&mut self, _: &mut Conversation) -> Result<(), Error> {
         self.is_under_way = false;
         Ok(())
     }

@@ -53,7 +53,7 @@ impl Target<'_> {
 
     fn write(&self, before: &[u8], after: &[u8]) -> Result<Output, String> {
         let detail = self.describe(before, after)?;
-        let written = self.files.originals.around(&self.path, || write_atomically(&self.path, after));
+        let written = self.files.recorder.around(&self.path, || write_atomically(&self.path, after));
         written.map_err(|error| format!("cannot write {}: {error}", self.shown))?;
         let seen = Some(self.version(&self.metadata()?));
         Ok(Output { detail: Some(detail), touched: Some(self.path.clone()), seen, ..Output::default() })

@@ -13,7 +13,7 @@ use crate::os::files::version;
 use crate::session::Seen;
 use crate::tools::shell::Shell;
 use crate::tools::tool::ToolError;
-use crate::workspace::snapshots::Originals;
+use crate::workspace::snapshots::Recorder;
 use crate::workspace::{MARK, Workspace};
 
 /// The file tools' way to the disk.
@@ -21,7 +21,7 @@ use crate::workspace::{MARK, Workspace};
 pub(in crate::tools) struct Files {
     pub(in crate::tools) workspace: Arc<Workspace>,
     pub(in crate::tools) known: Arc<KnownFiles>,
-    pub(in crate::tools) originals: Arc<Originals>,
+    pub(in crate::tools) recorder: Arc<Recorder>,
     pub(in crate::tools) shell: Arc<Shell>,
 }
 

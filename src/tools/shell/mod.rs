@@ -16,5 +16,6 @@ pub(super) use bash::Ending;
 pub(crate) use bash::OVERTIME;
 pub(super) use hints::{sandbox_hint, setup_hint};
 pub(super) use jobs::{Job, JobState};
-pub(super) use persistent::{Consent, Ran, Shell};
+pub(crate) use persistent::Shell;
+pub(super) use persistent::{Consent, Ran};
 pub(super) use prefixes::denied_by;

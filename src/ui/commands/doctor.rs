@@ -10,12 +10,12 @@ use crate::agent::{Agent, Error, Event, McpStatus, Start};
 use crate::config::{ApiSettings, Config, Permissions, RtkMode, Settings};
 use crate::deepseek::{ApiError, Client, top_up_advice};
 use crate::os::files::create_private_dir;
-use crate::os::processes::find_program;
 use crate::os::supervisor::Supervised;
 use crate::sync::locked;
 use crate::ui::cli::Cli;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, print};
+use crate::workspace::Workspace;
 
 enum Finding {
     Fine(String),
@@ -58,12 +58,10 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
         .config()
         .map_err(Into::into)
         .and_then(|config| Ok::<_, Error>((Agent::open(config.clone(), Start::New, listener)?, config)));
-    report.add("bash", version_of("bash").await.map_or_else(|| Fault("not on the PATH: install it".into()), Fine));
-    let no_git = || Note("not on the PATH: install it, or /undo cannot take back what commands changed".into());
-    report.add("git", version_of("git").await.map_or_else(no_git, Fine));
     match opened {
         Err(error) => report.add("settings", Fault(format!("{error}. Mend that, and the other checks can run"))),
         Ok((agent, config)) => {
+            check_programs(&agent.supplies.workspace, &mut report).await;
             check_files(&config, &mut report);
             check_account(&config, &mut report).await?;
             check_tools(&agent, &mut report).await;
@@ -74,8 +72,15 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
     if report.faults == 0 { Ok(0) } else { Err(Failure::failed(format!("{} check(s) failed", report.faults))) }
 }
 
-async fn version_of(program: &str) -> Option<String> {
-    let mut command = Command::new(find_program(program)?);
+async fn check_programs(workspace: &Workspace, report: &mut Report) {
+    const MISSING: &str = "not on the PATH, or only where commands can write: install it";
+    report.add("bash", version_of("bash", workspace).await.map_or_else(|| Fault(MISSING.into()), Fine));
+    let no_git = || Note(format!("{MISSING}, or /undo takes tracked files that a rule matches for ignored ones"));
+    report.add("git", version_of("git", workspace).await.map_or_else(no_git, Fine));
+}
+
+async fn version_of(program: &str, workspace: &Workspace) -> Option<String> {
+    let mut command = Command::new(workspace.trusted_program(program)?);
     command.arg("--version");
     let Output { status, stdout, .. } = Supervised::output(command, b"").await.ok()?;
     String::from_utf8_lossy(&stdout).lines().next().filter(|_| status.success()).map(str::to_owned)

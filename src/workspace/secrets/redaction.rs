@@ -42,7 +42,7 @@ impl Secrets {
             env::vars_os().map(|(name, value)| Named { name: text(name), value: text(value) }).collect();
         let key_names: Vec<&str> = settings.api.key_env.as_deref().into_iter().chain([KEY_VARIABLE]).collect();
         let in_variables = variables.iter().filter(|variable| key_names.contains(&variable.name.as_str()));
-        let keys = config.api_key.clone().into_iter().chain(config.paths.stored_key());
+        let keys = config.api_key.clone().into_iter().chain(config.paths.stored_keys());
         let keys = keys.chain(in_variables.map(|variable| variable.value.trim().to_owned()));
         let mut given: Vec<_> =
             keys.map(|value| Named { name: "API_KEY".into(), value }).filter(Named::is_real_key).collect();

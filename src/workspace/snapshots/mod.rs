@@ -22,6 +22,6 @@ mod turns;
 mod walk;
 
 pub(crate) use diff::diff;
-pub(crate) use recorder::{Recorder, Recorder as Originals};
+pub(crate) use recorder::Recorder;
 pub use restore::Restored;
 pub(crate) use turns::Turns;

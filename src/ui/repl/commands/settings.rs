@@ -7,6 +7,7 @@ use crate::config::{Effort, Permissions};
 use crate::session::{Phase, Switch};
 use crate::ui::failure::Failure;
 use crate::ui::repl::conversation::Repl;
+use crate::ui::repl::input::as_path;
 
 const MODELS: &[&str] = &["deepseek-v4-pro", "deepseek-flash"];
 
@@ -56,9 +57,7 @@ fn choose(repl: &mut Repl, key: &str, usual: &[&str], value: &str) -> Done {
 }
 
 pub async fn allow(repl: &mut Repl, folder: &str) -> Done {
-    // A folder dragged into the terminal arrives quoted or escaped.
-    let words = shlex::split(folder).filter(|words| words.len() == 1);
-    let allowed = repl.agent.allow(Path::new(&words.map_or_else(|| folder.to_owned(), |words| words.concat())))?;
+    let allowed = repl.agent.allow(Path::new(&as_path(folder)))?;
     let when = match repl.agent.settings().permissions {
         Permissions::ReadOnly => "once the permissions are no longer read-only",
         Permissions::Workspace | Permissions::Full => "for the rest of this session",
