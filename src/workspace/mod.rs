@@ -6,6 +6,8 @@ mod project;
 mod secrets;
 mod skills;
 pub(crate) mod snapshots;
+mod trust;
+pub(crate) mod user_rules;
 mod working_folder;
 
 pub(crate) use instructions::Instructions;
@@ -13,4 +15,5 @@ pub(crate) use project::Project;
 pub(crate) use secrets::{MARK, Recipient, Redactor, Secrets};
 pub use skills::Skill;
 pub(crate) use skills::Skills;
+pub(crate) use trust::Trust;
 pub(crate) use working_folder::Workspace;

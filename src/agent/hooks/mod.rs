@@ -11,6 +11,7 @@ mod known_files;
 mod limits;
 mod own_words;
 mod repeats;
+mod server_instructions;
 mod shell_news;
 mod shown_lines;
 mod skill_list;
@@ -41,6 +42,7 @@ impl Hooks {
             Box::new(git_state::GitState::new(supplies.shell.clone())),
             Box::new(instruction_files::InstructionFiles::new(rules.clone())),
             Box::new(skill_list::SkillList(supplies.skills.clone())),
+            Box::new(server_instructions::ServerInstructions::new(supplies)),
             Box::new(hold::Hold::new(rules.clone())),
             Box::new(draft::Draft(rules)),
             Box::new(allow_folder::AllowFolder::new(supplies)),

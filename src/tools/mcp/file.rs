@@ -1,7 +1,6 @@
 //! Reads `mcp.json` and `.mcp.json`, and remembers which content the user has trusted.
 
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,9 +8,8 @@ use serde_json::Value;
 
 use super::connection::{Server, State};
 use super::launch::Launch;
-use crate::config::{Paths, digest_name, read_text};
-use crate::os::files::{create_private_dir, private_file};
-use crate::workspace::Workspace;
+use crate::config::{Paths, read_text};
+use crate::workspace::{Trust, Workspace};
 
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -31,8 +29,7 @@ impl File {
         let folder = workspace.folders_upward().into_iter().find(|folder| folder.join(".mcp.json").is_file());
         let folder = folder.unwrap_or(&workspace.folder);
         let file = Self::read(folder.join(".mcp.json"), folder.into());
-        let (record, content) = file.trust_record(&workspace.paths);
-        if !file.servers.is_empty() && !fs::read_to_string(record).is_ok_and(|trusted| trusted == content) {
+        if !file.servers.is_empty() && !Trust::in_file(&workspace.paths, &file.path, &file.text).is_given() {
             file.move_servers(|state| matches!(state, State::NotStarted), &State::Untrusted);
         }
         file
@@ -51,18 +48,10 @@ impl File {
         Self { path, text: text.unwrap_or_default(), servers }
     }
 
-    /// Where trust in this file is kept, and what that holds. It is the whole text, so no other can pass for it.
-    fn trust_record(&self, paths: &Paths) -> (PathBuf, String) {
-        let name = digest_name(&self.path);
-        (paths.state.join("trusted").join(name), format!("{}\n{}", self.path.display(), self.text))
-    }
-
     /// Lets its servers start, now and whenever the file has this content. An error means only now.
     pub(super) fn trust(&self, paths: &Paths) -> io::Result<()> {
         self.move_servers(|state| matches!(state, State::Untrusted), &State::NotStarted);
-        let (record, content) = self.trust_record(paths);
-        create_private_dir(&record.with_file_name(""))?;
-        private_file().write(true).create(true).truncate(true).open(&record)?.write_all(content.as_bytes())
+        Trust::in_file(paths, &self.path, &self.text).give()
     }
 
     fn move_servers(&self, from: fn(&State) -> bool, to: &State) {

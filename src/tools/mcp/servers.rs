@@ -149,6 +149,17 @@ impl Mcp {
         self.frontend.warn(format!("MCP: {text}"));
     }
 
+    /// The prompts of the servers that are up: each one's name as a command, without the slash, and what it is for.
+    pub(crate) fn prompts(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// The message that the prompt of this name makes of `arguments`. It starts the servers if need be. `None` if there
+    /// is no such prompt.
+    pub(crate) async fn prompt(&self, _name: &str, _arguments: &str) -> Option<Result<String, String>> {
+        None
+    }
+
     /// Stops the servers, and waits until they are gone.
     pub(crate) async fn close(&self) {
         self.closing.cancel();

@@ -1,0 +1,32 @@
+//! Remembers which of a project's files the user has allowed to start programs.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::config::{Paths, digest_name};
+use crate::os::files::{create_private_dir, private_file};
+
+/// Trust in one file, for as long as it has this content.
+pub(crate) struct Trust {
+    record: PathBuf,
+    /// The file's path and whole text, so that no other can pass for it.
+    content: String,
+}
+
+impl Trust {
+    pub(crate) fn in_file(paths: &Paths, file: &Path, text: &str) -> Self {
+        Self {
+            record: paths.state.join("trusted").join(digest_name(file)),
+            content: format!("{}\n{text}", file.display()),
+        }
+    }
+
+    pub(crate) fn is_given(&self) -> bool {
+        std::fs::read_to_string(&self.record).is_ok_and(|trusted| trusted == self.content)
+    }
+
+    pub(crate) fn give(&self) -> io::Result<()> {
+        create_private_dir(&self.record.with_file_name(""))?;
+        private_file().write(true).create(true).truncate(true).open(&self.record)?.write_all(self.content.as_bytes())
+    }
+}
