@@ -213,6 +213,17 @@ async fn a_message_that_never_fitted_does_not_jam_the_session() {
 }
 
 #[tokio::test]
+async fn neither_does_a_first_message_or_what_was_run_before_it() {
+    let (project, server) = (Project::new(Some(WINDOW)), Server::with_window(WINDOW));
+    let mut agent = project.open(Start::New, server.clone());
+    for n in 0..8 {
+        agent.run_shell(&prose(&format!("RUN-{n}"), 3000), &CancellationToken::new()).await.unwrap();
+    }
+    assert!(agent.turn(&prose("HUGE", 2 * WINDOW), &CancellationToken::new()).await.result.is_err());
+    assert_eq!([say(&mut agent, "never mind").await, say(&mut agent, "more").await], ["done"; 2]);
+}
+
+#[tokio::test]
 async fn a_draft_that_fills_the_window_is_still_asked_for_again() {
     let project = Project::new(Some(WINDOW));
     project.set_rules("RULE");
@@ -241,7 +252,7 @@ async fn a_command_before_the_first_message_waits_for_promotion_also_after_an_un
         say(&mut agent, "go").await;
         assert_eq!(server.last()[1..], ["go"]);
         say(&mut agent, "more").await;
-        assert_eq!(server.last().iter().filter(|text| text.starts_with("<command>")).count(), told);
+        assert_eq!(server.last().concat().matches("<command>").count(), told);
     }
 }
 

@@ -41,7 +41,7 @@ pub(super) async fn redo(conversation: &mut Conversation) -> Result<Option<Undon
     Ok(Some(redone))
 }
 
-/// Takes `path` from the newest undo that changed it.
+/// Takes `path` from the newest undo that changed it, or else from one that failed part way and left its turns in place.
 pub(super) async fn redo_path(conversation: &Conversation, path: &Path) -> Result<Option<Undone>, Error> {
     // The last part is not followed, since a link is restored as a link.
     let resolved = match path.parent().zip(path.file_name()) {
@@ -49,7 +49,7 @@ pub(super) async fn redo_path(conversation: &Conversation, path: &Path) -> Resul
         None => conversation.workspace.resolve(path),
     };
     let path = resolved.map_err(Error::Snapshots)?;
-    let undos: Vec<&[Entry]> = conversation.log().undone_files().collect();
+    let undos: Vec<&[Entry]> = conversation.log().undone_files().chain([conversation.entries()]).collect();
     for entries in undos {
         let path = path.clone();
         if let Some(files) = with_turns(conversation, entries, move |_, turns| turns.redo_path(&path)).await? {

@@ -54,9 +54,12 @@ pub(crate) fn history(entries: &[Entry]) -> Vec<Placed<'_>> {
             Entry::Notice { kind: NoticeKind::Context, .. } if at < context_from => {}
             Entry::Notice { kind: NoticeKind::Context, text, .. } => add(Origin::Context, Message::user(text)),
             // Request #1 has nothing but the user's message.
-            Entry::Notice { kind: NoticeKind::Aside, text, .. } if is_first_request => waiting.push(text),
+            Entry::Notice { kind: NoticeKind::Aside, text, .. } if is_first_request => waiting.push(text.as_str()),
             Entry::Head(head) if head.phase == Phase::Promoted => {
-                waiting.drain(..).for_each(|text| add(Origin::Step, Message::user(text)));
+                // They are one message, because they have one place in the log, so no summary could part them.
+                if !waiting.is_empty() {
+                    add(Origin::Step, Message::user(std::mem::take(&mut waiting).join("\n\n")));
+                }
                 is_first_request = false;
             }
             Entry::Notice { text, .. } => add(Origin::Step, Message::user(text)),

@@ -242,11 +242,14 @@ async fn a_failure_part_way_leaves_the_turn_in_place_and_another_try_finishes_th
     let mut agent = open(&world, Start::New);
     turn(&world, &mut agent, "go", [bash("echo 1 | tee a/file b/file")]).await;
     let obstacle = world.write("a/.dsanchor-restoring/in-the-way", "");
-    assert_has(&agent.undo().await.unwrap_err().to_string(), &["a/file"]);
+    assert_has(&agent.undo().await.unwrap_err().to_string(), &["a/file", "changed already", "b/file"]);
+    agent.redo(Some("b/file".as_ref())).await.unwrap().unwrap();
+    assert_eq!(world.read("b/file"), "1\n");
+    agent.undo().await.unwrap_err();
     assert_eq!([world.read("a/file"), world.read("b/file")], ["1\n", "0"]);
 
     fs::remove_dir_all(obstacle.parent().unwrap()).unwrap();
-    assert_eq!(undo(&world, &mut agent).await, ["a/file", "", ""]);
+    assert_eq!(undo(&world, &mut agent).await, ["a/file b/file", "", ""]);
     agent.redo(None).await.unwrap().unwrap();
     assert_eq!([world.read("a/file"), world.read("b/file")], ["1\n"; 2]);
 }
@@ -273,4 +276,49 @@ fn a_turn_that_only_reads_stores_nothing_and_what_others_store_is_private() {
     assert!(
         mode(world.state.join("snapshots")) == 0 && world.stored("snapshots").into_iter().all(|file| mode(file) == 0)
     );
+}
+
+#[tokio::test]
+async fn redo_brings_back_only_what_the_undo_changed() {
+    let world = repository(&[("a", "0"), ("b", "0")]);
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "go", [bash("rm a b")]).await;
+    world.write("a", "0");
+    assert_eq!(undo(&world, &mut agent).await, ["b", "", ""]);
+    agent.redo(None).await.unwrap().unwrap();
+    assert_eq!(["a", "b"].map(|name| world.workspace.join(name).exists()), [true, false]);
+}
+
+#[tokio::test]
+async fn an_ignored_file_that_a_command_made_stays_but_later_edits_to_it_are_undone() {
+    let world = repository(&[(".gitignore", ".env*")]);
+    let edit = |file: &str| ("edit", json!({ "file_path": file, "old_string": "1", "new_string": "2" }));
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "one", [bash("echo 1 | tee .env .env.local"), edit(".env")]).await;
+    turn(&world, &mut agent, "two", [edit(".env.local")]).await;
+    agent.rewind(2).await.unwrap().unwrap();
+    assert_eq!([world.read(".env"), world.read(".env.local")], ["1\n"; 2]);
+}
+
+#[tokio::test]
+async fn a_loss_in_a_large_ignored_folder_is_named_and_a_large_files_mode_is_restored() {
+    let world = repository(&[(".gitignore", "data"), (".git/info/own", "1")]);
+    (0..201).for_each(|n| drop(world.write(format!("data/{n}"), "")));
+    fs::File::create(world.workspace.join("large")).unwrap().set_len(17 << 20).unwrap();
+    let mut agent = open(&world, Start::New);
+    let edit = ("edit", json!({ "file_path": ".git/info/own", "old_string": "1", "new_string": "2" }));
+    turn(&world, &mut agent, "go", [bash("rm data/7; echo x > data/8; chmod 700 large"), edit]).await;
+    let Restored { restored, lost, .. } = agent.undo().await.unwrap().unwrap().files;
+    assert_eq!(restored, [".git/info/own", "large"].map(|name| world.workspace.join(name)));
+    assert!(matches!(&lost[..], [(file, _)] if file.ends_with("data/7")), "{lost:?}");
+}
+
+#[tokio::test]
+async fn a_project_that_was_renamed_is_not_made_again_in_its_old_place() {
+    let world = repository(&[("a", "0")]);
+    let mut agent = open(&world, Start::New);
+    turn(&world, &mut agent, "go", [bash("rm a")]).await;
+    fs::rename(&world.workspace, world.home.join("renamed")).unwrap();
+    assert_eq!(undo(&world, &mut agent).await, ["", "", "a"]);
+    assert!(!world.workspace.exists());
 }

@@ -85,7 +85,7 @@ impl Planner<'_> {
         let outgoing = self.outgoing_user_messages(&messages);
         let is_outgoing =
             |placed: &Placed<'_>| matches!(placed.origin, Origin::User(number) if outgoing.contains(&number));
-        let first = messages.iter().position(|placed| is_reply(placed) || is_outgoing(placed));
+        let first = messages.iter().position(|placed| placed.origin == Origin::Step || is_outgoing(placed));
         let has_updates = whole.len() - messages.len() > 1;
         let first = first.or((earlier.is_some() && has_updates).then_some(0))?;
 
@@ -94,7 +94,7 @@ impl Planner<'_> {
         let left = gauge.size_for(gauge.share(ALL_THAT_STAYS)).saturating_sub(lasting);
         let (for_newest, for_last) = (self.bytes(NEWEST_STEPS).min(left), self.bytes(LAST_STEP).min(left));
 
-        let clip_all = |limit| Vec::from_iter(messages.iter().map(|placed| clipped(placed, limit, room / 2)));
+        let clip_all = |limit| Vec::from_iter(messages.iter().map(|placed| with_result_clipped(placed, limit)));
         let last_step_stays = |limit| Steps::new(&clip_all(limit), first).last_step_bytes() <= for_last;
         let limit = (!fits || !last_step_stays(None)).then(|| {
             let usual = self.bytes(ONE_RESULT).min(self.bytes(RESULTS_OF_A_STEP) / most_results(&messages));
@@ -104,7 +104,10 @@ impl Planner<'_> {
         let messages = clip_all(limit);
         let steps = Steps::new(&messages, first);
 
-        let shown = if fits { messages.len() } else { steps.start_within(room).unwrap_or(first) };
+        // One huge message is shown in part, so that the summary has at least its two ends. It never stays in part.
+        let for_request: Vec<_> = messages.iter().map(|placed| with_text_clipped(placed, room / 2)).collect();
+        let shown =
+            if fits { messages.len() } else { Steps::new(&for_request, first).start_within(room).unwrap_or(first) };
         let mut kept_from = steps.end_within(for_newest.min(steps.bytes_from(0) / NEWEST_STEPS_OF_ALL));
         if steps.last_step_bytes() <= for_last {
             kept_from = kept_from.min(steps.last_step());
@@ -125,7 +128,7 @@ impl Planner<'_> {
             summarised: summarised(gone, &outgoing, earlier),
             context,
         };
-        let request = self.request(if fits { &whole } else { &messages[..shown] }, overhead);
+        let request = self.request(if fits { &whole } else { &for_request[..shown] }, overhead);
         Some(Plan { request, shows_all: shown == messages.len(), compaction })
     }
 
@@ -145,10 +148,6 @@ impl Planner<'_> {
             Some(&(0, size)) if size <= share => (1, size),
             _ => (0, 0),
         };
-        // Until the model has replied to something, there is nothing that a summary could be made of.
-        if !self.entries.iter().any(|entry| matches!(entry, Entry::Assistant { .. })) {
-            return 0..0;
-        }
         let newest_over = sizes[start..].iter().rev().enumerate().find(|(age, (_, size))| {
             used += size;
             *age > 0 && used > share
@@ -179,10 +178,6 @@ fn summarised(gone: &[Placed<'_>], outgoing: &Range<usize>, earlier: Option<Cut<
     newly.chain(before).reduce(|one, other| one.start.min(other.start)..one.end.max(other.end)).unwrap_or(0..0)
 }
 
-fn is_reply(placed: &Placed<'_>) -> bool {
-    matches!(placed.message, Message::Assistant { .. })
-}
-
 fn bytes_of<'a>(messages: impl IntoIterator<Item = &'a Placed<'a>>) -> usize {
     messages.into_iter().map(|placed| placed.message.encoded_len()).sum()
 }
@@ -196,14 +191,20 @@ fn most_results(messages: &[Placed<'_>]) -> usize {
     calls.max().unwrap_or(0).max(1)
 }
 
-/// A message with its middle cut out, if it is a result over `for_results` or other text over `for_text` bytes.
-fn clipped<'a>(placed: &'a Placed<'a>, for_results: Option<usize>, for_text: usize) -> Placed<'a> {
-    let message = match (&placed.message, for_results) {
+fn with_result_clipped<'a>(placed: &'a Placed<'a>, limit: Option<usize>) -> Placed<'a> {
+    match (&placed.message, limit) {
         (Message::Tool { tool_call_id, content }, Some(limit)) => {
-            Message::Tool { tool_call_id, content: clip(content, limit) }
+            Placed { message: Message::Tool { tool_call_id, content: clip(content, limit) }, ..*placed }
         }
-        (Message::User { content: Content::Text(text) }, Some(_)) => Message::user(clip(text, for_text)),
-        (message, _) => message.clone(),
-    };
-    Placed { message, ..*placed }
+        _ => placed.clone(),
+    }
+}
+
+fn with_text_clipped<'a>(placed: &'a Placed<'a>, limit: usize) -> Placed<'a> {
+    match &placed.message {
+        Message::User { content: Content::Text(text) } => {
+            Placed { message: Message::user(clip(text, limit)), ..*placed }
+        }
+        _ => placed.clone(),
+    }
 }

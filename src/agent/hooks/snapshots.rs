@@ -13,7 +13,7 @@ use crate::agent::outcome::Error;
 use crate::config::Permissions;
 use crate::session::Entry;
 use crate::tools::{Effect, Output, Prepared};
-use crate::workspace::snapshots::Recorder;
+use crate::workspace::snapshots::{Recorder, Turns};
 
 /// How long after a command its changes are looked for. Commands that follow each other faster than this share their
 /// scans, and a model takes far longer to think, so the scan costs no waiting.
@@ -24,9 +24,9 @@ pub(super) struct Snapshots {
     began: SystemTime,
     /// A turn that only reads has no record.
     is_recording: bool,
-    /// The calls under way that may change anything.
+    /// The calls under way that may change files.
     running: Vec<String>,
-    /// The scan that is due after the last of them. It says whether it took place.
+    /// The scan that is due after the last command. It says whether it took place.
     scan: Option<(CancellationToken, JoinHandle<bool>)>,
     last_warning: Option<String>,
 }
@@ -63,8 +63,17 @@ impl Snapshots {
 
 #[async_trait]
 impl Hook for Snapshots {
-    async fn before_turn(&mut self, _: &mut Conversation) -> Result<(), Error> {
+    async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
         self.began = SystemTime::now();
+        // Loading the record of a turn that crashed finishes it. That must come before this turn changes anything.
+        let last_turn = conversation.log().turns().next_back().map_or(&[][..], |(_, entries)| entries);
+        let is_unfinished =
+            |entry: &&Entry| matches!(entry, Entry::Recorded { record } if self.recorder.is_unfinished(record));
+        if let Some(entry) = last_turn.iter().find(is_unfinished).cloned() {
+            let workspace = conversation.workspace.clone();
+            // If it fails, so will an undo, which then says why.
+            let _ = spawn_blocking(move || Turns::load(&workspace, &[entry]).map(drop)).await;
+        }
         Ok(())
     }
 
@@ -83,18 +92,22 @@ impl Hook for Snapshots {
                 Err(error) => self.report(conversation, error.to_string())?,
             }
         }
-        if call.effect != Effect::Edits {
-            if !self.call_off_scan().await && self.running.is_empty() {
-                let (recorder, cancel) = (self.recorder.clone(), cancel.clone());
-                let _ = spawn_blocking(move || recorder.before_command(&cancel)).await;
-            }
-            self.running.push(call.id.clone());
+        let is_command = call.effect != Effect::Edits;
+        if is_command && !self.call_off_scan().await && self.running.is_empty() {
+            let (recorder, cancel) = (self.recorder.clone(), cancel.clone());
+            let _ = spawn_blocking(move || recorder.before_command(&cancel)).await;
         }
+        self.recorder.resume();
+        self.running.push(call.id.clone());
         Ok(None)
     }
 
     async fn after_call(&mut self, _: &mut Conversation, finished: &mut Finished<'_>) -> Result<(), Error> {
-        if self.running.extract_if(.., |id| *id == finished.call.id).count() > 0 && self.running.is_empty() {
+        if self.running.extract_if(.., |id| *id == finished.call.id).count() == 0 || !self.running.is_empty() {
+            return Ok(());
+        }
+        self.recorder.pause();
+        if finished.call.effect != Effect::Edits {
             let (recorder, call_off) = (self.recorder.clone(), CancellationToken::new());
             let settled = call_off.clone().run_until_cancelled_owned(tokio::time::sleep(SETTLING));
             let scan = async move {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,9 +11,11 @@ use super::record::{Event, Record};
 use super::state::{Change, Hash, State, Stays};
 use super::store::{Store, examine};
 use super::tree::Node;
-use crate::os::files::{Identity, children};
+use crate::os::files::{Identity, changed_at, children};
 use crate::workspace::project::Project;
 
+/// How far the clock that stamps files may be behind.
+const CLOCK_LAG: Duration = Duration::from_millis(20);
 /// How far the clock of another device may be off, since it may be a file server or a virtual machine's host.
 const CLOCK_SKEW: Duration = Duration::from_secs(2);
 
@@ -33,23 +36,35 @@ pub(super) fn saved(store: &Store, record: &Record) -> Option<(Project, Node)> {
 }
 
 /// Adds to the record what has changed since [`begin`], and the outcome of every edit that lacks one.
-pub(super) fn end(store: &Store, record: &mut Record, before: &Node, after: &Node) -> io::Result<()> {
+///
+/// `pauses` are the times in between, counted from 1970, at which none of the turn's calls could change anything.
+pub(super) fn end(
+    store: &Store,
+    record: &mut Record,
+    before: &Node,
+    after: &Node,
+    pauses: &[Range<Duration>],
+) -> io::Result<()> {
     let saved = store.file(&record.id, "scan");
-    let mut changes = before.changes_to(after);
-    let mut foreign = Vec::new();
+    let (mut changes, mut foreign) = (before.changes_to(after), Vec::new());
     if let Ok(began) = saved.metadata() {
         mark_moved_in(&mut changes, before, &began);
         let edits = EditsOfOthers::since(store, &began, &record.id);
-        foreign.extend(changes.extract_if(.., |change| edits.explain(change)));
+        let is_own_edit = |change: &Change| record.summary.editing.contains_key(change.path());
+        let is_foreign =
+            |change: &mut Change| !is_own_edit(change) && (edits.explain(change) || fell_in(pauses, change, &began));
+        foreign.extend(changes.extract_if(.., is_foreign).filter(|change| change.stays != Some(Stays::Ignored)));
     }
     let mut changes: BTreeMap<PathBuf, Change> =
         changes.into_iter().map(|change| (change.path().into(), change)).collect();
     // The file tools also reach what no scan covers, and they keep copies of larger files.
     for (path, edit) in &record.summary.editing {
         let scanned = |tree: &Node| tree.state_of(path).filter(State::can_be_made);
-        let (before, after) =
-            (scanned(before).unwrap_or(edit.before.clone()), scanned(after).unwrap_or_else(|| examine(path)));
-        changes.insert(path.clone(), Change::new(path, before, after));
+        let must_stay = changes.get(path).is_some_and(|change| change.stays.is_some());
+        let before = scanned(before).filter(|_| !must_stay).unwrap_or(edit.before.clone());
+        let mut change = Change::new(path, before, scanned(after).unwrap_or_else(|| examine(path)));
+        change.is_edit = true;
+        changes.insert(path.clone(), change);
     }
     if !foreign.is_empty() {
         record.append(Event::Foreign(foreign))?;
@@ -57,6 +72,22 @@ pub(super) fn end(store: &Store, record: &mut Record, before: &Node, after: &Nod
     record.append(Event::Changed(changes.into_values().collect()))?;
     let _ = fs::remove_file(saved);
     Ok(())
+}
+
+/// Adds to the record the outcome of the edits that were made while no command ran.
+pub(super) fn end_edits(store: &Store, record: &mut Record) -> io::Result<()> {
+    end(store, record, &Node::default(), &Node::default(), &[])
+}
+
+/// Whether a file last changed during a pause. Another device may have another clock, so its times tell nothing.
+fn fell_in(pauses: &[Range<Duration>], change: &Change, local: &Metadata) -> bool {
+    let is_in_pause = |found: Metadata| {
+        let (time, is_local) = (changed_at(&found), Identity::of(&found).device == Identity::of(local).device);
+        is_local
+            && time.subsec_nanos() > 0
+            && pauses.iter().any(|pause| pause.start < time && time + CLOCK_LAG < pause.end)
+    };
+    change.after.file().is_some() && change.path().symlink_metadata().is_ok_and(is_in_pause)
 }
 
 /// A new path whose file is older than the command was moved there. Unless it came from a path that undo restores, it
@@ -76,7 +107,8 @@ fn mark_moved_in(changes: &mut [Change], before: &Node, began: &Metadata) {
     }
 }
 
-/// Leaves word for other sessions that a file tool of this record's turn has given `file` this content.
+/// Notes in the store that a file tool of this turn has given `file` this content. Another session whose command is
+/// running meanwhile will see the file change, and must not take that for its own doing.
 pub(super) fn announce_edit(store: &Store, record: &Record, file: &Path, content: Hash) -> io::Result<()> {
     store.write(&store.entry_for("edits", file), &[&content, record.id.as_bytes()].concat())
 }
@@ -89,11 +121,11 @@ struct EditsOfOthers<'a> {
 
 impl<'a> EditsOfOthers<'a> {
     fn since(store: &'a Store, began: &Metadata, own_record: &str) -> Self {
-        let read = |word: PathBuf| {
-            let is_new = word.metadata().and_then(|found| found.modified()).ok() >= began.modified().ok();
-            let bytes = is_new.then(|| fs::read(&word).ok())??;
+        let read = |note: PathBuf| {
+            let is_new = note.metadata().and_then(|found| found.modified()).ok() >= began.modified().ok();
+            let bytes = is_new.then(|| fs::read(&note).ok())??;
             let (content, record) = bytes.split_first_chunk()?;
-            (record != own_record.as_bytes()).then_some((word, *content))
+            (record != own_record.as_bytes()).then_some((note, *content))
         };
         Self { store, contents: children(&store.folder.join("edits")).filter_map(read).collect() }
     }

@@ -107,7 +107,8 @@ impl OldStore<'_> {
                     pack.add(&copy, file, None)?;
                     file.mode = look_at(&path).file().map_or(file.mode, |now| with_runnable_of(file.mode, now.mode));
                 }
-                io::Result::Ok(if state.is_folder() { State::Absent } else { state })
+                let now = look_at(&path);
+                io::Result::Ok(if state.is_folder() && now.is_folder() { now } else { state })
             };
             let mut change = Change::new(&path, state_in(&sides[0].0)?, state_in(&sides[1].0)?);
             if change.before == State::Absent {
@@ -121,6 +122,13 @@ impl OldStore<'_> {
                     changes
                         .entry(folder.to_owned())
                         .or_insert_with(|| Change::new(folder, State::Absent, look_at(folder)));
+                }
+            }
+            // The folders that the turn removed are those that only the earlier tree has.
+            for folder in path_from(name).ancestors().skip(1).take_while(|folder| !sides[1].0.join(folder).exists()) {
+                let (was, folder) = (look_at(&sides[0].0.join(folder)), Path::new(&snapshot.root).join(folder));
+                if !folder.exists() {
+                    changes.entry(folder.clone()).or_insert_with(|| Change::new(&folder, was, State::Absent));
                 }
             }
             changes.insert(path, change);

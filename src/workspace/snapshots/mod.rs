@@ -6,6 +6,7 @@
 
 mod command;
 mod diff;
+mod folders;
 mod format_1;
 mod git;
 mod ignores;

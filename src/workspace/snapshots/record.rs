@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::state::Change;
+use super::state::{Change, State, Stays};
 use super::store::Store;
 use crate::os::files::{create_private_dir, private_file};
 
-/// Records hold these, so the variants must keep their order.
+/// These are written to disk by position, so keep their order.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Event {
     /// A command is about to run. The scan from before it is in a file beside the record.
@@ -22,6 +22,8 @@ pub(super) enum Event {
     Changed(Vec<Change>),
     /// What someone else changed meanwhile.
     Foreign(Vec<Change>),
+    /// An undo is about to reverse these. They are all that a redo may bring back.
+    Reversing(Vec<Change>),
 }
 
 /// What the events of one turn, or of several in a row, amount to.
@@ -35,6 +37,8 @@ pub(super) struct Summary {
     pub(super) is_running: bool,
     /// The edits whose outcome is still to be found.
     pub(super) editing: BTreeMap<PathBuf, Change>,
+    /// The paths that an undo has set out to change.
+    pub(super) reversed: BTreeSet<PathBuf>,
 }
 
 impl Summary {
@@ -46,13 +50,19 @@ impl Summary {
                 (self.is_running, self.editing) = (false, BTreeMap::new());
                 changes.into_iter().for_each(|change| self.add(change));
             }
+            Event::Reversing(changes) => self.reversed.extend(changes.iter().map(|change| change.path().into())),
             Event::Foreign(changes) => self.foreign.extend(changes.iter().map(|change| change.path().into())),
         }
     }
 
     fn add(&mut self, change: Change) {
         match self.changes.get_mut(change.path()) {
-            Some(earlier) if earlier.after.is_like(&change.before) => earlier.after = change.after,
+            Some(earlier) if earlier.after.is_like(&change.before) => match earlier.stays {
+                Some(Stays::Ignored) if change.after == State::Absent => earlier.after = State::Absent,
+                // Undo does not go back past the creation of what stays, but it does go back to it.
+                Some(_) if !change.before.is_like(&change.after) => *earlier = change,
+                _ => earlier.after = change.after,
+            },
             // Someone else changed it in between. Going back any further than to their version would undo their work.
             Some(earlier) => {
                 self.foreign.insert(change.path().into());
@@ -65,6 +75,7 @@ impl Summary {
     /// Takes in the turn that came next.
     pub(super) fn then(&mut self, next: Self) {
         self.foreign.extend(next.foreign);
+        self.reversed = next.reversed;
         next.changes.into_values().for_each(|change| self.add(change));
     }
 }

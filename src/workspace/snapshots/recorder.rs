@@ -1,7 +1,8 @@
-//! Writes the record of the turn in progress. All of this blocks, so it is called on threads that may.
+//! Writes the record of the turn in progress. Most of this blocks, so it is called on threads that may.
 
 use std::collections::BTreeSet;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
@@ -30,6 +31,8 @@ pub(crate) struct Recorder {
     workspace: Arc<Workspace>,
     store: Store,
     turn: Mutex<Option<Turn>>,
+    /// When, since the last scan, no call that may change something was running. The last pause may not have ended.
+    pauses: Mutex<Vec<Range<Duration>>>,
 }
 
 struct Turn {
@@ -46,13 +49,18 @@ struct Turn {
 
 impl Recorder {
     pub(crate) fn new(workspace: Arc<Workspace>) -> Arc<Self> {
-        Arc::new(Self { store: Store::new(&workspace.paths), workspace, turn: Mutex::default() })
+        Arc::new(Self {
+            store: Store::new(&workspace.paths),
+            workspace,
+            turn: Mutex::default(),
+            pauses: Mutex::default(),
+        })
     }
 
     /// Starts the record of a turn that began at `began`, and returns its name.
     pub(crate) fn start(&self, began: SystemTime) -> io::Result<String> {
         let record = Record::create(&self.store, format!("{:016x}", fastrand::u64(..)))?;
-        let (id, began) = (record.id.clone(), began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
+        let (id, began) = (record.id.clone(), since_1970(began));
         let turn = Turn { record, scanner: None, began, edited: BTreeSet::new(), stored_bytes: 0, failure: None };
         *locked(&self.turn) = Some(turn);
         Ok(id)
@@ -79,6 +87,23 @@ impl Recorder {
     /// Before a call that may change anything. If the last such call has not had its scan, both share one.
     pub(crate) fn before_command(&self, cancel: &CancellationToken) {
         self.with_turn(|turn| self.begin_command(turn, cancel));
+    }
+
+    /// Notes that the turn has stopped changing files for now. It does not block.
+    pub(crate) fn pause(&self) {
+        locked(&self.pauses).push(since_1970(SystemTime::now())..Duration::MAX);
+    }
+
+    /// Notes that the turn is about to change files again. It does not block.
+    pub(crate) fn resume(&self) {
+        if let Some(pause) = locked(&self.pauses).last_mut() {
+            pause.end = pause.end.min(since_1970(SystemTime::now()));
+        }
+    }
+
+    /// Whether a crash or a failure left this record with a command's changes still to be found. It does not block.
+    pub(crate) fn is_unfinished(&self, record: &str) -> bool {
+        self.store.file(record, "scan").exists()
     }
 
     /// When no such call is running any more. What changes from now on is not the turn's doing.
@@ -112,19 +137,18 @@ impl Recorder {
             return Ok(());
         }
         let Some(scanner) = &turn.scanner else { return Ok(()) };
+        locked(&self.pauses).clear();
         command::begin(&self.store, &mut turn.record, scanner.project(), &scanner.last)?;
-        // The scan does not cover all of them, and the command may change them again.
-        for path in &turn.edited {
-            let Some(latest) = turn.record.latest(path).map(|change| change.after.clone()) else { continue };
-            turn.record.append(Event::Editing(Change::new(path, latest, State::Absent)))?;
-        }
-        Ok(())
+        // The command may change them again, and the scan does not cover them all.
+        let is_covered = |path: &&PathBuf| scanner.last.state_of(path).is_some_and(|state| state.can_be_made());
+        let uncovered: Vec<PathBuf> = turn.edited.iter().filter(|path| !is_covered(path)).cloned().collect();
+        uncovered.iter().try_for_each(|path| turn.watch(&self.store, path))
     }
 
     fn find_changes(&self, turn: &mut Turn) -> io::Result<()> {
         let Some(scanner) = turn.scanner.as_mut().filter(|_| turn.record.summary.is_running) else { return Ok(()) };
         let before = scanner.scan(&CancellationToken::new())?;
-        command::end(&self.store, &mut turn.record, &before, &scanner.last)
+        command::end(&self.store, &mut turn.record, &before, &scanner.last, &locked(&self.pauses).clone())
     }
 
     /// Scans, and notes what others have changed while no command ran. Returns whether there is a scan.
@@ -176,24 +200,26 @@ impl Turn {
 
     fn before_edit(&mut self, store: &Store, file: &Path) -> io::Result<()> {
         let new_folders = file.ancestors().skip(1).take_while(|folder| !folder.exists());
-        for path in new_folders.chain([file]) {
-            let (mut before, mut pack) = (look_at(path), store.new_pack());
-            if let State::File(content) = &mut before {
-                // If the turn itself left it like this, the record goes back past it and needs no copy.
-                let own = self.record.latest(path).and_then(|change| change.after.file());
-                pack.add(path, content, own.filter(|own| own.mode == content.mode))?;
-            }
-            self.stored_bytes += pack.finish()?;
-            self.record.append(Event::Editing(Change::new(path, before, State::Absent)))?;
-            self.edited.insert(path.into());
+        new_folders.chain([file]).try_for_each(|path| self.watch(store, path))
+    }
+
+    /// Records how `path` is now, ahead of a change.
+    fn watch(&mut self, store: &Store, path: &Path) -> io::Result<()> {
+        let (mut before, mut pack) = (look_at(path), store.new_pack());
+        if let State::File(content) = &mut before {
+            // If the turn itself left it like this, the record goes back past it and needs no copy.
+            let own = self.record.latest(path).and_then(|change| change.after.file());
+            pack.add(path, content, own.filter(|own| own.mode == content.mode))?;
         }
-        Ok(())
+        self.stored_bytes += pack.finish()?;
+        self.edited.insert(path.into());
+        self.record.append(Event::Editing(Change::new(path, before, State::Absent)))
     }
 
     fn after_edit(&mut self, store: &Store, file: &Path) -> io::Result<()> {
         // While a command runs, the scan after it settles this edit too.
         if !self.record.summary.is_running {
-            command::end(store, &mut self.record, &Node::default(), &Node::default())?;
+            command::end_edits(store, &mut self.record)?;
         }
         let settled = self.record.latest(file).filter(|_| !self.record.summary.is_running);
         match settled.map_or_else(|| examine(file), |change| change.after.clone()).file().and_then(|file| file.hash) {
@@ -201,4 +227,8 @@ impl Turn {
             None => Ok(()),
         }
     }
+}
+
+fn since_1970(time: SystemTime) -> Duration {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }

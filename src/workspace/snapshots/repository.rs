@@ -20,10 +20,12 @@ const LASTING: [&str; 7] = ["objects", "lfs", "logs", "hooks", "info", "index", 
 const MADE_BY: [&str; 5] = ["commit", "merge", "cherry-pick", "revert", "am"];
 const SHORT_HASH: usize = 7;
 
-/// The `.git` folder that a change is in. A file of that name, as in a submodule, is an ordinary file.
+/// The `.git` folder that a change is in. A file of that name, as in a submodule, is an ordinary file, and so is
+/// one that a file tool edited.
 fn git_dir_of(change: &Change) -> Option<&Path> {
     let git_dir = change.path().ancestors().filter(|path| path.ends_with(".git")).last()?;
-    (git_dir != change.path() || change.before.is_folder() || change.after.is_folder()).then_some(git_dir)
+    let is_folder = change.before.is_folder() || change.after.is_folder();
+    (!change.is_edit && (git_dir != change.path() || is_folder)).then_some(git_dir)
 }
 
 pub(super) struct Repository<'a> {
@@ -39,7 +41,8 @@ impl Repository<'_> {
     pub(super) fn put_back(&self) -> io::Result<Vec<String>> {
         let place = self.git_dir.strip_prefix(&self.workspace.folder).unwrap_or(self.git_dir).display();
         if self.change_of("").is_some_and(|change| change.before == State::Absent) {
-            return Ok(vec![format!("{place} stays: the turn made that repository, and undo removes none.")]);
+            let made = format!("{place} stays: the turn made that repository, and undo removes none.");
+            return Ok([made].into_iter().chain(self.commits()).collect());
         }
         let (was_removed, mut notes) = (!self.git_dir.join("HEAD").exists(), Vec::new());
         let (added, lost) = self.add_missing_files()?;
@@ -50,6 +53,9 @@ impl Repository<'_> {
         for (name, was) in &before {
             match after.get(name) {
                 None if self.add_ref(name, was)? => notes.push(format!("{name} is back at {}.", short(was))),
+                None if !self.git_dir.join(name).exists() && !was_removed => {
+                    notes.push(format!("{name} was at {}, but another ref is now in its way.", short(was)));
+                }
                 Some(is) if is != was => {
                     notes.push(format!("{name} stays at {}; it was at {}.", short(is), short(was)))
                 }
@@ -57,7 +63,7 @@ impl Repository<'_> {
             }
         }
         self.add_missing_settings()?;
-        notes.extend(self.commits().map(|commit| format!("The turn's commit {commit} stays.")));
+        notes.extend(self.commits());
         Ok(notes)
     }
 
@@ -79,7 +85,8 @@ impl Repository<'_> {
         let heads: Vec<&Change> = self.changes.iter().filter(is_missing).filter(is_head).collect();
         let is_due = |change: &&Change| {
             let is_lock = change.path().extension().is_some_and(|extension| extension == "lock");
-            let is_lasting = LASTING.iter().any(|name| self.name_of(change).starts_with(name));
+            let is_lasting = LASTING.iter().any(|name| self.name_of(change).starts_with(name))
+                || self.name_of(change).starts_with("refs") && change.before.is_folder();
             !is_lock
                 && (is_lasting || heads.iter().any(|head| change.path().starts_with(head.path().with_file_name(""))))
         };
@@ -103,7 +110,11 @@ impl Repository<'_> {
             None => fs::read_to_string(self.git_dir.join("packed-refs")).ok(),
         };
         let mut refs = packed_refs(&packed.unwrap_or_default());
-        for change in self.changes.iter().filter(|change| self.name_of(change).starts_with("refs")) {
+        for change in self
+            .changes
+            .iter()
+            .filter(|change| ["refs", "HEAD"].iter().any(|name| self.name_of(change).starts_with(name)))
+        {
             refs.extend(
                 text(change).map(|value| (self.name_of(change).to_string_lossy().into_owned(), value.trim().into())),
             );
@@ -154,7 +165,7 @@ impl Repository<'_> {
         Ok(())
     }
 
-    /// Each commit's short hash and subject, from the lines that the turn added to the reflog of `HEAD`.
+    /// A sentence for each commit, from the lines that the turn added to the reflog of `HEAD`.
     fn commits(&self) -> impl Iterator<Item = String> {
         let added = |change: &Change| {
             let after = self.reader.bytes(&change.after)?;
@@ -170,7 +181,7 @@ impl Repository<'_> {
             let (hashes, (action, subject)) =
                 line.split_once('\t').and_then(|(start, end)| Some((start, end.split_once(": ")?)))?;
             let is_made = MADE_BY.contains(&action.split(' ').next()?) && subject != "Fast-forward";
-            is_made.then_some(format!("{} ({subject})", short(hashes.split(' ').nth(1)?)))
+            is_made.then_some(format!("The turn's commit {} ({subject}) stays.", short(hashes.split(' ').nth(1)?)))
         };
         logs.flat_map(move |log| log.lines().filter_map(commit).collect::<Vec<_>>())
     }

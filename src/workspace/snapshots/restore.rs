@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::state::{Change, Place, State, Stays};
-use super::store::{Reader, examine, look_at};
+use super::folders::{OPEN, Opened, state_at};
+use super::state::{Change, File, Place, State, Stays};
+use super::store::{Reader, examine};
 use crate::os::files::{path_from, with_mode};
 use crate::os::replace::{replace_with_file, replace_with_link};
 
-const CHANGED_SINCE: &str = "it has changed since";
-/// What its owner needs in order to work in a folder. The folder gets its real mode when that is done.
-const OPEN: u32 = 0o700;
+/// How many paths an error names.
+const NAMED: usize = 20;
 
 /// What became of the files in an undo or a redo.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -33,12 +33,29 @@ pub struct Restored {
     pub problem: Option<String>,
 }
 
+impl Restored {
+    /// A folder goes without saying when something in it is named, and what was in a lost folder does too.
+    pub(super) fn tidy(&mut self) {
+        for paths in [&mut self.restored, &mut self.removed] {
+            let folders: BTreeSet<PathBuf> =
+                paths.iter().filter_map(|path| path.parent().map(Path::to_owned)).collect();
+            paths.retain(|path| !folders.contains(path));
+            paths.sort();
+            paths.dedup();
+        }
+        let lost: BTreeSet<PathBuf> = self.lost.iter().map(|(path, _)| path.clone()).collect();
+        self.lost.retain(|(path, _)| path.parent().is_none_or(|folder| !lost.contains(folder)));
+    }
+}
+
 /// Takes each path from `before` to `after`. `changes` are sorted by path.
 pub(super) fn apply(reader: &Reader, changes: &[Change]) -> io::Result<Restored> {
-    let mut work = Work { reader, report: Restored::default(), failures: Vec::new() };
+    let made_folders = changes.iter().filter(|change| change.after.is_folder()).map(Change::path).collect();
+    let mut work = Work { reader, made_folders, report: Restored::default(), failures: Vec::new() };
     let moved = work.move_back(changes);
-    let is_moved = |change: &Change| {
-        moved.iter().any(|path| change.path().starts_with(path) && change.stays.is_some() || change.path() == *path)
+    let is_moved = |change: &Change| match change.stays {
+        Some(_) => change.path().ancestors().any(|path| moved.contains(path)),
+        None => moved.contains(change.path()),
     };
     let mut due = Vec::new();
     for change in changes.iter().filter(|change| !is_moved(change)) {
@@ -50,23 +67,23 @@ pub(super) fn apply(reader: &Reader, changes: &[Change]) -> io::Result<Restored>
             Some(_) => {}
         }
     }
-    let folders = || due.iter().filter(|change| change.before.is_folder() || change.after.is_folder());
-    let closed = |change: &Change| matches!(look_at(change.path()), State::Folder { mode, .. } if mode & OPEN != OPEN);
-    folders().for_each(|change| {
-        work.attempt(change, |_| if closed(change) { set_folder_mode(change, &change.before, OPEN) } else { Ok(()) })
-    });
+    let opened = Opened::around(&due);
     // The deepest go first, so that each folder is empty when its turn comes.
     due.iter().rev().for_each(|change| work.attempt(change, |work| work.remove(change)));
     due.iter().for_each(|change| work.attempt(change, |work| work.make(change)));
-    for change in folders().rev() {
-        let wanted = if change.after.is_folder() { &change.after } else { &change.before };
-        work.attempt(change, |_| set_folder_mode(change, wanted, 0));
-    }
+    work.failures.extend(opened.close(&due));
     work.finish()
+}
+
+/// Whether the path is already as `change` would make it.
+pub(super) fn is_done(change: &Change) -> bool {
+    current(change).unwrap_or_default().is_like(&change.after)
 }
 
 struct Work<'a> {
     reader: &'a Reader,
+    /// The folders that may be made. Any other that is missing has been removed or renamed since.
+    made_folders: BTreeSet<&'a Path>,
     report: Restored,
     failures: Vec<String>,
 }
@@ -80,12 +97,12 @@ impl Work<'_> {
     }
 
     /// What has no copy can still be moved back to where it was. Returns both ends of each such move.
-    fn move_back<'c>(&mut self, changes: &'c [Change]) -> Vec<&'c Path> {
+    fn move_back<'c>(&mut self, changes: &'c [Change]) -> BTreeSet<&'c Path> {
         let present = |change: &'c Change| if change.before == State::Absent { &change.after } else { &change.before };
         let moved_in = changes.iter().filter(|change| change.stays == Some(Stays::MovedIn));
         let moved_in: BTreeMap<u64, &Change> =
             moved_in.filter_map(|change| Some((present(change).inode()?, change))).collect();
-        let mut ends = Vec::new();
+        let mut ends = BTreeSet::new();
         for old in changes.iter().filter(|change| change.stays.is_none() && !present(change).can_be_made()) {
             let Some(new) = present(old).inode().and_then(|inode| moved_in.get(&inode)) else { continue };
             let (from, to) =
@@ -127,18 +144,26 @@ impl Work<'_> {
             return Ok(());
         };
         let was_cleared = now == State::Absent && before.is_folder() != after.is_folder();
+        let is_same_file = |file: &&File| change.is_of_mode_alone() && now.inode() == Some(file.inode);
         if now.is_folder() && (after.is_folder() || *after == State::Absent && before.is_folder()) {
             self.report
                 .restored
                 .extend((after.is_folder() && before.is_folder() && !now.is_like(after)).then(|| path.into()));
         } else if now.is_like(after) {
             // An earlier try has done it.
+        } else if let Some(file) = after.file().filter(|file| is_same_file(file) && now.is_like(before)) {
+            fs::set_permissions(path, with_mode(file.mode))?;
+            self.report.restored.push(path.into());
         } else if !self.can_make(after) {
             self.lose(change);
-        } else if !(was_cleared || now.is_like(before)) || now.is_folder() {
-            self.spare(change, CHANGED_SINCE);
+        } else if !(was_cleared || now.is_like(before)) {
+            self.spare(change, "it has changed since");
+        } else if now.is_folder() {
+            self.spare(change, "a folder is in its place, with files that undo leaves");
+        } else if path.parent().is_some_and(|folder| !folder.exists() && !self.made_folders.contains(folder)) {
+            self.spare(change, "its folder has been removed or renamed since");
         } else if !was_cleared && !self.can_make(before) {
-            self.spare(change, "there is no room for a copy of it as it is now");
+            self.spare(change, "no copy could be made of it as it is now");
         } else {
             match self.create(path, after) {
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => self.lose(change),
@@ -180,51 +205,30 @@ impl Work<'_> {
                 self.report.problem = Some("Some snapshots are gone, so not every file was restored.".into());
                 "its copy is gone"
             }
-            State::File(_) => "it was too large to copy, or could not be read",
-            _ => "it was an ignored folder of too many files to copy",
+            State::File(_) => "it was too large to copy, in a large ignored folder, or unreadable",
+            _ => "it was a large ignored folder, or in one",
         };
         self.report.lost.push((change.path().into(), reason.into()));
     }
 
     fn finish(mut self) -> io::Result<Restored> {
-        if let Some(first) = self.failures.first() {
-            let others = self.failures.len() - 1;
-            return Err(io::Error::other(if others > 0 {
-                format!("{first} (and {others} more)")
-            } else {
-                first.clone()
-            }));
+        self.report.tidy();
+        let Some(first) = self.failures.first() else { return Ok(self.report) };
+        let mut cause = first.clone();
+        if self.failures.len() > 1 {
+            cause += &format!(" (and {} more)", self.failures.len() - 1);
         }
-        // A folder goes without saying when something in it is named.
-        for paths in [&mut self.report.restored, &mut self.report.removed] {
-            let folders: BTreeSet<PathBuf> =
-                paths.iter().filter_map(|path| path.parent().map(Path::to_owned)).collect();
-            paths.retain(|path| !folders.contains(path));
-            paths.sort();
+        let done: Vec<_> =
+            self.report.restored.iter().chain(&self.report.removed).map(|path| path.to_string_lossy()).collect();
+        if !done.is_empty() {
+            cause += &format!(
+                ". {} other path(s) were changed already: {}",
+                done.len(),
+                done[..done.len().min(NAMED)].join(", ")
+            );
         }
-        Ok(self.report)
+        Err(io::Error::other(cause))
     }
-}
-
-/// Gives a folder the mode of `wanted` and the bits of `extra`, unless someone has given it a mode of their own since.
-fn set_folder_mode(change: &Change, wanted: &State, extra: u32) -> io::Result<()> {
-    let mode_of = |state: &State| if let State::Folder { mode, .. } = state { Some(*mode) } else { None };
-    let Some((now, wanted)) = state_at(change.path()).as_ref().and_then(mode_of).zip(mode_of(wanted)) else {
-        return Ok(());
-    };
-    let is_ours =
-        [&change.before, &change.after].into_iter().filter_map(mode_of).any(|mode| now == mode || now == mode | OPEN);
-    if is_ours && now != wanted | extra {
-        fs::set_permissions(change.path(), with_mode(wanted | extra))
-    } else {
-        Ok(())
-    }
-}
-
-/// `None` if a folder on the way has become a file, or a link, through which a write would land somewhere else.
-fn state_at(path: &Path) -> Option<State> {
-    let is_in_the_way = |folder: &Path| folder.symlink_metadata().is_ok_and(|found| !found.is_dir());
-    (!path.ancestors().skip(1).any(is_in_the_way)).then(|| look_at(path))
 }
 
 /// Like [`state_at`], with a file's hash if it could be that of either side.

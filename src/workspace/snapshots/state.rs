@@ -1,4 +1,4 @@
-//! What a path holds at one time. Records store these types, so their fields and variants must keep their order.
+//! What a path holds at one time. These types are written to disk by position, so keep their order.
 
 use std::fs::{self, Metadata};
 use std::path::Path;
@@ -30,8 +30,8 @@ pub(super) struct File {
     pub(super) mode: u32,
     pub(super) inode: u64,
     pub(super) len: u64,
-    /// In nanoseconds since 1970.
-    pub(super) modified: u64,
+    /// In nanoseconds since 1970. It is absent for a file of which only the loss matters, not a change.
+    pub(super) modified: Option<u64>,
     /// Of its content, if that was read.
     pub(super) hash: Option<Hash>,
     /// Where the store has its content, if it does.
@@ -56,7 +56,7 @@ impl State {
             Self::Link { target: fs::read_link(path).unwrap_or_default().into_os_string().into_encoded_bytes() }
         } else {
             let modified = found.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-            let modified = modified.unwrap_or_default().as_nanos() as u64;
+            let modified = Some(modified.unwrap_or_default().as_nanos() as u64);
             Self::File(File { mode, inode, len: found.len(), modified, hash: None, copy: None })
         }
     }
@@ -92,9 +92,10 @@ impl State {
 }
 
 impl File {
-    fn has_content_of(&self, other: &Self) -> bool {
+    pub(super) fn has_content_of(&self, other: &Self) -> bool {
         match self.hash.zip(other.hash) {
             Some((one, other)) => one == other,
+            None if self.modified.is_none() || other.modified.is_none() => self.inode == other.inode,
             None => (self.inode, self.len, self.modified) == (other.inode, other.len, other.modified),
         }
     }
@@ -109,6 +110,8 @@ pub(super) struct Change {
     pub(super) after: State,
     /// For a path that a command created: why undo must not remove it.
     pub(super) stays: Option<Stays>,
+    /// Whether a file tool made it. Even in `.git`, that is an ordinary edit.
+    pub(super) is_edit: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -121,11 +124,16 @@ pub(super) enum Stays {
 
 impl Change {
     pub(super) fn new(path: &Path, before: State, after: State) -> Self {
-        Self { path: path.as_os_str().as_encoded_bytes().into(), before, after, stays: None }
+        Self { path: path.as_os_str().as_encoded_bytes().into(), before, after, stays: None, is_edit: false }
     }
 
     pub(super) fn path(&self) -> &Path {
         path_from(&self.path)
+    }
+
+    /// Whether a file has only had its mode changed.
+    pub(super) fn is_of_mode_alone(&self) -> bool {
+        self.before.file().zip(self.after.file()).is_some_and(|(before, after)| before.has_content_of(after))
     }
 
     pub(super) fn reversed(&self) -> Self {

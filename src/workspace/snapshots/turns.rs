@@ -11,17 +11,16 @@ use super::command;
 use super::format_1;
 use super::record::{Event, Record, Summary};
 use super::repository::{Repository, split};
-use super::restore::{Restored, apply};
+use super::restore::{Restored, apply, is_done};
 use super::scan::Scanner;
 use super::state::{Change, File, Place, State};
 use super::store::{Reader, Store, examine, look_at};
-use super::tree::Node;
 use crate::session::Entry;
 use crate::workspace::working_folder::Workspace;
 
 /// The most that one undo copies of what it is about to replace. Past it, a file is spared.
 const ROOM_FOR_COPIES: u64 = 1 << 30;
-const GONE: &str = "A turn's snapshots are gone, so its files were not restored.";
+const GONE: &str = "A turn's snapshots are gone or were never finished, so its files were not restored.";
 
 /// What some turns in a row did to the files.
 pub(crate) struct Turns {
@@ -65,13 +64,13 @@ impl Turns {
             Some((project, before)) => {
                 let mut scanner = Scanner::new(&self.workspace, project);
                 scanner.scan(&CancellationToken::new())?;
-                command::end(&self.store, &mut record, &before, &scanner.last)?;
+                command::end(&self.store, &mut record, &before, &scanner.last, &[])?;
             }
             None if record.summary.is_running => self.problem = Some(GONE.into()),
             None => {}
         }
         if !record.summary.editing.is_empty() {
-            command::end(&self.store, &mut record, &Node::default(), &Node::default())?;
+            command::end_edits(&self.store, &mut record)?;
         }
         self.summary.then(std::mem::take(&mut record.summary));
         self.newest = Some(record);
@@ -82,7 +81,19 @@ impl Turns {
         let reader = self.store.reader();
         let (mut changes, repositories) = split(self.changes());
         self.copy_what_will_be_replaced(&reader, &mut changes)?;
-        let mut report = apply(&reader, &Vec::from_iter(changes.iter().map(Change::reversed)))?;
+        let backward: Vec<Change> = changes.iter().map(Change::reversed).collect();
+        let (done, due): (Vec<_>, Vec<_>) = backward.iter().cloned().partition(is_done);
+        if let Some(record) = &mut self.newest {
+            record.append(Event::Reversing(due))?;
+            record.sync()?;
+        }
+        let mut report = apply(&reader, &backward)?;
+        // What an earlier try did before it failed must be named too.
+        for change in done.iter().filter(|change| self.summary.reversed.contains(change.path())) {
+            if change.after == State::Absent { &mut report.removed } else { &mut report.restored }
+                .push(change.path().into());
+        }
+        report.tidy();
         for (git_dir, changes) in &repositories {
             report
                 .notes
@@ -91,7 +102,8 @@ impl Turns {
         let named: BTreeSet<&PathBuf> = report.spared.iter().map(|(path, _)| path).collect();
         let foreign =
             self.summary.foreign.iter().filter(|path| !named.contains(path) && !path.iter().any(|name| name == ".git"));
-        let reason = "you, a background job or another session changed it during the turn, and that change stays";
+        let reason =
+            "you, a background job or another session changed it meanwhile, and undo goes back no further than that";
         let foreign: Vec<_> = foreign.map(|path| (path.clone(), reason.to_owned())).collect();
         report.spared.extend(foreign);
         Ok(Restored { problem: self.problem.or(report.problem), ..report })
@@ -99,7 +111,7 @@ impl Turns {
 
     /// Git's own files stay as they are, since undo only added to them.
     pub(crate) fn redo(self) -> io::Result<Restored> {
-        let report = apply(&self.store.reader(), &split(self.changes()).0)?;
+        let report = apply(&self.store.reader(), &self.reversed_changes())?;
         Ok(Restored { problem: self.problem.filter(|problem| problem == GONE).or(report.problem), ..report })
     }
 
@@ -107,10 +119,16 @@ impl Turns {
     ///
     /// The user has asked for this very file, so if it has changed since, the version that they want is put beside it.
     pub(crate) fn redo_path(self, path: &Path) -> io::Result<Option<Restored>> {
-        let (reader, (mut changes, _)) = (self.store.reader(), split(self.changes()));
-        changes.retain(|change| change.path().starts_with(path));
-        if changes.is_empty() {
+        let (reader, mut changes) = (self.store.reader(), self.reversed_changes());
+        if !changes.iter().any(|change| change.path().starts_with(path)) {
             return Ok(None);
+        }
+        // The folders on the way come back too, and one that the user has removed since is made again.
+        let is_on_the_way =
+            |change: &Change| path.starts_with(change.path()) && !change.before.is_folder() && change.after.is_folder();
+        changes.retain(|change| change.path().starts_with(path) || is_on_the_way(change));
+        if let Some(top) = changes.first().filter(|top| top.after != State::Absent) {
+            std::fs::create_dir_all(top.path().with_file_name(""))?;
         }
         let mut report = apply(&reader, &changes)?;
         for (spared, reason) in &mut report.spared {
@@ -140,12 +158,19 @@ impl Turns {
         self.summary.changes.values().filter(|change| !change.before.is_like(&change.after)).cloned()
     }
 
+    /// The changes that an undo has reversed. The user may have reversed others by hand, and those stay so.
+    fn reversed_changes(&self) -> Vec<Change> {
+        split(self.changes().filter(|change| self.summary.reversed.contains(change.path()))).0
+    }
+
     /// Makes sure that a redo can bring back all that this undo replaces, also after a power cut.
     fn copy_what_will_be_replaced(&mut self, reader: &Reader, changes: &mut [Change]) -> io::Result<()> {
         let Some(record) = &mut self.newest else { return Ok(()) };
         let (mut pack, mut room, mut copied) = (self.store.new_pack(), ROOM_FOR_COPIES, Vec::new());
         for change in changes.iter_mut().filter(|change| change.stays.is_none() && change.before.can_be_made()) {
-            if change.after.file().is_some_and(|file| file.len <= room && reader.source(file).is_none())
+            let needs_no_copy = change.is_of_mode_alone() && change.before.inode() == look_at(change.path()).inode();
+            if !needs_no_copy
+                && change.after.file().is_some_and(|file| file.len <= room && reader.source(file).is_none())
                 && let State::File(mut now) = examine(change.path())
                 && State::File(now.clone()).is_like(&change.after)
             {
@@ -163,7 +188,6 @@ impl Turns {
         };
         let packs: BTreeSet<u64> = changes.iter().filter_map(pack_of).collect();
         packs.into_iter().filter_map(|id| self.store.touch_pack(id)).try_for_each(|pack| pack.sync_data())?;
-        record.append(Event::Changed(copied))?;
-        record.sync()
+        record.append(Event::Changed(copied))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, Metadata};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -20,6 +21,8 @@ const LARGEST_FILE: u64 = 16 << 20;
 const LARGEST_IGNORED_FILE: u64 = 1 << 20;
 /// An ignored folder with more files than this is an install or a build, and is not looked into.
 const MOST_IGNORED_FILES: usize = 200;
+/// Of the names directly in such a folder, this many are listed.
+const MOST_NAMED: usize = 5000;
 /// A tree smaller than this is walked faster than threads are started.
 const WORTH_THREADS: usize = 256;
 
@@ -28,8 +31,10 @@ const WORTH_THREADS: usize = 256;
 pub(super) enum Zone {
     Work,
     Ignored,
-    /// A large ignored folder, of which only the tracked files count.
+    /// A large ignored folder. What is directly in it is listed, so that a loss can be named, but it is not copied.
     Crowded,
+    /// Anything in such a folder. Below it, only tracked files count.
+    InCrowd,
     /// A `.git` folder.
     Git,
 }
@@ -99,8 +104,10 @@ impl Walk<'_> {
                     Some(unchanged) => unchanged.children.clone(),
                     None => self.list(Inside { folder: &path, zone, earlier, ..inside }),
                 };
-                (*is_listed, children) = (listed.is_some() && zone != Zone::Crowded, listed);
+                (*is_listed, children) = (listed.is_some() && !matches!(zone, Zone::Crowded | Zone::InCrowd), listed);
             }
+            // Builds keep rewriting these, and undo could do nothing about that.
+            State::File(file) if zone == Zone::InCrowd => file.modified = None,
             State::File(file) if file.len <= largest_in(zone) => {
                 let earlier =
                     earlier.and_then(|earlier| earlier.state.file()).filter(|file| file.copy.is_some()).cloned();
@@ -108,7 +115,7 @@ impl Walk<'_> {
             }
             State::File(_) | State::Link { .. } | State::Absent => {}
         }
-        let is_ignored = matches!(zone, Zone::Ignored | Zone::Crowded);
+        let is_ignored = matches!(zone, Zone::Ignored | Zone::Crowded | Zone::InCrowd);
         Some(Node { name: name.into_encoded_bytes().into(), state, stamp, is_ignored, children })
     }
 
@@ -133,7 +140,8 @@ impl Walk<'_> {
         Some(match inside.zone {
             Zone::Git => Zone::Git,
             _ if !is_folder && self.tracked.has_file(path) => Zone::Work,
-            Zone::Crowded => self.tracked.has_any_in(path).then_some(Zone::Crowded)?,
+            Zone::Crowded => Zone::InCrowd,
+            Zone::InCrowd => self.tracked.has_any_in(path).then_some(Zone::InCrowd)?,
             _ if is_folder && path.ends_with(".git") => Zone::Git,
             Zone::Work if is_folder && is_ignored() && is_crowded(path) => Zone::Crowded,
             _ if is_ignored() => Zone::Ignored,
@@ -143,12 +151,25 @@ impl Walk<'_> {
 
     /// `None` if the folder cannot be read, or need not be.
     fn list(&self, inside: Inside<'_>) -> Option<Arc<[Node]>> {
-        if self.must_stop() || inside.zone == Zone::Crowded && !self.tracked.has_any_in(inside.folder) {
+        if self.must_stop() || inside.zone == Zone::InCrowd && !self.tracked.has_any_in(inside.folder) {
             return None;
         }
+        let is_only_named = inside.zone == Zone::Crowded && !self.tracked.has_any_in(inside.folder);
+        let most = if is_only_named { MOST_NAMED } else { usize::MAX };
         let named = |entry: DirEntry| (entry.file_name(), entry);
-        let mut entries: Vec<_> =
-            fs::read_dir(inside.folder).ok()?.map(|entry| entry.map(named)).collect::<Result<_, _>>().ok()?;
+        let mut entries: Vec<_> = fs::read_dir(inside.folder)
+            .ok()?
+            .take(most)
+            .map(|entry| entry.map(named))
+            .collect::<Result<_, _>>()
+            .ok()?;
+        // A folder may give its names and still not let its files be looked at, which is not the same as being empty.
+        let is_barred = |(_, entry): &(OsString, DirEntry)| {
+            entry.metadata().is_err_and(|error| error.kind() != ErrorKind::NotFound)
+        };
+        if entries.first().is_some_and(is_barred) {
+            return None;
+        }
         entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         let is_rules = |(name, entry): &&(OsString, DirEntry)| {
             name == ".gitignore" && entry.file_type().is_ok_and(|kind| kind.is_file())
@@ -177,7 +198,7 @@ impl Walk<'_> {
 fn largest_in(zone: Zone) -> u64 {
     match zone {
         Zone::Work => LARGEST_FILE,
-        Zone::Ignored | Zone::Crowded => LARGEST_IGNORED_FILE,
+        Zone::Ignored | Zone::Crowded | Zone::InCrowd => LARGEST_IGNORED_FILE,
         Zone::Git => u64::MAX,
     }
 }

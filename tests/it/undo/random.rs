@@ -99,8 +99,8 @@ async fn wander(seed: u64) {
         let has_crashed = CancellationToken::new();
         let vandal = Vandal { folder: folder.clone(), has_crashed: has_crashed.clone() };
         let extras = Extras { model: Some(Arc::new(Script::new(replies))), tools: vec![Arc::new(vandal)] };
-        let open = |start, extras| Agent::open_with(config.clone(), start, Arc::new(|_| ()), extras).unwrap();
-        let mut agent = open(if round == 0 { Start::New } else { Start::Continue }, extras);
+        let start = if round == 0 { Start::New } else { Start::Continue };
+        let mut agent = Agent::open_with(config.clone(), start, Arc::new(|_| ()), extras).unwrap();
 
         match random.u8(..5) {
             0 | 1 if at > 0 => {
@@ -116,12 +116,6 @@ async fn wander(seed: u64) {
             }
             _ => {
                 has_crashed.run_until_cancelled(agent.turn("go", &CancellationToken::new())).await;
-                if will_crash {
-                    // What a crashed turn changed is found when its record is next read, here by a diff.
-                    drop(agent);
-                    agent = open(Start::Continue, Extras::default());
-                    agent.diff().await.unwrap();
-                }
                 trees.splice(at + 1.., [tree(&folder)]);
                 (at, undone) = (at + 1, Vec::new());
             }
