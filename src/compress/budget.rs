@@ -8,7 +8,7 @@ use super::compressed::Original;
 use super::cut::clip;
 use super::doc::{Doc, Line, Role};
 use super::omitted::OVER_BUDGET;
-use super::shape::{Templater, is_alarming, outline, words};
+use super::shape::{Templater, is_alarming, is_failure, outline, surroundings, words};
 
 /// The characters set aside for one `[... lines 120-4500 omitted ...]`.
 const MARKER: usize = 48;
@@ -30,7 +30,6 @@ const RARE_WORDS_IN_A_MESSAGE: usize = 2;
 const RARE_LINES_DIVISOR: u64 = 16;
 /// The most errors and warnings kept that are like an earlier one. They add little but another place or value.
 const REPEATED_ALARMS: usize = 50;
-
 /// The percentage that each step of `choose` may spend, of the room that the steps before it have left. What a
 /// step does not spend passes to the next.
 mod percent {
@@ -38,6 +37,9 @@ mod percent {
     pub const START: usize = 12;
     /// The end has the summary or the last error. Of the room that is left, this is about as much as the start got.
     pub const END: usize = 14;
+    /// The lines that report failures, and later the lines around them, which say where and why.
+    pub const FAILURES: usize = 30;
+    pub const AROUND_FAILURES: usize = 70;
     /// In a text without headings, such as a log, unusual words are the best sign of what matters.
     pub const RARE_WORDS: usize = 50;
     /// Where there are headings they are the better sign, and most of the room is saved for them.
@@ -55,8 +57,9 @@ mod percent {
     pub const MORE_OF_THE_END: usize = 100;
 }
 
-/// Cuts `doc` to `limit` characters, its closing note included.
-pub fn enforce(doc: &mut Doc, limit: usize, original: Original<'_>) {
+/// Cuts `doc` to `limit` characters, its closing note included. Only a program's output has failures: contents may
+/// merely speak of them.
+pub fn enforce(doc: &mut Doc, limit: usize, original: Original<'_>, is_program: bool) {
     // How many lines of the original each line stands for. `spell_out` moves that count into the text.
     let weights: Vec<u64> = doc.lines.iter().map(|line| 1 + line.similar).collect();
     doc.lines.iter_mut().for_each(Line::spell_out);
@@ -76,7 +79,7 @@ pub fn enforce(doc: &mut Doc, limit: usize, original: Original<'_>) {
     }
     if doc.chars() > room {
         // Keeping only the two ends already makes one gap. Lines that make another pay for its marker.
-        let keep = choose(doc, room.saturating_sub(MARKER), &weights);
+        let keep = choose(doc, room.saturating_sub(MARKER), &weights, is_program);
         cut(doc, &keep);
     }
 }
@@ -138,7 +141,7 @@ impl Selection<'_, '_> {
 }
 
 /// For each line, whether it stays. The steps run from the most important to the least.
-fn choose(doc: &Doc, room: usize, weights: &[u64]) -> Vec<bool> {
+fn choose(doc: &Doc, room: usize, weights: &[u64], is_program: bool) -> Vec<bool> {
     let all = || 0..doc.lines.len();
     let bytes = |at: usize| doc.text(at).as_bytes();
     let mut templater = Templater::default();
@@ -147,20 +150,31 @@ fn choose(doc: &Doc, room: usize, weights: &[u64]) -> Vec<bool> {
         |at: usize| doc.text(at).rsplit_once(" [+").filter(|_| weights[at] > 1).map_or(doc.text(at), |(text, _)| text);
     let templates: Vec<u64> = all().map(|at| templater.read(own_text(at).as_bytes())).collect();
 
-    let mut headings: Vec<usize> = all().filter(|at| doc.lines[*at].role == Role::Heading).collect();
+    let headings: Vec<usize> = all().filter(|at| doc.lines[*at].role == Role::Heading).collect();
     let ends = headings.iter().skip(1).copied().chain([doc.lines.len()]);
     let mut sections: Vec<_> = headings.iter().zip(ends).map(|(start, end)| *start..end).collect();
     // Shortest first, so that one huge file or failure cannot crowd out the rest.
     sections.sort_by_key(Range::len);
     // Warnings and lists of further places go last, so that they are dropped before an error is.
-    headings.sort_by_key(|at| doc.text(*at).contains(": warning") || doc.text(*at).starts_with(" also at "));
+    let is_minor = |heading: &str| heading.contains(": warning") || heading.starts_with(" also at ");
 
     let mut chosen = Selection { doc, keep: vec![false; doc.lines.len()], left: room };
     chosen.extend(all(), percent::START);
     chosen.extend(all().rev(), percent::END);
+    // The last failure is the likeliest to have ended the run.
+    let mut seen = HashSet::new();
+    let mut failures: Vec<usize> =
+        all().filter(|at| is_program && seen.insert(templates[*at]) && is_failure(doc.text(*at))).collect();
+    failures.reverse();
+    chosen.pick(failures.clone(), percent::FAILURES);
     let for_words = if headings.is_empty() { percent::RARE_WORDS } else { percent::RARE_WORDS_BESIDE_HEADINGS };
+    let (warnings, headings): (Vec<usize>, Vec<usize>) = headings.into_iter().partition(|at| is_minor(doc.text(*at)));
     chosen.pick(rare(weights, RARE_WORDS_IN_A_MESSAGE, |at| words(bytes(at))), for_words);
     chosen.pick(headings, percent::HEADINGS);
+    failures.retain(|at| chosen.keep[*at]);
+    let around = failures.iter().flat_map(|at| surroundings(*at, doc.lines.len()));
+    chosen.pick(around.collect(), percent::AROUND_FAILURES);
+    chosen.pick(warnings, percent::HEADINGS);
     sections.retain(|section| chosen.keep[section.start]);
     chosen.extend(sections.into_iter().flatten(), percent::SECTIONS);
     chosen.pick(rare(weights, 1, |at| [outline(bytes(at))]), percent::RARE_SHAPES);
@@ -168,6 +182,9 @@ fn choose(doc: &Doc, room: usize, weights: &[u64]) -> Vec<bool> {
     chosen.pick(alarms(doc, &templates), percent::ALARMS);
     chosen.extend(all(), percent::MORE_OF_THE_START);
     chosen.extend(all().rev(), percent::MORE_OF_THE_END);
+    // A pointer would seem to point at the gap's marker, or at another line.
+    (1..doc.lines.len())
+        .for_each(|at| chosen.keep[at] &= chosen.keep[at - 1] || !bytes(at).trim_ascii().starts_with(b"^"));
     chosen.keep
 }
 

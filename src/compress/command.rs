@@ -32,6 +32,8 @@ const EXACT: &[&str] =
 
 /// Options that ask for the tests' own prints. So do `-s`, alone or in a group, and go's `-v`.
 const PRINTS: &[&str] = &["--nocapture", "--no-capture", "--show-output", "--capture", "--log-cli-level", "-rP", "-rA"];
+/// Commands within commands are followed this far. What is deeper is unknown, and its output is left alone.
+const DEEPEST: usize = 8;
 
 /// The union of what each command of a command line permits.
 #[derive(Debug, Default, PartialEq)]
@@ -62,7 +64,7 @@ impl Allowed {
             }
             Source::Command(line) => {
                 allowed.command = true;
-                allowed.add_script(line);
+                allowed.add_script(line, 0);
                 // If only commands such as `echo` ran, as in a loop, their output is treated like any program's.
                 allowed.programs |= allowed == Self { command: true, ..Self::default() };
             }
@@ -74,7 +76,7 @@ impl Allowed {
     }
 
     /// A rough reading of opaque syntax is enough: a mistake changes only which stages may look at the output.
-    fn add_script(&mut self, script: &str) {
+    fn add_script(&mut self, script: &str, depth: usize) {
         for pipeline in bash_syntax::parse(script).pipelines {
             let texts = |command: &Command| command.words.iter().map(|word| word.text.clone()).collect();
             let written: Vec<Vec<String>> = pipeline.iter().map(texts).collect();
@@ -90,19 +92,22 @@ impl Allowed {
                 |at: &usize| reads_files(*at) || !(is_any(commands[*at], CONDUITS) || is_exclusion(commands[*at]));
             let is_search = is_any(first, SEARCHERS) || is_any(first, LISTERS);
             match (1..commands.len()).rfind(shapes) {
-                Some(at) if reads_files(at) || !is_any(commands[at], SEARCHERS) => self.add(commands[at]),
+                Some(at) if reads_files(at) || !is_any(commands[at], SEARCHERS) => self.add(commands[at], depth),
                 // `pytest | grep x` asks for exactly those lines. `grep a | grep b` is still a search.
                 Some(_) if !is_search => self.contents = true,
-                _ => self.add(first),
+                _ => self.add(first, depth),
             }
         }
     }
 
-    fn add(&mut self, words: &[String]) {
+    fn add(&mut self, words: &[String], depth: usize) {
         let Some((_, args)) = words.split_first() else { return };
         let has = |options: &[&str]| args.iter().any(|arg| options.contains(&arg.split('=').next().unwrap_or(arg)));
         match program(words) {
+            _ if depth > DEEPEST => self.contents = true,
             _ if is_any(words, QUIET) => {}
+            // A script is run for what it does, and a query for what it shows.
+            "psql" if has(&["-f", "--file"]) => self.programs = true,
             "curl" if has_letter(args, 'o') || has_letter(args, 'O') || has(&["--output"]) => self.programs = true,
             _ if is_any(words, VIEWERS) || has(EXACT) => self.contents = true,
             _ if is_any(words, REMOTES)
@@ -111,13 +116,15 @@ impl Allowed {
                 self.contents = true;
             }
             "make" if has(&["-n", "-p"]) => self.contents = true,
-            "sh" | "bash" | "zsh" if args.len() > 1 && has_letter(&args[..1], 'c') => self.add_script(&args[1]),
+            "sh" | "bash" | "zsh" if args.len() > 1 && has_letter(&args[..1], 'c') => {
+                self.add_script(&args[1], depth + 1)
+            }
             "git" => self.add_git(args),
             // Grouping would undo the order that was asked for.
             "ls" if has_letter(args, 't') || has_letter(args, 'S') => {}
             "find" if has(&["-exec", "-execdir"]) => {
                 let action = args.iter().position(|arg| arg.starts_with("-exec")).unwrap_or(0);
-                self.add(&args[action + 1..]);
+                self.add(&args[action + 1..], depth + 1);
             }
             _ if is_any(words, LISTERS) => self.listings = true,
             _ if is_any(words, SEARCHERS) => self.add_search(args),

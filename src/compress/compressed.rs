@@ -39,6 +39,8 @@ pub enum Stage {
     Read,
     /// The cut to `max_output_chars`.
     Budget,
+    /// Lines that an earlier result has shown. See [`fold_shown`](super::fold_shown).
+    Repeats,
 }
 
 impl Stage {
@@ -53,6 +55,7 @@ impl Stage {
             Self::Logs => "logs",
             Self::Read => "read",
             Self::Budget => "budget",
+            Self::Repeats => "repeats",
         }
     }
 }

@@ -67,7 +67,7 @@ impl Compressor {
         if settings.enabled {
             stages::run(&mut doc, &settings, &allowed, exit_code, fits);
         }
-        doc.run(Stage::Budget, |doc| budget::enforce(doc, limit, original));
+        doc.run(Stage::Budget, |doc| budget::enforce(doc, limit, original, allowed.programs));
         if fits && !doc.is_worth_it(lines, original) { plain(&text) } else { doc.finish(original) }
     }
 }

@@ -37,6 +37,17 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// A line of a stage's own, to stand beside the one with this number.
+    pub fn added(text: String, number: u64) -> Self {
+        Self { text: text.into(), number, similar: 0, role: Role::Heading }
+    }
+
+    /// Its size in the result.
+    pub fn bytes(&self) -> usize {
+        let count = self.similar.checked_ilog10().map_or(0, |digits| digits as usize + " [+1 similar]".len());
+        self.text.len() + count + 1
+    }
+
     pub fn is_blank(&self) -> bool {
         self.text.trim_ascii().is_empty()
     }
@@ -66,6 +77,7 @@ impl Line<'_> {
 pub struct Doc<'a> {
     pub lines: Vec<Line<'a>>,
     pub final_newline: bool,
+    original: &'a str,
     appended: Vec<(usize, String)>,
     omitted: Vec<(Omitted, u64)>,
     /// The stage that the note is charged to: the first that made one necessary.
@@ -83,6 +95,7 @@ impl<'a> Doc<'a> {
         Self {
             lines,
             final_newline,
+            original: text,
             appended: Vec::new(),
             omitted: Vec::new(),
             noted_by: None,
@@ -107,6 +120,15 @@ impl<'a> Doc<'a> {
             Some((_, sum)) => *sum += bytes,
             None => self.saved.push((stage, bytes)),
         }
+    }
+
+    /// Whether the output, as it came, has any of these texts.
+    pub fn mentions(&self, signs: &[&str]) -> bool {
+        signs.iter().any(|sign| memchr::memmem::find(self.original.as_bytes(), sign.as_bytes()).is_some())
+    }
+
+    pub fn has_omissions(&self) -> bool {
+        !self.omitted.is_empty()
     }
 
     /// The text of a line, or nothing past the end.
@@ -183,7 +205,7 @@ impl<'a> Doc<'a> {
                 let number = line.number;
                 self.lines.push(line);
                 while let Some((_, text)) = appended.next_if(|(after, _)| *after == at) {
-                    self.lines.push(Line { text: text.into(), number, similar: 0, role: Role::Heading });
+                    self.lines.push(Line::added(text, number));
                 }
             }
         }
@@ -194,10 +216,8 @@ impl<'a> Doc<'a> {
         });
     }
 
-    fn bytes(&self) -> usize {
-        let count =
-            |line: &Line| line.similar.checked_ilog10().map_or(0, |digits| digits as usize + " [+1 similar]".len());
-        self.lines.iter().map(|line| line.text.len() + count(line) + 1).sum()
+    pub fn bytes(&self) -> usize {
+        self.lines.iter().map(Line::bytes).sum()
     }
 
     pub fn chars(&self) -> usize {

@@ -15,10 +15,12 @@ mod cut;
 mod doc;
 mod omitted;
 mod shape;
+mod shown;
 mod sieve;
 mod source;
 mod stages;
 
 pub use compressed::{Compressed, Original, Stage};
 pub use compressor::{Compressor, compress};
+pub use shown::{fold_shown, may_fold, within_reach};
 pub use source::Source;

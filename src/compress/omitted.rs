@@ -16,3 +16,5 @@ pub const PROGRESS: Omitted = "progress";
 pub const REPEATS: Omitted = "repeats";
 pub const SIMILAR: Omitted = "similar lines";
 pub const SOURCE: Omitted = "source context";
+pub const STEPS: Omitted = "the output of other steps";
+pub const TIMES: Omitted = "the time of each line";

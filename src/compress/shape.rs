@@ -1,5 +1,5 @@
 //! What makes two lines alike: their template (the text less its numbers, times and ids) and, more
-//! loosely, their outline and their words. Also the words that make a line alarming.
+//! loosely, their outline and their words. Also what makes a line alarming, or the report of a failure.
 
 use std::ops::Range;
 
@@ -117,6 +117,13 @@ const ALARMS: &[&str] = &[
     "refused",
     "abort",
     "killed",
+    "missing",
+    "invalid",
+    "cannot",
+    "unable",
+    "mismatch",
+    "not found",
+    "timed out",
     "错误",
     "失败",
     "异常",
@@ -144,6 +151,40 @@ pub fn is_alarming(line: &[u8]) -> bool {
     };
     let starts_alarm = |(at, start)| MAY_START[slot(start)] && ALARMS.iter().any(|word| has(at, word));
     !is_encoded(line) && line.windows(3).enumerate().any(starts_alarm)
+}
+
+/// Like `is_alarming`, but not for a word in a name such as `errors/io.rs` or `test_missing_key`.
+pub fn sounds_alarming(line: &str) -> bool {
+    let prose = || line.split(' ').filter(|word| !word.contains(['/', '_'])).collect::<Vec<_>>().join(" ");
+    is_alarming(line.as_bytes()) && is_alarming(prose().as_bytes())
+}
+
+/// Whether the line reports a failure, and does not merely have such a word in a name or a count of none.
+pub fn is_failure(line: &str) -> bool {
+    let is_grade = |word: &str| {
+        let bare =
+            word.trim_start_matches(['#', '[', '(', '*']).split(|c: char| !c.is_alphabetic()).next().unwrap_or("");
+        let grades = ["error", "fail", "failed", "failure", "fatal", "panic"];
+        let is_label = word.contains([':', ']']) || bare.chars().all(char::is_uppercase);
+        let is_type = ["Error", "Exception"].iter().any(|ending| word.trim_end_matches(':').ends_with(ending));
+        is_type || (is_label && !word.contains('-') && grades.iter().any(|grade| grade.eq_ignore_ascii_case(bare)))
+    };
+    let has_phrase = || {
+        [": error ", "Failed ", " panicked ", "失败", "错误"].iter().any(|phrase| line.contains(phrase))
+            || (line.contains(" failed") && !line.contains(" 0 failed"))
+    };
+    let starts = |marks: &[&str]| marks.iter().any(|mark| line.trim_ascii_start().starts_with(mark));
+    starts(&["✕", "✖", "✗", "×", "●", "not ok ", "error ", "Traceback ("])
+        || (is_alarming(line.as_bytes())
+            && !starts(&["✓", "✔", "ok "])
+            && (has_phrase() || line.split_whitespace().any(is_grade)))
+}
+
+/// The lines around a failure, which say where and why. They stop short of `end`.
+pub fn surroundings(failure: usize, end: usize) -> Range<usize> {
+    const BEFORE: usize = 3;
+    const AFTER: usize = 13;
+    failure.saturating_sub(BEFORE)..end.min(failure + 1 + AFTER)
 }
 
 #[cfg(test)]

@@ -2,24 +2,57 @@
 //! matching rule says. A line that no rule matches stays.
 
 use super::failures;
-use super::pattern::Subject;
 use super::rules::{Match, Rule, Tool, rewrite};
-use crate::compress::doc::{Doc, Role};
+use super::tools::{ANY_RUNNER, BUILD_TOOLS, TEST_RUNNERS};
+use crate::compress::doc::{Doc, Line, Role};
 use crate::compress::omitted::{BOILERPLATE, PASSES, PROGRESS};
 use crate::compress::shape::is_alarming;
 
-pub fn apply(doc: &mut Doc, tools: &'static [Tool], exit_code: i32) {
-    // Every pattern in `Tool::signs` has a space, so lines without one need not be tried.
-    let worded = doc.lines.iter().filter(|line| line.is_free() && line.text.contains(' '));
-    let subjects: Vec<Subject> = worded.map(|line| Subject::new(&line.text)).collect();
-    let present = |tool: &&Tool| subjects.iter().rev().any(|line| line.is_any(tool.signs));
-    let rules: Vec<_> = tools.iter().filter(present).flat_map(|tool| tool.rules).collect();
-    if rules.is_empty() {
-        return;
+/// Where no known runner shows itself, fewer marks of success than this are likely a build's or a script's news.
+const FEWEST_PASSES: usize = 8;
+
+/// If `word_for_word`, the lines that name a failure or sum up the run are neither shortened nor dropped.
+pub fn to_tests(doc: &mut Doc, has_failed: bool, word_for_word: bool) {
+    let mut tools = present(doc, TEST_RUNNERS);
+    let is_known = !tools.is_empty();
+    if is_known
+        || (doc.mentions(&["ok", "OK", "PASS", "assed", "(pass)", "%]", "✓", "✔", "√"])
+            && doc.mentions(ANY_RUNNER.signs))
+    {
+        tools.push(&ANY_RUNNER);
     }
-    let find = |subject: Subject| rules.iter().copied().find(|(pattern, _)| subject.captures(pattern).is_some());
-    let mut matches: Vec<Match> =
-        doc.lines.iter().map(|line| line.is_free().then(|| find(Subject::new(&line.text)))?).collect();
+    let mut matches = match_lines(doc, &tools);
+    for (_, rule) in matches.iter_mut().flatten().filter(|_| word_for_word) {
+        match rule {
+            Rule::Failure(_, shown) | Rule::End(shown) | Rule::Place(shown) => *shown = "",
+            Rule::Echo(_) => *rule = Rule::Keep,
+            _ => {}
+        }
+    }
+    if is_known || matches.iter().filter(|found| matches!(found, Some((_, Rule::Pass)))).count() >= FEWEST_PASSES {
+        apply(doc, matches, has_failed);
+    }
+}
+
+pub fn to_builds(doc: &mut Doc, has_failed: bool) {
+    let matches = match_lines(doc, &present(doc, BUILD_TOOLS));
+    apply(doc, matches, has_failed);
+}
+
+fn present(doc: &Doc, tools: &[&'static Tool]) -> Vec<&'static Tool> {
+    tools.iter().copied().filter(|tool| doc.mentions(tool.signs)).collect()
+}
+
+/// Each line's rule, or nothing at all if there are no tools.
+fn match_lines(doc: &Doc, tools: &[&'static Tool]) -> Vec<Match> {
+    let find = |line: &Line| {
+        let tools = tools.iter().filter(|_| line.is_free() && !line.is_blank());
+        tools.copied().find_map(|tool| Some((tool, tool.rules.find(&line.text)?)))
+    };
+    if tools.is_empty() { Vec::new() } else { doc.lines.iter().map(find).collect() }
+}
+
+fn apply(doc: &mut Doc, mut matches: Vec<Match>, has_failed: bool) {
     let mut is_aside = false;
     for found in &mut matches {
         match found {
@@ -33,17 +66,17 @@ pub fn apply(doc: &mut Doc, tools: &'static [Tool], exit_code: i32) {
     let reports = failures::find(doc, &matches);
     let mut sampled = Vec::new();
     for (at, found) in matches.iter().enumerate() {
-        let Some((pattern, rule)) = found else { continue };
+        let Some((tool, rule)) = found else { continue };
         match *rule {
             Rule::Noise(what) => doc.omit(at, what),
             Rule::Fence => doc.omit(at, BOILERPLATE),
             Rule::Pass => doc.omit(at, PASSES),
-            Rule::GoodNews if exit_code != 0 => doc.omit(at, PROGRESS),
+            Rule::GoodNews if has_failed => doc.omit(at, PROGRESS),
             Rule::Sample(what) if sampled.contains(&what) => doc.omit(at, what),
             Rule::Sample(what) => sampled.push(what),
             Rule::Sequel if at > 0 && doc.lines[at - 1].role == Role::Gone => doc.omit(at, BOILERPLATE),
             Rule::Short(shown) | Rule::End(shown) | Rule::Aside(shown) | Rule::Failure(_, shown) => {
-                rewrite(doc, at, pattern, shown)
+                rewrite(doc, at, tool, shown)
             }
             _ => {}
         }
@@ -58,7 +91,7 @@ fn drop_leads(doc: &mut Doc, matches: &[Match]) {
     // The indentation of the next line, if it is a pass or the title of passes.
     let mut passes_at = None;
     for (at, found) in matches.iter().enumerate().rev() {
-        let (line, rule) = (&doc.lines[at], found.map(|(_, rule)| *rule));
+        let (line, rule) = (&doc.lines[at], found.map(|(_, rule)| rule));
         if line.is_blank() {
             passes_at = None;
             continue;

@@ -6,11 +6,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::excerpt::{self, gutter, is_gutter, is_underline};
+use super::excerpt::{self, gutter, is_gutter, is_pointer, is_underline};
 use super::group::split_folder;
-use super::pattern::Subject;
 use crate::compress::doc::{Doc, Line, Role};
 use crate::compress::omitted::{REPEATS, SOURCE};
+use crate::compress::shape::is_alarming;
 
 /// After this many errors, one of a kind already shown loses its source line.
 const ERRORS_WITH_SOURCE: usize = 10;
@@ -25,13 +25,16 @@ struct Diagnostic {
 pub fn group(doc: &mut Doc) {
     let (mut kinds, mut placed) = (HashSet::new(), HashSet::new());
     // For a message and its details: the last line of its first report, and the other places.
-    let mut reports = HashMap::<String, (usize, Vec<String>)>::new();
+    let mut reports = HashMap::<String, (usize, String, Vec<String>)>::new();
     let (mut at, mut errors) = (0, 0);
     while at < doc.lines.len() {
         let Some(Diagnostic { place, message, heading, details }) = read(doc, at) else {
             at += 1;
             continue;
         };
+        if heading > 0 && doc.lines[heading - 1].role == Role::Open && names_file(doc.text(heading - 1), &place) {
+            doc.omit(heading - 1, REPEATS);
+        }
         at = details.end;
         let is_error = message.starts_with("error") || message.starts_with("fatal");
         let is_repeat = !kinds.insert(kind(&message));
@@ -61,9 +64,9 @@ pub fn group(doc: &mut Doc) {
         let facts: String = details.clone().filter(is_fact).map(|at| doc.text(at).trim()).collect();
         let key = format!("{message}\n{facts}");
         let is_new_place = placed.insert(format!("{place}{key}"));
-        if let Some((_, places)) = reports.get_mut(&key) {
+        if let Some((_, first, places)) = reports.get_mut(&key) {
             if is_new_place {
-                places.push(place);
+                places.push(shortened(&place, first));
                 doc.erase(heading);
             } else {
                 doc.omit(heading, REPEATS);
@@ -79,9 +82,24 @@ pub fn group(doc: &mut Doc) {
         for at in details.filter(|at| doc.lines[*at].role != Role::Gone).collect::<Vec<_>>() {
             (doc.lines[at].role, last) = (Role::Settled, at);
         }
-        reports.insert(key, (last, Vec::new()));
+        reports.insert(key, (last, place, Vec::new()));
     }
-    reports.into_values().for_each(|(last, places)| add_places(doc, last, places));
+    reports.into_values().for_each(|(last, _, places)| add_places(doc, last, places));
+}
+
+/// Whether a line is only a title for the problems of one file. They name the file too, and may all move elsewhere.
+fn names_file(line: &str, place: &str) -> bool {
+    let mut words = line.split_whitespace().rev();
+    let is_in_place = |name: &str| name.len() > 2 && place.replace('/', ".").contains(&name.replace('/', "."));
+    words.next().is_some_and(is_in_place)
+        && words.clone().count() <= 2
+        && !words.any(|word| is_alarming(word.as_bytes()))
+}
+
+/// An absolute place without the folders that lead to the `first` one's, except for the last of them.
+fn shortened(place: &str, first: &str) -> String {
+    let root = split_folder(split_folder(first).0).0;
+    place.strip_prefix(root).filter(|_| root.starts_with('/')).map_or(place.to_owned(), |rest| format!("…/{rest}"))
 }
 
 fn add_places(doc: &mut Doc, after: usize, places: Vec<String>) {
@@ -94,11 +112,10 @@ fn add_places(doc: &mut Doc, after: usize, places: Vec<String>) {
 /// file that shows the message.
 pub fn group_listed(doc: &mut Doc) {
     let entry = |line: &Line| {
-        let shapes = ["#:#  ~error  *", "#:#  ~warning  *"];
-        let subject = Subject::new(&line.text);
-        let position = shapes.iter().find_map(|shape| subject.captures(shape)).filter(|_| line.role == Role::Open)?;
-        let columns = line.text.split("  ").map(str::trim).filter(|column| !column.is_empty());
-        Some((position.expand("$1:$2"), columns.skip(1).collect::<Vec<_>>().join(" ")))
+        let mut columns = line.text.split("  ").map(str::trim).filter(|column| !column.is_empty()).peekable();
+        let position = columns.next().filter(|at| at.split(':').all(|part| part.parse::<u32>().is_ok()))?;
+        let is_graded = matches!(columns.peek(), Some(&("error" | "warning"))) && line.role == Role::Open;
+        is_graded.then(|| (position.to_owned(), columns.collect::<Vec<_>>().join(" ")))
     };
     let mut reports = HashMap::<String, (usize, String, Vec<String>)>::new();
     for heading in 0..doc.lines.len() {
@@ -128,17 +145,22 @@ pub fn group_listed(doc: &mut Doc) {
 
 /// Reads the diagnostic that starts at a line, and erases its arrow line, if it has one.
 fn read(doc: &mut Doc, heading: usize) -> Option<Diagnostic> {
-    let line = doc.lines.get(heading).filter(|line| line.role == Role::Open && line.indent() == 0)?;
-    let text = line.text.trim_end();
+    let line = doc.lines.get(heading).filter(|line| line.role == Role::Open)?;
+    let (text, indent) = (line.text.trim_ascii(), line.indent());
     let arrow = doc.text(heading + 1).trim().strip_prefix("--> ").filter(|place| place_len(place) == Some(place.len()));
     let (place, message) = match arrow {
-        Some(place) if !text.is_empty() => (place, text),
-        _ => split(text).filter(|(_, message)| !message.starts_with("note"))?,
+        Some(place) if !text.is_empty() && indent == 0 => (place, text),
+        Some(_) => return None,
+        // An indented place is more often a frame or a test's print, unless it names its severity.
+        None if indent > 0 => {
+            split(text).filter(|(_, said)| said.starts_with("error") || said.starts_with("warning"))?
+        }
+        None => split(text).filter(|(_, message)| !message.starts_with("note"))?,
     };
     let (place, message, has_arrow) = (place.to_owned(), message.to_owned(), arrow.is_some());
     let start = heading + 1 + usize::from(has_arrow);
     let mut end = start;
-    while doc.lines.get(end).is_some_and(|line| line.role == Role::Open) && continues(doc, end, has_arrow) {
+    while doc.lines.get(end).is_some_and(|line| line.role == Role::Open) && continues(doc, end, indent, has_arrow) {
         end += 1;
     }
     if has_arrow {
@@ -148,20 +170,22 @@ fn read(doc: &mut Doc, heading: usize) -> Option<Diagnostic> {
 }
 
 /// Whether a line belongs to the diagnostic above it.
-fn continues(doc: &Doc, at: usize, has_arrow: bool) -> bool {
+fn continues(doc: &Doc, at: usize, indent: usize, has_arrow: bool) -> bool {
     let (line, text) = (&doc.lines[at], doc.text(at));
     if line.is_blank() {
         // tsc sets its excerpts and related places apart.
         let next = doc.text(at + 1);
         return !has_arrow
+            && indent == 0
             && (is_underline(doc.text(at + 2)) || (next.starts_with("  ") && place_len(next.trim()).is_some()));
     }
-    let is_note = || split(text).is_some_and(|(_, message)| message.starts_with("note"));
+    let is_note = || split(text.trim_ascii_start()).is_some_and(|(_, message)| message.starts_with("note"));
     let numbered = text.starts_with(|c: char| c.is_ascii_digit());
     // `mypy --pretty` wraps a long message above its excerpt.
     let is_wrapped =
         || doc.text(at + 1).starts_with("    ") && is_underline(doc.text(at + 2)) && place_len(text).is_none();
-    line.indent() > 0
+    line.indent() > indent
+        || is_pointer(text)
         || is_advice(text)
         || is_underline(doc.text(at + 1))
         || if has_arrow { numbered || text == "..." } else { is_note() || is_wrapped() }

@@ -23,6 +23,11 @@ pub fn is_underline(line: &str) -> bool {
     !marks.is_empty() && marks.bytes().all(|byte| matches!(byte, b'^' | b'~' | b' '))
 }
 
+/// Whether the line starts by pointing at the one above, and so means nothing without it.
+pub fn is_pointer(line: &str) -> bool {
+    line.trim_ascii_start().trim_start_matches('~').starts_with('^')
+}
+
 /// What a line of marks says in words.
 fn label(mut marks: &str) -> &str {
     loop {

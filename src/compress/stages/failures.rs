@@ -24,14 +24,14 @@ pub struct Report {
 }
 
 fn rule(found: &Match) -> Option<Rule> {
-    found.map(|(_, rule)| *rule)
+    found.map(|(_, rule)| rule)
 }
 
 /// Finds the reports, and drops the lines that only name one of them again.
 pub fn find(doc: &mut Doc, matches: &[Match]) -> Vec<Report> {
     let mut reports = Vec::new();
     for (heading, found) in matches.iter().enumerate() {
-        if let Some((pattern, Rule::Failure(name, _))) = found {
+        if let Some((tool, Rule::Failure(name, _))) = found {
             let inside = |found: &&Match| {
                 !matches!(
                     rule(found),
@@ -39,7 +39,7 @@ pub fn find(doc: &mut Doc, matches: &[Match]) -> Vec<Report> {
                 )
             };
             let body = heading + 1..heading + 1 + matches[heading + 1..].iter().take_while(inside).count();
-            reports.push(Report { name: expand(doc.text(heading), pattern, name), heading, body });
+            reports.push(Report { name: expand(doc.text(heading), tool, name), heading, body });
         }
     }
     if reports.is_empty() {
@@ -52,8 +52,8 @@ pub fn find(doc: &mut Doc, matches: &[Match]) -> Vec<Report> {
     let mut in_list = false;
     for (at, found) in matches.iter().enumerate() {
         let is_echo = match found {
-            Some((pattern, Rule::Echo(name))) => {
-                let name = expand(doc.text(at), pattern, name).replace("::", ".");
+            Some((tool, Rule::Echo(name))) => {
+                let name = expand(doc.text(at), tool, name).replace("::", ".");
                 endings.contains(&*name) || endings_of(&name).any(|ending| names.contains(ending))
             }
             None => in_list && exact.contains(doc.text(at).trim()),
@@ -162,8 +162,10 @@ fn trim(doc: &mut Doc, matches: &[Match], report: &Report) {
     }
     for at in report.body.clone() {
         match matches[at] {
-            Some((pattern, Rule::Place(shown))) if expand(doc.text(at), pattern, "$1") == report.name => {
-                rewrite(doc, at, pattern, shown);
+            Some((tool, Rule::Place(shown)))
+                if !shown.is_empty() && expand(doc.text(at), tool, "$1") == report.name =>
+            {
+                rewrite(doc, at, tool, shown);
             }
             Some((_, Rule::Culprit)) => {
                 let is_listing = |at: &usize| doc.lines[*at].is_blank() || doc.text(*at).starts_with("    ");

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::group::{by_folder, group_by};
-use super::pattern::Subject;
+use super::pattern::Patterns;
 use crate::compress::doc::{Doc, Line, Role};
 use crate::compress::omitted::{BOILERPLATE, HASHES, HINTS};
 
@@ -15,6 +15,8 @@ const SECTIONS: &[(&str, &str)] = &[
     ("Untracked files:", "untracked"),
     ("Ignored files:", "ignored"),
 ];
+static STAT: Patterns<()> = Patterns::new(&[(r"^ (\S+) +\| +(\d+) ([+-]+)", ())]);
+static BLAME_ORIGIN: Patterns<()> = Patterns::new(&[(r".*\(.* \d+-\S+ \d+:\S+ \S+", ())]);
 /// Shorter lists of files read better as they are.
 const SHORTEST_LIST: usize = 8;
 
@@ -71,7 +73,7 @@ fn state_and_path(line: &str) -> Option<(&str, &str)> {
     let width = match line.as_bytes() {
         [x, y, b' ', path, ..] if is_code(x) && is_code(y) && [x, y] != [&b' '; 2] && *path != b' ' => 2,
         [b'A' | b'D' | b'M', b'\t', ..] => 1,
-        _ if Subject::new(line).is_any(&[" create mode # *", " delete mode # *"]) => " create mode 100644".len(),
+        _ if line.starts_with(" create mode ") || line.starts_with(" delete mode ") => " create mode 100644".len(),
         _ => return None,
     };
     Some((line.get(..width)?, line.get(width + 1..)?))
@@ -80,8 +82,8 @@ fn state_and_path(line: &str) -> Option<(&str, &str)> {
 /// Writes the lines of `--stat` as `folder/{name|12++- other|3+}`.
 fn stats(doc: &mut Doc) {
     let entry = |line: &Line| {
-        let stat = Subject::new(&line.text).captures(" @ ~| ~# @").filter(|_| line.text.ends_with(['+', '-']))?;
-        Some(stat.expand("$1|$2$3"))
+        let may_be = line.text.ends_with(['+', '-']) && line.text.contains(" | ");
+        may_be.then(|| STAT.expand(&line.text, "$1|$2$3"))?
     };
     doc.regroup_runs(
         1,
@@ -130,7 +132,7 @@ fn log(doc: &mut Doc) {
             let message = text[3..].trim_end().to_owned();
             let role = if std::mem::take(&mut awaits_subject) { Role::Heading } else { Role::Settled };
             if message.is_empty() { doc.erase(at) } else { doc.lines[at].settle(message, role) }
-        } else if in_commit && Subject::new(text).is_any(&["index @..*", "--- a/*", "+++ b/*"]) {
+        } else if in_commit && ["index ", "--- a/", "+++ b/"].iter().any(|start| text.starts_with(start)) {
             doc.omit(at, BOILERPLATE);
         }
     }
@@ -176,6 +178,6 @@ fn blame_line(line: &str) -> Option<(&str, &str, &str)> {
         .then(|| rest.match_indices(')').find(|(at, _)| rest[..*at].ends_with(|c: char| c.is_ascii_digit())))??
         .0;
     let (origin, number) = rest[..close].rsplit_once(' ')?;
-    let is_dated = Subject::new(origin).is_any(&["*(* #-@ #:@ @"]) && number.bytes().all(|byte| byte.is_ascii_digit());
+    let is_dated = number.bytes().all(|byte| byte.is_ascii_digit()) && BLAME_ORIGIN.find(origin).is_some();
     is_dated.then(|| (hash, origin, &rest[origin.len() + 1..]))
 }

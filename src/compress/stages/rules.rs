@@ -1,13 +1,19 @@
 //! What a tool's table can say about a line.
 
-use super::pattern::Subject;
+use super::pattern::Patterns;
 use crate::compress::doc::Doc;
 use crate::compress::omitted::{BOILERPLATE, Omitted};
 
 pub struct Tool {
-    /// Lines that only this tool prints. Its rules apply if the output has one.
+    /// Texts that this tool prints. Its rules are compiled, and apply, only if the output has one.
     pub signs: &'static [&'static str],
-    pub rules: &'static [(&'static str, Rule)],
+    pub rules: Patterns<Rule>,
+}
+
+impl Tool {
+    pub const fn new(signs: &'static [&'static str], rules: &'static [(&'static str, Rule)]) -> Self {
+        Self { signs, rules: Patterns::new(rules) }
+    }
 }
 
 /// What to do with a line. Texts are templates, in which `$1` is the pattern's first capture.
@@ -46,18 +52,18 @@ pub enum Rule {
     Fence,
 }
 
-/// The rule that a line matched, and the pattern to take its captures from.
-pub type Match = Option<&'static (&'static str, Rule)>;
+/// The rule that a line matched, and whose it is.
+pub type Match = Option<(&'static Tool, Rule)>;
 
-/// What a template makes of a line that matched `pattern`.
-pub fn expand(line: &str, pattern: &str, template: &str) -> String {
-    Subject::new(line).captures(pattern).unwrap_or_default().expand(template)
+/// What a template makes of a line that matched one of the tool's rules.
+pub fn expand(line: &str, tool: &Tool, template: &str) -> String {
+    tool.rules.expand(line, template).unwrap_or_else(|| line.to_owned())
 }
 
 /// Shows a line as the template, or as it is if the template is empty.
-pub fn rewrite(doc: &mut Doc, at: usize, pattern: &str, template: &str) {
+pub fn rewrite(doc: &mut Doc, at: usize, tool: &Tool, template: &str) {
     if !template.is_empty() {
-        let shown = expand(doc.text(at), pattern, template);
+        let shown = expand(doc.text(at), tool, template);
         let digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
         // A number that was removed, such as a duration, is more than layout, so the note must mention it.
         if digits(&shown) < digits(doc.text(at)) {

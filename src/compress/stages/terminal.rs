@@ -11,6 +11,9 @@ use crate::compress::shape::is_alarming;
 /// Strips escape sequences and, if `redraws`, the states of a line that a later one replaced.
 /// Works line by line, so an unterminated sequence cannot swallow the rest of the output.
 pub fn clean(text: Cow<'_, str>, redraws: bool) -> Cow<'_, str> {
+    // `gh` and `cat -v` spell the escape character out.
+    let is_spelt = redraws && memchr::memmem::find(text.as_bytes(), b"^[[0m").is_some();
+    let text = if is_spelt { text.replace("^[[", "\x1b[").into() } else { text };
     if memchr::memchr2(0x1b, b'\r', text.as_bytes()).is_none() {
         return text;
     }

@@ -1,5 +1,5 @@
-//! One table per tool: the lines that show it ran, and a rule for each shape of line that it prints.
-//! `pattern.rs` explains the patterns and `rules.rs` the rules. The first rule that matches wins.
+//! What only a tool's own format can tell, such as where a failure's report starts and ends. Progress and passes look
+//! much the same everywhere, and need no table of their own. `rules.rs` explains the rules.
 
 use super::rules::Rule::{
     Aside, Culprit, Echo, End, Failure, Fence, GoodNews, Keep, Lead, Message, Noise, Pass, Place, Sample, Sequel, Short,
@@ -9,359 +9,210 @@ use crate::compress::omitted::{BOILERPLATE, PROGRESS, REPEATS};
 
 const STEP: Rule = Noise(PROGRESS);
 const FILLER: Rule = Noise(BOILERPLATE);
-const SYSTEM: Rule = Noise("notes from the C++ library");
-const COMMAND: Rule = Sample("compiler commands");
 
-pub const TEST_RUNNERS: &[Tool] = &[NEXTEST, LIBTEST, PYTEST, UNITTEST, JEST, VITEST, MOCHA, NODE_SPEC, TAP, GO_TEST];
-pub const BUILD_TOOLS: &[Tool] = &[CARGO, GCC, MAKE, TSC, GO, MAVEN, NPM, PIP, APT];
+pub static TEST_RUNNERS: &[&Tool] = &[&NEXTEST, &LIBTEST, &PYTEST, &UNITTEST, &JEST, &VITEST, &NODE, &TAP, &GO_TEST];
+pub static BUILD_TOOLS: &[&Tool] = &[&CARGO, &GCC, &MAKE, &TSC, &TAGGED, &PIP];
 
-const NEXTEST: Tool = Tool {
-    signs: &["Starting # test* across # binar*", "Summary [*] * run: *"],
-    rules: &[
-        ("PASS [*] *", Pass),
-        ("FAIL [*] (*) @ *", Failure("$4", "FAIL $3 $4")),
-        ("FAIL [*] @ *", Failure("$3", "FAIL $2 $3")),
-        ("Summary [*] *", End("Summary: $2")),
-        ("@ [ *s] *", End("")),
-        ("error: test run failed", End("")),
-        ("Nextest run ID *", FILLER),
-        ("────*", FILLER),
-        ("stdout ───", FILLER),
-        ("stderr ───", FILLER),
-        ("    failures:", FILLER),
-        ("    test result: *", FILLER),
+/// The ways in which runners mark a test that passed.
+pub static ANY_RUNNER: Tool = Tool::new(
+    &["test", "Test", "passed", "passing", "spec"],
+    &[
+        (r"ok \d+ .*# (?i:skip|todo).*", Keep),
+        (r"(?:✓|✔|√|ok \d+|\(pass\)|\[ +OK \]|(?:--- |\[ *\d+%\] |\[gw\d+\] )*PASS(?:ED)?:?) .*", Pass),
+        (r".*\.\.\. *(?:ok|OK|[Pp]assed|PASSED)(?: +\(?[\d.]+ ?(?:ms|s|sec)\)?)?", Pass),
+        (r"\S+(?:::| > ).* PASSED(?: +\[ *\d+%\])?|(?:\S+ )?\.+ +\[ *\d+%\]|\.+ \d+/\d+", Pass),
+        (r".* Failures: 0, Errors: 0, Skipped: 0, Time .*", Pass),
+        (r"(?:\[ RUN +\]|=== (?:RUN|NAME|CONT|PAUSE)) .*|1\.\.\d+", Lead),
     ],
-};
+);
 
-const LIBTEST: Tool = Tool {
-    signs: &["running # test*", "test result: *"],
-    rules: &[
-        ("test * ... ok", Pass),
-        ("..~ #/#", Pass),
-        ("test * - should panic ... FAILED", Echo("$1")),
-        ("test * ... FAILED", Echo("$1")),
-        ("running # test*", FILLER),
-        ("---- * stdout ----", Failure("$1", "FAILED $1")),
-        ("thread '*'* panicked at *", Place("panicked at $3")),
-        ("note: run with `RUST_BACKTRACE=*", FILLER),
-        ("note: Some details are omitted, run with *", FILLER),
-        ("successes:", Aside("")),
-        ("failures:", Fence),
-        ("test result: *; 0 ignored; 0 measured; 0 filtered out; *", End("test result: $1")),
-        ("test result: *; 0 measured; 0 filtered out; *", End("test result: $1")),
-        ("test result: *; 0 measured; *; finished in *", End("test result: $1; $2")),
-        ("test result: *", End("")),
-        ("Running * (*/deps/*)", Short("Running $1")),
+static NEXTEST: Tool = Tool::new(
+    &["Nextest run ID", " run: "],
+    &[
+        (r"FAIL \[.*?\] (?:\(.*?\) )?(\S+) (.*)", Failure("$2", "FAIL $1 $2")),
+        (r"Summary \[.*?\] (.*)", End("Summary: $1")),
+        (r"(?:SKIP|SLOW|LEAK|TIMEOUT|SIG[A-Z]+) \[.*s\] .*|error: test run failed", End("")),
+        (r"Nextest run ID .*|─{12}|std(?:out|err) ───|^    (?:failures:|test result: .*)", FILLER),
     ],
-};
+);
 
-const PYTEST: Tool = Tool {
-    signs: &[
-        "=~ test session starts =~",
-        "=~ * in #s* =~",
-        "=~ FAILURES =~",
-        "# passed* in #s*",
-        "# failed* in #s*",
-        "@::* PASSED*",
+static LIBTEST: Tool = Tool::new(
+    &["test result: ", " stdout ----"],
+    &[
+        (r"test (.*?)(?: - should panic)? \.\.\. FAILED", Echo("$1")),
+        (r"running \d+ tests?|note: (?:run with `RUST_BACKTRACE=|Some details are omitted, run with ).*", FILLER),
+        (r"---- (.*) stdout ----", Failure("$1", "FAILED $1")),
+        (r"thread '(.*?)'.* panicked at (.*)", Place("panicked at $2")),
+        (r"successes:", Aside("")),
+        (r"failures:", Fence),
+        (r"(test result: .*?)(?:; 0 ignored)?; 0 measured; 0 filtered out; .*", End("$1")),
+        (r"(test result: .*); 0 measured(; .*); finished in .*", End("$1$2")),
+        (r"test result: .*", End("")),
+        (r"(Running .*) \(.*/deps/.*\)", Short("$1")),
     ],
-    rules: &[
-        ("E  *", Message),
-        ("E", FILLER),
-        (">   *", Culprit),
-        ("^~", FILLER),
-        ("_ _ _ _ _ *", FILLER),
-        ("=~ test session starts =~", FILLER),
-        ("=~ FAILURES =~", Fence),
-        ("=~ ERRORS =~", Fence),
-        ("=~ short test summary info =~", Fence),
-        ("=~ * in #s =~", End("== $1 in $2s ==")),
-        ("=~  *", Keep),
-        ("==================~ * ==================~", Aside("== $1 ==")),
-        ("# @* in #s*", End("")),
-        ("self = <@ object at @>", FILLER),
-        ("PASSED @::*", Pass),
-        ("FAILED @::*] - *", Echo("$1::$2]")),
-        ("!!!~ * !!!~", End("!! $1 !!")),
-        ("__~ ERROR at @ of * __~", Failure("$2", "ERROR at $1 of $2")),
-        ("__~ ERROR collecting * __~", Failure("$1", "ERROR collecting $1")),
-        ("__~ * __~", Failure("$1", "FAILED $1")),
-        ("_ @ _", Failure("$1", "FAILED $1")),
-        ("---~ Captured * ---~", Short("-- Captured $1 --")),
-        ("FAILED @ - *", Echo("$1")),
-        ("FAILED *", Echo("$1")),
-        ("ERROR @ - *", Echo("$1")),
-        ("ERROR @", Echo("$1")),
-        ("[gw#] [*%] PASSED *", Pass),
-        ("platform @ -- Python *", FILLER),
-        ("cachedir: *", FILLER),
-        ("rootdir: *", FILLER),
-        ("plugins: *", FILLER),
-        ("Hint: make sure your test modules*", FILLER),
-        ("-- Docs: https://docs.pytest.org*", FILLER),
-        ("..~ ~[*%]", Pass),
-        ("@ .~ ~[*%]", Pass),
-        ("@::@ PASSED ~[*%]", Pass),
-        ("@::*] PASSED ~[*%]", Pass),
-        ("@::@ PASSED", Pass),
-        ("@::*] PASSED", Pass),
-        ("@::* FAILED ~[*%]", Echo("$1::$2")),
-        ("@::* ERROR ~[*%]", Echo("$1::$2")),
-        ("@:#:*", Place("")),
+);
+
+static PYTEST: Tool = Tool::new(
+    &["= test session starts =", "= FAILURES =", "= ERRORS =", "= short test summary info =", "s ====="],
+    &[
+        (r"E  .*", Message),
+        (r">   .*", Culprit),
+        (r"E|\^+|_ _ _ _ _ .*|=+ test session starts =+|self = <\S+ object at \S+>", FILLER),
+        (r"=+ (?:FAILURES|ERRORS|short test summary info) =+", Fence),
+        (r"=+ (.* in [\d.]+s) =+", End("== $1 ==")),
+        (r"={18,} (\S.*?) ={18,}", Aside("== $1 ==")),
+        (r"\d+ [a-z].* in [\d.]+s.*", End("")),
+        (r"!{3,} (.*?) !{3,}", End("!! $1 !!")),
+        (r"__+ (ERROR (?:at \S+ of|collecting)) (.*?) __+", Failure("$2", "$1 $2")),
+        (r"__+ (.*?) __+|_ (\S+) _", Failure("$1$2", "FAILED $1$2")),
+        (r"-{3,} (Captured .*?) -{3,}", Short("-- $1 --")),
+        (r"(?:FAILED|ERROR) (\S+::.*?\]|\S+)(?: - .*)?", Echo("$1")),
+        (r"(\S+::.*) (?:FAILED|ERROR) +\[ *\d+%\]", Echo("$1")),
+        (r"(?:platform \S+ -- Python|cachedir:|rootdir:|plugins:|Hint: make sure your test|-- Docs:) .*", FILLER),
+        (r"[^\s:]+:\d+:.*", Place("")),
     ],
-};
+);
 
-const UNITTEST: Tool = Tool {
-    signs: &["Ran # test* in #s", "test@ (@) ... ok"],
-    rules: &[
-        ("@ (@) ... FAIL", Echo("$1 ($2)")),
-        ("@ (@) ... ERROR", Echo("$1 ($2)")),
-        ("* ... ok", Pass),
-        ("test@ (@)", Lead),
-        ("FAIL: @ (*", Failure("$1 ($2", "")),
-        ("ERROR: @ (*", Failure("$1 ($2", "")),
-        ("======================================================================", FILLER),
-        ("----------------------------------------------------------------------", FILLER),
-        ("Ran # test* in #s", End("")),
-        ("File \"*\", line #, in *", Place("")),
+static UNITTEST: Tool = Tool::new(
+    &["\nRan ", ") ... ok"],
+    &[
+        (r"(\S+ \(\S+\)) \.\.\. (?:FAIL|ERROR)", Echo("$1")),
+        (r"test\S+ \(\S+\)", Lead),
+        (r"(?:FAIL|ERROR): (\S+ \(.*)", Failure("$1", "")),
+        (r"={70}|-{70}", FILLER),
+        (r"Ran \d+ tests? in [\d.]+s", End("")),
+        (r#"File ".*", line \d+, in .*"#, Place("")),
     ],
-};
+);
 
-const JEST: Tool = Tool {
-    signs: &["Test Suites: * total", "Tests: ~* total"],
-    rules: &[
-        ("✓ *", Pass),
-        ("PASS *", Pass),
-        ("✕ * (# ms)", Echo("$1")),
-        ("✕ *", Echo("$1")),
-        ("● Console", End("")),
-        ("● Test suite failed to run", End("")),
-        ("● *", Failure("$1", "● $1")),
-        ("FAIL @", End("")),
-        ("FAIL @ (# s)", End("FAIL $1")),
-        ("at *", Place("")),
-        ("Summary of all failing tests", End("")),
-        ("Test Suites: *", End("")),
-        ("Snapshots: ~0 total", FILLER),
-        ("Time: ~# s*", FILLER),
-        ("Ran all test suites.", FILLER),
+static JEST: Tool = Tool::new(
+    &["Test Suites: ", "Tests:   "],
+    &[
+        (r"✕ (.*?)(?: \(\d+ ms\))?", Echo("$1")),
+        (r"● (?:Console|Test suite failed to run)|Summary of all failing tests|Test Suites: .*|FAIL \S+", End("")),
+        (r"● (.*)", Failure("$1", "● $1")),
+        (r"(FAIL \S+) \([\d.]+ s\)", End("$1")),
+        (r"at .*", Place("")),
+        (r"Snapshots: +0 total|Time: +[\d.]+ s.*|Ran all test suites\.", FILLER),
     ],
-};
+);
 
-const VITEST: Tool = Tool {
-    signs: &["Test Files ~*(#)"],
-    rules: &[
-        ("✓ *", Pass),
-        ("× * #ms", Echo("$1")),
-        ("× *", Echo("$1")),
-        ("→ *", Sequel),
-        ("FAIL ~*", Failure("$1", "FAIL $1")),
-        ("❯ *:#:#", Place("")),
-        ("⎯*[#/#]⎯", FILLER),
-        ("⎯* Failed Tests # ⎯*", Fence),
-        ("⎯* * ⎯*", End("== $2 ==")),
-        ("Test Files ~*", End("")),
-        ("RUN ~v# *", FILLER),
-        ("Start at ~#:#:#", FILLER),
-        ("Duration ~#*s (*)", FILLER),
+static VITEST: Tool = Tool::new(
+    &["Test Files  "],
+    &[
+        (r"× (.*?)(?: \d+ms)?", Echo("$1")),
+        (r"→ .*", Sequel),
+        (r"FAIL +(.*)", Failure("$1", "FAIL $1")),
+        (r"❯ .*:\d+:\d+", Place("")),
+        (r"⎯+\[\d+/\d+\]⎯|RUN +v\d.*|Start at +[\d:]+|Duration +[\d.]+m?s \(.*\)", FILLER),
+        (r"⎯+ Failed Tests \d+ ⎯+", Fence),
+        (r"⎯+ (.*) ⎯+", End("== $1 ==")),
+        (r"Test Files .*", End("")),
     ],
-};
+);
 
-const MOCHA: Tool = Tool { signs: &["# passing (*)"], rules: &[("✔ *", Pass), ("✓ *", Pass)] };
-
-const NODE_SPEC: Tool = Tool {
-    signs: &["ℹ tests #"],
-    rules: &[
-        ("✔ *", Pass),
-        ("▶ *", Lead),
-        ("✖ failing tests:", Fence),
-        ("at *", Place("")),
-        ("✖ * (#ms)", Failure("$1", "✖ $1")),
-        ("test at @:#:#", End("")),
-        ("﹣ *", End("")),
-        ("ℹ tests #", End("")),
-        ("ℹ fail 0", Keep),
-        ("ℹ @ 0", FILLER),
-        ("ℹ duration_ms #", FILLER),
-        ("generatedMessage: @", FILLER),
+static NODE: Tool = Tool::new(
+    &["ℹ tests "],
+    &[
+        (r"▶ .*", Lead),
+        (r"✖ failing tests:", Fence),
+        (r"at .*", Place("")),
+        (r"✖ (.*) \([\d.]+ms\)", Failure("$1", "✖ $1")),
+        (r"test at \S+:\d+:\d+|﹣ .*|ℹ tests \d+", End("")),
+        (r"ℹ (?:(?:suites|cancelled|skipped|todo) 0|duration_ms [\d.]+)|generatedMessage: \S+", FILLER),
     ],
-};
+);
 
-const TAP: Tool = Tool {
-    signs: &["TAP version #", r"\# duration_ms #"],
-    rules: &[
-        (r"ok # * \# SKIP*", Keep),
-        (r"ok # * \# TODO*", Keep),
-        ("ok # *", Pass),
-        (r"\# Subtest: *", FILLER),
-        (r"\# fail 0", Keep),
-        (r"\# @ 0", FILLER),
-        (r"\# duration_ms #", FILLER),
-        ("TAP version #", FILLER),
-        ("1..#", FILLER),
-        ("---", FILLER),
-        ("...", FILLER),
-        ("duration_ms: #", FILLER),
-        ("type: 'test'", FILLER),
-        ("type: 'suite'", FILLER),
-        ("failureType: 'testCodeFailure'", FILLER),
-        ("failureType: 'subtestsFailed'", FILLER),
-        ("code: 'ERR_TEST_FAILURE'", FILLER),
+static TAP: Tool = Tool::new(
+    &["TAP version ", "# duration_ms "],
+    &[
+        (r"# (?:Subtest: .*|(?:suites|cancelled|skipped|todo) 0|duration_ms [\d.]+)|TAP version \d+", FILLER),
+        (r"1\.\.\d+|---|\.\.\.|duration_ms: [\d.]+|type: '(?:test|suite)'", FILLER),
+        (r"failureType: '(?:testCodeFailure|subtestsFailed)'|code: 'ERR_TEST_FAILURE'", FILLER),
     ],
-};
+);
 
-const GO_TEST: Tool = Tool {
-    signs: &["=== RUN ~@", "--- FAIL: @ (#s)", "ok ~\t@\t*"],
-    rules: &[
-        ("--- PASS: *", Pass),
-        ("--- FAIL: @ (#s)", End("--- FAIL: $1")),
-        ("=== RUN *", Lead),
-        ("=== NAME *", Lead),
-        ("=== CONT *", Lead),
-        ("=== PAUSE *", STEP),
-        ("PASS", GoodNews),
-        ("ok ~\t@\t*", GoodNews),
-        ("? ~\t@\t[no test files]", GoodNews),
+static GO_TEST: Tool = Tool::new(
+    &["=== RUN ", "--- FAIL: ", "ok  \t"],
+    &[(r"(--- FAIL: \S+) \([\d.]+s\)", End("$1")), (r"PASS|ok +\t\S+\t.*|\? +\t\S+\t\[no test files\]", GoodNews)],
+);
+
+static CARGO: Tool = Tool::new(
+    &["  Compiling ", "  Checking ", "  Downloaded ", " target(s) in ", "error: could not compile "],
+    &[
+        (r"(?:Compiling|Checking|Downloaded|Documenting|Fresh) \S+ v\d.*", STEP),
+        (r"Downloading crates \.\.\.|Blocking waiting for file lock .*|Updating \S+ index", STEP),
+        (r"Finished .* target\(s\) in .*", GoodNews),
+        (r"= help: for further information visit [^#]*#(\S+)", Short(" = help: see clippy::$1")),
+        (r"= note: (`#\[[^`]+`) .*on by default", Short(" = note: $1")),
+        (r"= help: to override `-D warnings` (add .*)", Short(" = help: or $1")),
+        (r"= note: `-D \S+` implied by `-D warnings`|--> /rustc/.*", FILLER),
+        (r"Some errors have detailed explanations: .*|For more information about .* error, try `rustc .*", FILLER),
     ],
-};
+);
 
-const CARGO: Tool = Tool {
-    signs: &[
-        "Compiling @ v#*",
-        "Checking @ v#*",
-        "Downloaded @ v#*",
-        "Finished * target(s) in *",
-        "error: could not compile *",
+static GCC: Tool = Tool::new(
+    &[": error: ", ": warning: ", ": fatal error: "],
+    &[
+        (r"/.*: (?:.*error|warning): .*", Keep),
+        (r"/.*/include/c\+\+/.*: .*|In file included from /.*/include/c\+\+/.*", Noise("notes from the C++ library")),
+        (r"from \S+:\d\S+|\S+:\d+:\d+: note:   .*|(?:\d+ )?\|.*", Sequel),
+        (r"\S+: (?:In .*function .*:|At top level:|note: each undeclared identifier is reported only once.*)", FILLER),
     ],
-    rules: &[
-        ("Compiling @ v#*", STEP),
-        ("Checking @ v#*", STEP),
-        ("Downloaded @ v#*", STEP),
-        ("Documenting @ v#*", STEP),
-        ("Fresh @ v#*", STEP),
-        ("Downloading crates ...", STEP),
-        ("Blocking waiting for file lock *", STEP),
-        ("Finished * target(s) in *", GoodNews),
-        ("= help: for further information visit *\\#@", Short(" = help: see clippy::$2")),
-        ("= note: `\\#[@(@)]` *on by default", Short(" = note: `#[$1($2)]`")),
-        ("= note: `-D @` implied by `-D warnings`", FILLER),
-        ("= help: to override `-D warnings` add *", Short(" = help: or add $1")),
-        ("Updating @ index", STEP),
-        ("--> /rustc/*", FILLER),
-        ("Some errors have detailed explanations: *", FILLER),
-        ("For more information about * error, try `rustc --explain *", FILLER),
+);
+
+static MAKE: Tool = Tool::new(
+    &[": Entering directory ", " -c ", "-- Detecting "],
+    &[
+        (r"g?make\S*: Entering directory .*", Lead),
+        (r"g?make\S*: Leaving directory .*|-- Detecting .*|-- Check for working .* - skipped", STEP),
+        (r"-- Looking for (?:\S+|.* - found)|-- Performing Test \S+(?: - Success)?", STEP),
+        (r"(?:g?cc|[cg]\+\+|clang\S*) (?:.* )?-c .*", Sample("compiler commands")),
     ],
-};
+);
 
-const GCC: Tool = Tool {
-    signs: &["@:#:#: error: *", "@:#:#: warning: *", "@:#:#: fatal error: *"],
-    rules: &[
-        ("/*: *error: *", Keep),
-        ("/*: warning: *", Keep),
-        ("/*/include/c++/*: *", SYSTEM),
-        ("In file included from /*/include/c++/*", SYSTEM),
-        ("from @:#@", Sequel),
-        ("@:#:#: note:   *", Sequel),
-        ("# |*", Sequel),
-        ("|*", Sequel),
-        ("@: In *function *:", FILLER),
-        ("@: At top level:", FILLER),
-        ("@:#:#: note: each undeclared identifier is reported only once*", FILLER),
+static TSC: Tool = Tool::new(&["Errors  Files"], &[(r"Errors  Files", Noise(REPEATS)), (r"\d+  \S+:\d+", Sequel)]);
+
+/// Tools that tag every line, even an empty one.
+static TAGGED: Tool = Tool::new(
+    &["[INFO] --", "npm "],
+    &[
+        (r"\[[A-Z]+\](?: ---+)?|npm (?:notice|error|ERR!)", FILLER),
+        (r"npm (?:http fetch GET 200|http cache|timing) .*", STEP),
     ],
-};
+);
 
-const MAKE: Tool = Tool {
-    signs: &["[*%] Building *", "[#/#] Building *", "make*: *", "-- Configuring *", "@ -* -c *", "@ -c *"],
-    rules: &[
-        ("[*%] Building *", STEP),
-        ("[*%] Linking *", STEP),
-        ("[*%] Built target *", GoodNews),
-        ("[#/#] Building *", STEP),
-        ("-- Detecting *", STEP),
-        ("-- Check for working * - skipped", STEP),
-        ("-- Looking for * - found", STEP),
-        ("-- Looking for @", STEP),
-        ("-- Performing Test @ - Success", STEP),
-        ("-- Performing Test @", STEP),
-        ("make*: Entering directory *", Lead),
-        ("make*: Leaving directory *", STEP),
-        ("cc *-c *", COMMAND),
-        ("c++ *-c *", COMMAND),
-        ("gcc *-c *", COMMAND),
-        ("g++ *-c *", COMMAND),
-        ("clang* -c *", COMMAND),
+static PIP: Tool = Tool::new(
+    &["Collecting ", "Requirement already satisfied: ", "Installing collected packages: "],
+    &[
+        (r"Requirement already satisfied: .* in \S+ \(from .*", Noise("satisfied dependencies")),
+        (r"Collecting \S+(?: \(from .*\))?", Lead),
+        (r"(?:Downloading|Using cached) \S+ \([\d.]+ \S+\)|━.* [\d.]+/[\d.]+ \S*B .*", STEP),
+        (r"(?:Installing|Getting|Preparing|Building) .*: (?:started|finished with status 'done')", STEP),
+        (r"(?:Installing collected packages|Stored in directory|Found existing installation): .*", STEP),
+        (r"Created wheel for .*|Attempting uninstall: \S+|Uninstalling \S+:", STEP),
+        (r"Looking in \S+: .*|\[notice\] .*pip.*", FILLER),
     ],
-};
-
-const TSC: Tool =
-    Tool { signs: &["Found # errors in # files."], rules: &[("Errors  Files", Noise(REPEATS)), ("#  @:#", Sequel)] };
-
-const GO: Tool = Tool { signs: &["go: downloading @ v*"], rules: &[("go: downloading @ v*", STEP)] };
-
-const MAVEN: Tool = Tool {
-    signs: &["[INFO] Scanning for projects...", "[INFO] BUILD @"],
-    rules: &[("*Download@ from @: *", STEP), ("[INFO]", FILLER), ("[INFO] ---~", FILLER)],
-};
-
-const NPM: Tool = Tool {
-    signs: &["npm @ *"],
-    rules: &[
-        ("npm http fetch GET 200 *", STEP),
-        ("npm http cache *", STEP),
-        ("npm timing *", STEP),
-        ("npm notice", FILLER),
-        ("npm error", FILLER),
-        ("npm ERR!", FILLER),
-    ],
-};
-
-const PIP: Tool = Tool {
-    signs: &[
-        "Collecting @",
-        "Requirement already satisfied: *",
-        "Successfully installed *",
-        "Installing collected packages: *",
-    ],
-    rules: &[
-        ("Requirement already satisfied: * in @ (from *", Noise("satisfied dependencies")),
-        ("Collecting @ (from *)", Lead),
-        ("Collecting @", Lead),
-        ("Downloading @ (# @)", STEP),
-        ("Using cached @ (# @)", STEP),
-        ("━* #/# @B *", STEP),
-        ("Looking in @: *", FILLER),
-        ("Installing collected packages: *", STEP),
-        ("Installing * dependencies: started", STEP),
-        ("Getting requirements to build *: started", STEP),
-        ("Preparing *metadata (*): started", STEP),
-        ("Building @ for *: started", STEP),
-        ("*: finished with status 'done'", STEP),
-        ("Created wheel for *", STEP),
-        ("Stored in directory: *", STEP),
-        ("Attempting uninstall: @", STEP),
-        ("Uninstalling @:", STEP),
-        ("Found existing installation: *", STEP),
-        ("[notice] *pip*", FILLER),
-    ],
-};
-
-const APT: Tool = Tool {
-    signs: &["Reading package lists...*", "Setting up @ (@) ..."],
-    rules: &[
-        ("Reading package lists...*", STEP),
-        ("Building dependency tree...*", STEP),
-        ("Reading state information...*", STEP),
-        ("Get:# *", STEP),
-        ("Hit:# *", STEP),
-        ("(Reading database *", STEP),
-        ("Selecting previously unselected package *", STEP),
-        ("Preparing to unpack *", Lead),
-        ("Unpacking * ...", Lead),
-        ("Setting up * ...", Lead),
-        ("Processing triggers for * ...", STEP),
-        ("update-alternatives: using *", STEP),
-        ("debconf: delaying package configuration*", FILLER),
-    ],
-};
+);
 
 #[cfg(test)]
-mod tests;
+mod tests {
+    use std::collections::HashSet;
+
+    use super::super::terminal::clean;
+    use super::*;
+
+    #[test]
+    fn every_rule_is_the_first_match_of_some_recorded_line() {
+        let mut lines = Vec::new();
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/vectors/compress")).unwrap() {
+            let run: serde_json::Value = serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap();
+            let output = run["output"].as_array().unwrap().iter().map(|line| line.as_str().unwrap());
+            lines.extend(output.map(|line| clean(line.into(), true).into_owned()));
+        }
+        for Tool { rules, .. } in TEST_RUNNERS.iter().chain(BUILD_TOOLS).chain([&&ANY_RUNNER]) {
+            let used: HashSet<usize> = lines.iter().filter_map(|line| rules.position(line)).collect();
+            (0..rules.entries.len()).for_each(|at| assert!(used.contains(&at), "{}", rules.entries[at].0));
+        }
+    }
+}
