@@ -62,7 +62,8 @@ impl Capture {
     fn room_in_head(&self, bytes: &[u8]) -> usize {
         // A character takes up to four bytes.
         let room = (HEAD_BYTES.max(self.budget.saturating_mul(4)) - self.head.len()).min(bytes.len());
-        match (HEAD_LINES.max(self.budget) - self.head_lines).checked_sub(1) {
+        // What is left of `budget` characters after half as many lines fits in the tail.
+        match (HEAD_LINES.max(self.budget / 2) - self.head_lines).checked_sub(1) {
             Some(last) => memchr_iter(b'\n', &bytes[..room]).nth(last).map_or(room, |end| end + 1),
             None => 0,
         }

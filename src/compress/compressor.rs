@@ -1,5 +1,7 @@
 //! The engine: holds an output, runs the stages and the budget, and keeps the result if it pays.
 
+use std::borrow::Cow;
+
 use super::budget;
 use super::capture::{Capture, Captured};
 use super::command::Allowed;
@@ -35,7 +37,8 @@ impl Compressor {
     pub fn finish(self, exit_code: i32, original: Original<'_>) -> Compressed {
         let Self { settings, allowed, capture } = self;
         let Captured { bytes, total, flood } = capture.finish();
-        let mut text = String::from_utf8_lossy(&bytes);
+        // Checking valid text is several times faster than converting it.
+        let mut text = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::from);
         let cleans = settings.enabled && settings.ansi && !allowed.read;
         if cleans {
             text = terminal::clean(text, !allowed.contents);

@@ -78,6 +78,7 @@ pub struct Doc<'a> {
     pub lines: Vec<Line<'a>>,
     pub final_newline: bool,
     original: &'a str,
+    has_words: bool,
     appended: Vec<(usize, String)>,
     omitted: Vec<(Omitted, u64)>,
     /// The stage that the note is charged to: the first that made one necessary.
@@ -89,13 +90,17 @@ pub struct Doc<'a> {
 impl<'a> Doc<'a> {
     pub fn new(text: &'a str, input_bytes: u64) -> Self {
         let line = |(text, number): (&'a str, u64)| Line { text: text.into(), number, similar: 0, role: Role::Open };
-        let mut lines = Vec::with_capacity(memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1);
-        lines.extend(text.split_terminator('\n').zip(1..).map(line));
         let final_newline = text.ends_with('\n');
+        let newlines = || memchr::memchr_iter(b'\n', text.as_bytes());
+        let ends = newlines().chain((!final_newline && !text.is_empty()).then_some(text.len()));
+        let texts = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]));
+        let mut lines = Vec::with_capacity(newlines().count() + 1);
+        lines.extend(texts.zip(1..).map(line));
         Self {
             lines,
             final_newline,
             original: text,
+            has_words: memchr::memchr(b' ', text.as_bytes()).is_some(),
             appended: Vec::new(),
             omitted: Vec::new(),
             noted_by: None,
@@ -124,7 +129,9 @@ impl<'a> Doc<'a> {
 
     /// Whether the output, as it came, has any of these texts.
     pub fn mentions(&self, signs: &[&str]) -> bool {
-        signs.iter().any(|sign| memchr::memmem::find(self.original.as_bytes(), sign.as_bytes()).is_some())
+        // Numbers and encoded data have no words, and so no signs.
+        let original = self.original.as_bytes();
+        self.has_words && signs.iter().any(|sign| memchr::memmem::find(original, sign.as_bytes()).is_some())
     }
 
     pub fn has_omissions(&self) -> bool {
@@ -246,9 +253,13 @@ impl<'a> Doc<'a> {
         if self.bytes() + note + 1 >= plain.len() {
             return false;
         }
-        let before = estimate_tokens(plain);
-        let after: usize = self.lines.iter().map(|line| estimate_tokens(&line.text) + 1).sum();
-        after + note / NOTE_BYTES_PER_TOKEN + before / ESTIMATE_MARGIN_DIVISOR < before
+        let after: usize = self.lines.iter().map(|line| estimate_tokens(line.text.as_bytes()) + 1).sum();
+        // The start of the original usually settles it.
+        let mut before = 0;
+        plain.as_bytes().chunks(4096).any(|chunk| {
+            before += estimate_tokens(chunk) - 1;
+            after + note / NOTE_BYTES_PER_TOKEN + before / ESTIMATE_MARGIN_DIVISOR < before
+        })
     }
 
     pub fn finish(mut self, original: Original<'_>) -> Compressed {
@@ -270,13 +281,12 @@ impl<'a> Doc<'a> {
 }
 
 /// Counts words, numbers, runs of punctuation, runs of blanks and line ends: a floor for a tokenizer's count.
-fn estimate_tokens(text: &str) -> usize {
+fn estimate_tokens(bytes: &[u8]) -> usize {
     let class = |byte: u8| {
         let letter = u8::from(byte.is_ascii_alphabetic() | (byte >= 0x80));
         letter | (u8::from(byte.is_ascii_digit()) << 1) | (u8::from(byte == b' ') << 2) | (u8::from(byte == b'\n') << 3)
     };
     // A single space joins the word after it.
     let starts = |(&a, &b): (&u8, &u8)| usize::from((class(a) != class(b)) & (a != b' '));
-    let bytes = text.as_bytes();
     bytes.iter().zip(bytes.iter().skip(1)).map(starts).sum::<usize>() + usize::from(!bytes.is_empty())
 }

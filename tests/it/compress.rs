@@ -1,14 +1,18 @@
 //! Compression through its public interface: recorded tool output, the promises that hold for any input,
 //! and floods.
 
+mod helpers;
+mod shapes;
+mod shown;
+
 use std::path::Path;
 
-use dsanchor::compress::{Compressed, Compressor, Original, Source, Stage, compress};
+use dsanchor::compress::{Compressor, Original, Source, Stage, compress};
 use dsanchor::config::CompressSettings;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
-const SAVED: Original = Original { path: "/outputs/3fa9c1d27b04", whole: true };
+use helpers::{SAVED, lines, run, with, word};
 
 /// A recorded run. Texts are split at each `\n`. `keeps` are the facts that must survive, model-labelled.
 #[derive(Deserialize, Serialize)]
@@ -26,22 +30,6 @@ fn vectors() -> Vec<(std::path::PathBuf, Vector)> {
     paths.sort();
     let read = |path: &Path| serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     paths.into_iter().map(|path| (path.clone(), read(&path))).collect()
-}
-
-fn with(settings: &CompressSettings, command: &str, output: impl AsRef<[u8]>) -> Compressed {
-    compress(settings, Source::Command(command), output.as_ref(), 1, SAVED)
-}
-
-fn run(command: &str, output: impl AsRef<[u8]>) -> String {
-    with(&CompressSettings::default(), command, output).text
-}
-
-fn lines(count: usize, line: impl FnMut(usize) -> String) -> String {
-    (0..count).map(line).map(|line| line + "\n").collect()
-}
-
-fn word(rng: &mut Rng) -> String {
-    (0..rng.usize(5..10)).map(|_| rng.lowercase()).collect()
 }
 
 #[test]

@@ -103,6 +103,7 @@ pub fn condense(doc: &mut Doc, matches: &[Match], reports: &[Report]) {
                 again.push(report.heading);
                 dropped.push((report.body.clone(), REPEATS));
             }
+            named.insert(doc.text(report.heading).trim().to_owned());
         } else if !named.insert(entry) && kept(doc, report).next().is_none() {
             dropped.push((report.heading..report.body.start, REPEATS));
         }
@@ -162,9 +163,7 @@ fn trim(doc: &mut Doc, matches: &[Match], report: &Report) {
     }
     for at in report.body.clone() {
         match matches[at] {
-            Some((tool, Rule::Place(shown)))
-                if !shown.is_empty() && expand(doc.text(at), tool, "$1") == report.name =>
-            {
+            Some((tool, Rule::Place(shown))) if doc.text(at).contains(&report.name) => {
                 rewrite(doc, at, tool, shown);
             }
             Some((_, Rule::Culprit)) => {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::excerpt::is_pointer;
 use crate::compress::doc::{Doc, Line, Role};
 use crate::compress::omitted::REPEATS;
+use crate::compress::shape::is_failure;
 
 /// The most lines in a block that is looked for again right after itself.
 const LONGEST_CYCLE: usize = 16;
@@ -12,7 +13,7 @@ const LONGEST_CYCLE: usize = 16;
 const WORTH_A_COUNT: usize = 200;
 const WORTH_A_REFERENCE: usize = 50;
 /// A run of this many fillers is layout. `FILLERS_LEFT` of them show it as well.
-const FEWEST_FILLERS: usize = 10;
+const FEWEST_FILLERS: usize = 20;
 const FILLERS_LEFT: usize = 3;
 
 /// Replaces the immediate repeats of a block of lines with their number, as in a runaway recursion.
@@ -39,28 +40,28 @@ pub fn fold_cycles(doc: &mut Doc) {
     }
 }
 
-/// Where a line is followed by the same lines as when it was last shown with them, says so in their place.
+/// Where a line is followed by the same lines as when it was last shown, says so in their place.
 pub fn fold_blocks(doc: &mut Doc) {
     let is_open = |line: &Line| line.role == Role::Open && line.similar == 0;
     let (mut shown, mut blocks) = (HashMap::new(), Vec::new());
-    let mut is_folded = vec![false; doc.lines.len()];
-    let mut at = 0;
+    let (mut at, mut compared_to) = (0, 0);
     while let Some(line) = doc.lines.get(at) {
+        let earlier = shown.insert(&*line.text, at).unwrap_or(at);
         let mut end = at + 1;
-        if is_open(line) && line.text.contains(char::is_alphabetic) {
-            let earlier = shown.entry(&*line.text).or_insert(at);
-            let pairs = (*earlier + 1..at).zip(&doc.lines[end..]);
-            end += pairs.take_while(|(a, b)| !is_folded[*a] && is_open(b) && doc.text(*a) == b.text).count();
-            while end > at + 1 && (doc.lines[end - 1].is_blank() || is_pointer(doc.text(end))) {
-                end -= 1;
-            }
-            if end > at + 2
-                && (at + 1..end).map(|at| doc.text(at).trim_ascii().len()).sum::<usize>() > WORTH_A_REFERENCE
-            {
-                is_folded[at..end].fill(true);
+        // A line that is indented further than the next ends a block, and starts none.
+        let may_start = doc.lines.get(end).is_some_and(|next| next.is_blank() || next.indent() >= line.indent());
+        if at >= compared_to && may_start && is_open(line) && line.text.contains(char::is_alphabetic) {
+            let pairs = (earlier + 1..at).zip(&doc.lines[end..]);
+            compared_to = end + pairs.take_while(|(a, b)| is_open(b) && doc.text(*a) == b.text).count();
+            // The message at the end of a trace is worth seeing again.
+            let may_end = |last: &usize| {
+                !(doc.lines[*last].is_blank() || is_failure(doc.text(*last)) || is_pointer(doc.text(last + 1)))
+            };
+            let last = (end..compared_to).rfind(may_end).unwrap_or(at);
+            let bytes: usize = (end..=last).map(|at| doc.text(at).trim_ascii().len()).sum();
+            if last > end && bytes > WORTH_A_REFERENCE {
+                end = last + 1;
                 blocks.push(at..end);
-            } else {
-                (*earlier, end) = (at, at + 1);
             }
         }
         at = end;
@@ -72,20 +73,20 @@ pub fn fold_blocks(doc: &mut Doc) {
     }
 }
 
-/// Shortens rules and leaders, and the padding in a table whose bars show the columns anyway. A line that is quoted or
+/// Shortens rules, and the padding in a table whose bars show the columns anyway. A line that is quoted or
 /// pointed at stays exact.
 pub fn shrink_fillers(doc: &mut Doc) {
     for at in 0..doc.lines.len() {
         let line = &doc.lines[at];
         let (indent, text) = line.text.split_at(line.indent());
-        let has_bars = line.role == Role::Open && text.matches(" | ").nth(1).is_some();
+        let has_bars = line.role == Role::Open && text.matches(" | ").nth(1).is_some() && !is_failure(text);
         let length = |run: &[u8]| match run[0] {
             b' ' if has_bars => 1,
-            b'.' | b'-' | b'=' | b'_' if run.len() >= FEWEST_FILLERS => FILLERS_LEFT,
+            b'-' | b'=' | b'_' if run.len() >= FEWEST_FILLERS => FILLERS_LEFT,
             _ => run.len(),
         };
         let runs = || text.as_bytes().chunk_by(|a, b| a == b);
-        let may_have_run = || has_bars || ["....", "----", "====", "____"].iter().any(|run| text.contains(run));
+        let may_have_run = || has_bars || ["----", "====", "____"].iter().any(|run| text.contains(run));
         let is_exact = || text.contains(['"', '\'', '`', '^']) || is_pointer(doc.text(at + 1));
         if line.role == Role::Open && may_have_run() && !is_exact() {
             let short: Vec<u8> = indent.bytes().chain(runs().flat_map(|run| &run[..length(run)]).copied()).collect();

@@ -38,7 +38,7 @@ pub enum Rule {
     Failure(&'static str, &'static str),
     /// Names a failed test, and goes if the output has that test's report.
     Echo(&'static str),
-    /// In a report, says where. It is shown as the template if its first capture is just the test's name again.
+    /// In a report, says where. It is shown as the template if it names the test again.
     Place(&'static str),
     /// In a report, says what went wrong. Where a tool marks these, they decide which failures are alike.
     Message,

@@ -63,6 +63,8 @@ pub fn fold(doc: &mut Doc, reach: Reach) {
     let steps: usize = groups.iter().filter(|((kind, _), _)| *kind == Kind::Step).map(|(_, lines)| lines.len()).sum();
     groups.retain(|((kind, _), lines)| match kind {
         Kind::Step => steps >= FEWEST_STEPS && lines.len() > 2,
+        // A series with nothing around it is what was asked for.
+        Kind::Round if lines.len() == doc.lines.len() => false,
         _ if weight(doc, lines) >= FEWEST_ALIKE => true,
         _ => {
             let distinct = || group_by(lines.iter().map(|line| (line.text(doc), ()))).len();

@@ -11,7 +11,7 @@ const STEP: Rule = Noise(PROGRESS);
 const FILLER: Rule = Noise(BOILERPLATE);
 
 pub static TEST_RUNNERS: &[&Tool] = &[&NEXTEST, &LIBTEST, &PYTEST, &UNITTEST, &JEST, &VITEST, &NODE, &TAP, &GO_TEST];
-pub static BUILD_TOOLS: &[&Tool] = &[&CARGO, &GCC, &MAKE, &TSC, &TAGGED, &PIP];
+pub static BUILD_TOOLS: &[&Tool] = &[&CARGO, &GCC, &MAKE, &TSC, &TAGGED, &PIP, &APT];
 
 /// The ways in which runners mark a test that passed.
 pub static ANY_RUNNER: Tool = Tool::new(
@@ -27,7 +27,7 @@ pub static ANY_RUNNER: Tool = Tool::new(
 );
 
 static NEXTEST: Tool = Tool::new(
-    &["Nextest run ID", " run: "],
+    &["Nextest run ID", " tests run: ", " test run: "],
     &[
         (r"FAIL \[.*?\] (?:\(.*?\) )?(\S+) (.*)", Failure("$2", "FAIL $1 $2")),
         (r"Summary \[.*?\] (.*)", End("Summary: $1")),
@@ -42,7 +42,7 @@ static LIBTEST: Tool = Tool::new(
         (r"test (.*?)(?: - should panic)? \.\.\. FAILED", Echo("$1")),
         (r"running \d+ tests?|note: (?:run with `RUST_BACKTRACE=|Some details are omitted, run with ).*", FILLER),
         (r"---- (.*) stdout ----", Failure("$1", "FAILED $1")),
-        (r"thread '(.*?)'.* panicked at (.*)", Place("panicked at $2")),
+        (r"thread '.*(panicked at .*)", Place("$1")),
         (r"successes:", Aside("")),
         (r"failures:", Fence),
         (r"(test result: .*?)(?:; 0 ignored)?; 0 measured; 0 filtered out; .*", End("$1")),
@@ -74,7 +74,7 @@ static PYTEST: Tool = Tool::new(
 );
 
 static UNITTEST: Tool = Tool::new(
-    &["\nRan ", ") ... ok"],
+    &[" tests in ", " test in ", ") ... ok"],
     &[
         (r"(\S+ \(\S+\)) \.\.\. (?:FAIL|ERROR)", Echo("$1")),
         (r"test\S+ \(\S+\)", Lead),
@@ -178,7 +178,7 @@ static TAGGED: Tool = Tool::new(
     &["[INFO] --", "npm "],
     &[
         (r"\[[A-Z]+\](?: ---+)?|npm (?:notice|error|ERR!)", FILLER),
-        (r"npm (?:http fetch GET 200|http cache|timing) .*", STEP),
+        (r"npm (?:http fetch GET 200|http cache|timing) .*|.*Download(?:ing|ed) from \S+: .*", STEP),
     ],
 );
 
@@ -192,6 +192,18 @@ static PIP: Tool = Tool::new(
         (r"(?:Installing collected packages|Stored in directory|Found existing installation): .*", STEP),
         (r"Created wheel for .*|Attempting uninstall: \S+|Uninstalling \S+:", STEP),
         (r"Looking in \S+: .*|\[notice\] .*pip.*", FILLER),
+    ],
+);
+
+static APT: Tool = Tool::new(
+    &["Reading package lists...", "Preparing to unpack "],
+    &[
+        (
+            r"(?:Reading package lists|Building dependency tree|Reading state information)\.\.\..*|(?:Get|Hit):\d+ .*",
+            STEP,
+        ),
+        (r"(?:\(Reading database|Selecting previously|Processing triggers|update-alternatives: using) .*", STEP),
+        (r"(?:Preparing to unpack|Unpacking|Setting up) .* \.\.\.", Lead),
     ],
 );
 
