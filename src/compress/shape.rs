@@ -174,7 +174,7 @@ pub fn is_failure(line: &str) -> bool {
             || (line.contains(" failed") && !line.contains(" 0 failed"))
     };
     let starts = |marks: &[&str]| marks.iter().any(|mark| line.trim_ascii_start().starts_with(mark));
-    starts(&["✕", "✖", "✗", "×", "●", "not ok ", "error ", "Traceback ("])
+    starts(&["✕", "✖", "✗", "✘", "×", "●", "not ok ", "error ", "Traceback ("])
         || (is_alarming(line.as_bytes())
             && !starts(&["✓", "✔", "ok "])
             && (has_phrase() || line.split_whitespace().any(is_grade)))

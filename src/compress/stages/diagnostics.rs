@@ -114,7 +114,7 @@ pub fn group_listed(doc: &mut Doc) {
     let entry = |line: &Line| {
         let mut columns = line.text.split("  ").map(str::trim).filter(|column| !column.is_empty()).peekable();
         let position = columns.next().filter(|at| at.split(':').all(|part| part.parse::<u32>().is_ok()))?;
-        let is_graded = matches!(columns.peek(), Some(&("error" | "warning"))) && line.role == Role::Open;
+        let is_graded = matches!(columns.peek(), Some(&("error" | "warning" | "✖" | "⚠"))) && line.role == Role::Open;
         is_graded.then(|| (position.to_owned(), columns.collect::<Vec<_>>().join(" ")))
     };
     let mut reports = HashMap::<String, (usize, String, Vec<String>)>::new();

@@ -13,6 +13,7 @@ use super::records::{has_clock, is_graded};
 use crate::compress::compressed::Stage;
 use crate::compress::doc::{Doc, Line};
 use crate::compress::omitted::TIMES;
+use crate::compress::shape::is_alarming;
 
 /// A time, after the names of a job and a step if there are any.
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
@@ -91,9 +92,11 @@ fn measure(doc: &Doc, pattern: &LazyLock<Regex>, sign: fn(&str) -> bool) -> Opti
 /// Takes the times off, and returns the name of each line's step and a line that gives the first and last time.
 fn take_times(doc: &mut Doc) -> Option<(Vec<String>, String)> {
     let lengths = measure(doc, &TIME, has_clock)?;
-    // A program's own times are facts, and it gives none to an empty line. A wrapper does.
+    // A program's own times are facts, and it gives none to an empty line or to a trace. A wrapper does.
     let is_wrapped = |(line, length): (&Line, &usize)| {
-        *length > 0 && (line.text.trim_ascii_end().len() <= *length || line.text[*length..].starts_with("##["))
+        let rest = line.text[*length..].trim_ascii_end();
+        let is_labelled_trace = || rest.contains(" | Traceback (") || rest.contains(" |     at ");
+        *length > 0 && (rest.is_empty() || rest.starts_with("##[") || is_labelled_trace())
     };
     doc.lines.iter().zip(&lengths).any(is_wrapped).then_some(())?;
     let (mut labels, mut first, mut last) = (Vec::new(), None, String::new());
@@ -114,9 +117,12 @@ fn take_labels(doc: &mut Doc) -> Option<Vec<String>> {
     let sign = |line: &str| line.starts_with(['[', '#', '=']) || line.contains(" | ") || line.contains(": ");
     let mut lengths = measure(doc, &LABEL, sign)?;
     for (line, length) in doc.lines.iter().zip(&mut lengths) {
-        // A level or a time says something about its line, and not where it came from.
-        let last_word = line.text[..*length].trim_end().rsplit(' ').next().unwrap_or("");
-        *length = if is_graded(last_word) || has_clock(last_word) { 0 } else { *length };
+        // A level, a verdict or a time says something about its line, and not where it came from.
+        let label = &line.text[..*length];
+        let is_verdict = label.contains(char::is_uppercase) && !label.contains(char::is_lowercase);
+        if is_verdict || is_graded(label) || has_clock(label) || is_alarming(label.as_bytes()) {
+            *length = 0;
+        }
     }
     // `#7 1.2 ` is a step and the seconds since it began.
     let label = |at: usize| match &doc.text(at)[..lengths[at]] {
@@ -125,9 +131,7 @@ fn take_labels(doc: &mut Doc) -> Option<Vec<String>> {
     };
     let labelled = || (0..lengths.len()).filter(|at| lengths[*at] > 0);
     let distinct = group_by(labelled().map(|at| (label(at), ()))).len();
-    // A wrapper labels empty and indented lines too.
-    let is_wrapped = labelled().any(|at| doc.text(at)[lengths[at]..].bytes().next().is_none_or(|byte| byte == b' '));
-    (is_wrapped && distinct <= MOST_LABELS && distinct * LINES_PER_LABEL <= labelled().count()).then_some(())?;
+    (distinct <= MOST_LABELS && distinct * LINES_PER_LABEL <= labelled().count()).then_some(())?;
 
     let labels = (0..lengths.len()).map(|at| label(at).to_owned()).collect();
     if labelled().any(|at| label(at).len() < lengths[at]) {

@@ -18,7 +18,7 @@ use crate::compress::shape::{Templater, is_failure, sounds_alarming};
 const VERBS: &[&str] = &[
     "analyzing", "applying", "building", "built", "byte-compiling", "checking", "collecting", "compiling",
     "compressing", "converting", "copying", "creating", "documenting", "downloaded", "downloading", "extracting",
-    "fetching", "generating", "get", "indexing", "inflating", "installing", "linking", "loading", "migrating",
+    "fetching", "generating", "indexing", "inflating", "installing", "linking", "loading", "migrating",
     "parsing", "preparing", "processing", "progress", "pulling", "reading", "rendering", "resolving", "running",
     "scanning", "selecting", "setting", "start", "testing", "transforming", "unpacking", "uploading", "verifying",
     "writing",
@@ -33,7 +33,7 @@ const AT_THE_END: usize = 20;
 /// Lines shown at even distances through a series of rounds, so that its course can be seen.
 const WAYPOINTS: usize = 5;
 /// Steps fold if there are this many, of whatever verbs.
-const FEWEST_STEPS: usize = 8;
+const FEWEST_STEPS: usize = 16;
 /// Other lines fold if there are this many of a shape: fewer if they are equal, or the output is huge.
 const FEWEST_ALIKE: u64 = 50;
 const FEWEST_EQUAL: u64 = 20;
@@ -133,8 +133,8 @@ fn progress(line: &str) -> Option<(Kind, &str)> {
         } else if is_whole && is_among(ROUNDS, word) {
             return Some((Kind::Round, word));
         } else {
-            // `GET` is a request, and `Get:` a download.
-            let is_step = is_counted || (is_whole && word != "GET" && is_among(VERBS, word));
+            // `x=3` is a value that someone printed to see it.
+            let is_step = is_counted || (is_whole && is_among(VERBS, word) && !line.contains('='));
             return is_step.then_some((Kind::Step, word));
         }
     }
@@ -145,7 +145,7 @@ fn progress(line: &str) -> Option<(Kind, &str)> {
 fn has_bad_verdict(step: &str) -> bool {
     let Some((before, last)) = step.rsplit_once(' ') else { return false };
     let word = last.trim_matches(['(', ')', '[', ']']);
-    let is_set_apart = word != last || before.trim_end().ends_with(['.', '-']) || before.ends_with(" :");
+    let is_set_apart = word != last || before.trim_end().ends_with(['.', '-', ':']);
     (is_set_apart && word.chars().all(char::is_alphabetic) && !is_among(SUCCESS, word)) || before.contains(" not ")
 }
 

@@ -18,10 +18,10 @@ pub static ANY_RUNNER: Tool = Tool::new(
     &["test", "Test", "passed", "passing", "spec"],
     &[
         (r"ok \d+ .*# (?i:skip|todo).*", Keep),
-        (r"(?:✓|✔|√|ok \d+|\(pass\)|\[ +OK \]|(?:--- |\[ *\d+%\] |\[gw\d+\] )*PASS(?:ED)?:?) .*", Pass),
+        (r"(?:✓|✔|√|ok \d+|\(pass\)|\[ *(?:OK|PASS) *\]|(?:--- |\[ *\d+%\] |\[gw\d+\] )*PASS(?:ED)?:?) .*", Pass),
         (r".*\.\.\. *(?:ok|OK|[Pp]assed|PASSED)(?: +\(?[\d.]+ ?(?:ms|s|sec)\)?)?", Pass),
         (r"\S+(?:::| > ).* PASSED(?: +\[ *\d+%\])?|(?:\S+ )?\.+ +\[ *\d+%\]|\.+ \d+/\d+", Pass),
-        (r".* Failures: 0, Errors: 0, Skipped: 0, Time .*", Pass),
+        (r"\S.* (?:\| PASS \||\[ *(?:PASS|OK) *\])|.* Failures: 0, Errors: 0, Skipped: 0, Time .*", Pass),
         (r"(?:\[ RUN +\]|=== (?:RUN|NAME|CONT|PAUSE)) .*|1\.\.\d+", Lead),
     ],
 );
@@ -162,10 +162,11 @@ static GCC: Tool = Tool::new(
 );
 
 static MAKE: Tool = Tool::new(
-    &[": Entering directory ", " -c ", "-- Detecting "],
+    &[": Entering directory ", " -c ", "-- Detecting ", "%] Building "],
     &[
         (r"g?make\S*: Entering directory .*", Lead),
         (r"g?make\S*: Leaving directory .*|-- Detecting .*|-- Check for working .* - skipped", STEP),
+        (r"\[ *\d+%\] (?:Building|Linking) .*", STEP),
         (r"-- Looking for (?:\S+|.* - found)|-- Performing Test \S+(?: - Success)?", STEP),
         (r"(?:g?cc|[cg]\+\+|clang\S*) (?:.* )?-c .*", Sample("compiler commands")),
     ],

@@ -37,6 +37,13 @@ fn stages_see_under_a_time_and_the_first_and_last_are_kept() {
 }
 
 #[test]
+fn a_label_is_found_behind_a_time() {
+    let output = lines(200, |n| format!("weighed parcel {n}")) + "Traceback (most recent call last):\nKeyError: 7\n";
+    let text = run("./all", prefixed(&output, |_| "10:00:00 scale.1 | ".to_owned()));
+    assert!(text.contains("scale.1 |") && text.contains("KeyError: 7") && text.len() < 1000, "{text}");
+}
+
+#[test]
 fn a_programs_own_times_stay() {
     let log = lines(40, |n| format!("2026-05-01 10:00:{n:02}  INFO weighed parcel {n}"));
     assert_eq!(run("./scale", &log), log);
@@ -120,6 +127,7 @@ fn the_findings_of_an_unknown_checker_all_stay() {
         names(80, |name| format!("docs/{name}.md:3 MD009 trailing spaces")),
         names(80, |name| format!("missing translation {name}")),
         names(80, |name| format!("- {name}")),
+        names(80, |name| format!("[FAIL] {name}")),
         format!("error: these keys are unused\n{}", names(80, |name| format!("  key {name}"))),
     ];
     for findings in findings.map(|findings| findings + "error: 80 problems\n") {
