@@ -78,7 +78,8 @@ pub struct Doc<'a> {
     pub lines: Vec<Line<'a>>,
     pub final_newline: bool,
     original: &'a str,
-    has_words: bool,
+    /// False for output without a blank, such as numbers or encoded data. That has no signs to look for.
+    pub has_words: bool,
     appended: Vec<(usize, String)>,
     omitted: Vec<(Omitted, u64)>,
     /// The stage that the note is charged to: the first that made one necessary.
@@ -129,7 +130,6 @@ impl<'a> Doc<'a> {
 
     /// Whether the output, as it came, has any of these texts.
     pub fn mentions(&self, signs: &[&str]) -> bool {
-        // Numbers and encoded data have no words, and so no signs.
         let original = self.original.as_bytes();
         self.has_words && signs.iter().any(|sign| memchr::memmem::find(original, sign.as_bytes()).is_some())
     }

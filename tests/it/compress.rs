@@ -277,7 +277,12 @@ fn any_output_shrinks_fits_and_is_accounted_for() {
     let (mut rng, vectors) = (Rng::with_seed(2), vectors());
     for _ in 0..300 {
         let pieces = rng.usize(1..20);
-        let output = jumble(&mut rng, &vectors, pieces).join(rng.choice(["\n", "\r\n"]).unwrap());
+        let prefix = rng.choice(["", "", "[web] ", "#7 1.2 ", "job\tstep\t2026-05-01T10:00:00Z "]).unwrap();
+        let marks = ["##[group]Run a", "##[endgroup]", "##[error]b"].map(String::from);
+        let mut output = jumble(&mut rng, &vectors, pieces);
+        marks.into_iter().take(rng.usize(..4)).for_each(|mark| output.insert(rng.usize(..=output.len()), mark));
+        output.iter_mut().filter(|_| rng.u8(..) > 8).for_each(|line| line.insert_str(0, prefix));
+        let output = output.join(rng.choice(["\n", "\r\n"]).unwrap());
         let settings =
             CompressSettings { max_output_chars: rng.choice([1000, 5000, 30_000]).unwrap(), ..Default::default() };
         let result = with(&settings, rng.choice(["", "make test", "git log -p", "cat a", "rg a"]).unwrap(), &output);

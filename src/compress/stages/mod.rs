@@ -113,7 +113,7 @@ fn in_order(doc: &mut Doc, Run { settings, allowed, has_failed, is_ci, is_troubl
             let is_huge = !fits && doc.chars() > limit / LONG_DIVISOR;
             let reach = runs::Reach { progress: allowed.programs && !allowed.contents, is_troubled, is_huge };
             doc.run(Stage::Logs, |doc| runs::fold(doc, reach));
-            if is_troubled || (has_failed && reach.progress) {
+            if is_troubled || (has_failed && reach.progress && doc.has_words) {
                 doc.run(Stage::Logs, repeats::fold_blocks);
                 doc.run(Stage::Logs, repeats::shrink_fillers);
             }

@@ -25,11 +25,7 @@ impl<T: Copy> Patterns<T> {
     }
 
     pub fn find(&self, line: &str) -> Option<T> {
-        self.position(line).map(|index| self.entries[index].1)
-    }
-
-    pub fn position(&self, line: &str) -> Option<usize> {
-        Some(self.regex().search_half(&input(line)?)?.pattern().as_usize())
+        Some(self.entries[self.regex().search_half(&input(line)?)?.pattern().as_usize()].1)
     }
 
     /// The template with `$1`, `$2` and so on filled in from the line.

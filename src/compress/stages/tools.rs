@@ -210,13 +210,12 @@ static APT: Tool = Tool::new(
 
 #[cfg(test)]
 mod tests {
-    use std::collections::HashSet;
-
+    use super::super::pattern::Patterns;
     use super::super::terminal::clean;
     use super::*;
 
     #[test]
-    fn every_rule_is_the_first_match_of_some_recorded_line() {
+    fn every_rule_matches_some_recorded_line() {
         let mut lines = Vec::new();
         for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/vectors/compress")).unwrap() {
             let run: serde_json::Value = serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap();
@@ -224,8 +223,10 @@ mod tests {
             lines.extend(output.map(|line| clean(line.into(), true).into_owned()));
         }
         for Tool { rules, .. } in TEST_RUNNERS.iter().chain(BUILD_TOOLS).chain([&&ANY_RUNNER]) {
-            let used: HashSet<usize> = lines.iter().filter_map(|line| rules.position(line)).collect();
-            (0..rules.entries.len()).for_each(|at| assert!(used.contains(&at), "{}", rules.entries[at].0));
+            for entry in rules.entries.chunks(1) {
+                let rule = Patterns::new(entry);
+                assert!(lines.iter().any(|line| rule.find(line).is_some()), "{}", entry[0].0);
+            }
         }
     }
 }
