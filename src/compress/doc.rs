@@ -37,6 +37,17 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// A line of a stage's own, to stand beside the one with this number.
+    pub fn added(text: String, number: u64) -> Self {
+        Self { text: text.into(), number, similar: 0, role: Role::Heading }
+    }
+
+    /// Its size in the result.
+    pub fn bytes(&self) -> usize {
+        let count = self.similar.checked_ilog10().map_or(0, |digits| digits as usize + " [+1 similar]".len());
+        self.text.len() + count + 1
+    }
+
     pub fn is_blank(&self) -> bool {
         self.text.trim_ascii().is_empty()
     }
@@ -66,6 +77,9 @@ impl Line<'_> {
 pub struct Doc<'a> {
     pub lines: Vec<Line<'a>>,
     pub final_newline: bool,
+    original: &'a str,
+    /// False for output without a blank, such as numbers or encoded data. That has no signs to look for.
+    pub has_words: bool,
     appended: Vec<(usize, String)>,
     omitted: Vec<(Omitted, u64)>,
     /// The stage that the note is charged to: the first that made one necessary.
@@ -77,12 +91,17 @@ pub struct Doc<'a> {
 impl<'a> Doc<'a> {
     pub fn new(text: &'a str, input_bytes: u64) -> Self {
         let line = |(text, number): (&'a str, u64)| Line { text: text.into(), number, similar: 0, role: Role::Open };
-        let mut lines = Vec::with_capacity(memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1);
-        lines.extend(text.split_terminator('\n').zip(1..).map(line));
         let final_newline = text.ends_with('\n');
+        let newlines = || memchr::memchr_iter(b'\n', text.as_bytes());
+        let ends = newlines().chain((!final_newline && !text.is_empty()).then_some(text.len()));
+        let texts = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]));
+        let mut lines = Vec::with_capacity(newlines().count() + 1);
+        lines.extend(texts.zip(1..).map(line));
         Self {
             lines,
             final_newline,
+            original: text,
+            has_words: memchr::memchr(b' ', text.as_bytes()).is_some(),
             appended: Vec::new(),
             omitted: Vec::new(),
             noted_by: None,
@@ -107,6 +126,16 @@ impl<'a> Doc<'a> {
             Some((_, sum)) => *sum += bytes,
             None => self.saved.push((stage, bytes)),
         }
+    }
+
+    /// Whether the output, as it came, has any of these texts.
+    pub fn mentions(&self, signs: &[&str]) -> bool {
+        let original = self.original.as_bytes();
+        self.has_words && signs.iter().any(|sign| memchr::memmem::find(original, sign.as_bytes()).is_some())
+    }
+
+    pub fn has_omissions(&self) -> bool {
+        !self.omitted.is_empty()
     }
 
     /// The text of a line, or nothing past the end.
@@ -183,7 +212,7 @@ impl<'a> Doc<'a> {
                 let number = line.number;
                 self.lines.push(line);
                 while let Some((_, text)) = appended.next_if(|(after, _)| *after == at) {
-                    self.lines.push(Line { text: text.into(), number, similar: 0, role: Role::Heading });
+                    self.lines.push(Line::added(text, number));
                 }
             }
         }
@@ -194,10 +223,8 @@ impl<'a> Doc<'a> {
         });
     }
 
-    fn bytes(&self) -> usize {
-        let count =
-            |line: &Line| line.similar.checked_ilog10().map_or(0, |digits| digits as usize + " [+1 similar]".len());
-        self.lines.iter().map(|line| line.text.len() + count(line) + 1).sum()
+    pub fn bytes(&self) -> usize {
+        self.lines.iter().map(Line::bytes).sum()
     }
 
     pub fn chars(&self) -> usize {
@@ -226,9 +253,13 @@ impl<'a> Doc<'a> {
         if self.bytes() + note + 1 >= plain.len() {
             return false;
         }
-        let before = estimate_tokens(plain);
-        let after: usize = self.lines.iter().map(|line| estimate_tokens(&line.text) + 1).sum();
-        after + note / NOTE_BYTES_PER_TOKEN + before / ESTIMATE_MARGIN_DIVISOR < before
+        let after: usize = self.lines.iter().map(|line| estimate_tokens(line.text.as_bytes()) + 1).sum();
+        // The start of the original usually settles it.
+        let mut before = 0;
+        plain.as_bytes().chunks(4096).any(|chunk| {
+            before += estimate_tokens(chunk) - 1;
+            after + note / NOTE_BYTES_PER_TOKEN + before / ESTIMATE_MARGIN_DIVISOR < before
+        })
     }
 
     pub fn finish(mut self, original: Original<'_>) -> Compressed {
@@ -250,13 +281,12 @@ impl<'a> Doc<'a> {
 }
 
 /// Counts words, numbers, runs of punctuation, runs of blanks and line ends: a floor for a tokenizer's count.
-fn estimate_tokens(text: &str) -> usize {
+fn estimate_tokens(bytes: &[u8]) -> usize {
     let class = |byte: u8| {
         let letter = u8::from(byte.is_ascii_alphabetic() | (byte >= 0x80));
         letter | (u8::from(byte.is_ascii_digit()) << 1) | (u8::from(byte == b' ') << 2) | (u8::from(byte == b'\n') << 3)
     };
     // A single space joins the word after it.
     let starts = |(&a, &b): (&u8, &u8)| usize::from((class(a) != class(b)) & (a != b' '));
-    let bytes = text.as_bytes();
     bytes.iter().zip(bytes.iter().skip(1)).map(starts).sum::<usize>() + usize::from(!bytes.is_empty())
 }
