@@ -130,7 +130,10 @@ fn subagents_that_compact_side_by_side_hold() {
         });
         let delegate = |prompt| ("subagent", json!({ "description": "part", "prompt": prompt }));
         let script = [step(bash("true")), Reply::calls(["go", "go", "go", "other"].map(delegate))];
-        world.prompt(script, &[DUMP, ["--set", "api.context_window=20000"]].concat());
+        world.prompt(
+            script,
+            &[DUMP, ["--set", "api.context_window=20000"], ["--set", "compress.repeats=false"]].concat(),
+        );
         assert_says(&verify_dump(&world).exited(0), &["a compaction: an expected break"]);
     }
 }
