@@ -66,8 +66,16 @@ async fn run_group(
 
 fn record(conversation: &mut Conversation, call: &Prepared, output: Output) -> Result<(), Error> {
     let event = call.conclusion(&output);
-    let Output { text, status, detail, saved, seen, bill, .. } = output;
-    conversation.append(Entry::ToolResult(CallResult { id: call.id.clone(), text, status, detail, saved, seen }))?;
+    let Output { text, status, detail, saved, unfolded, seen, bill, .. } = output;
+    conversation.append(Entry::ToolResult(CallResult {
+        id: call.id.clone(),
+        text,
+        status,
+        detail,
+        saved,
+        unfolded,
+        seen,
+    }))?;
     if let Some(bill) = bill {
         conversation.append(Entry::Billed { bill })?;
     }

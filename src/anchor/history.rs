@@ -69,8 +69,13 @@ pub(crate) fn history(entries: &[Entry]) -> Vec<Placed<'_>> {
                 is_first_request = false;
             }
             Entry::ToolResult(result) => {
-                let limit = cut.filter(|cut| at < cut.at).and_then(|cut| cut.compaction.clip);
-                let content = clip(&result.text, limit.unwrap_or(usize::MAX));
+                let content = match cut.filter(|cut| at < cut.at) {
+                    Some(cut) => clip(
+                        result.unfolded.as_ref().unwrap_or(&result.text),
+                        cut.compaction.clip.unwrap_or(usize::MAX),
+                    ),
+                    None => result.text.as_str().into(),
+                };
                 add(Origin::Step, Message::Tool { tool_call_id: &result.id, content });
             }
             _ => {}

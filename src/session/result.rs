@@ -24,6 +24,10 @@ pub struct CallResult {
     /// What compression saved.
     #[serde(default, skip_serializing_if = "Savings::is_empty")]
     pub saved: Savings,
+    /// The text with its references to earlier results written out. A compaction may remove what they name, so this
+    /// is what the model is told after one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfolded: Option<String>,
     /// The file that the model now knows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,

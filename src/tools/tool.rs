@@ -122,6 +122,8 @@ pub struct Output {
     /// What a front end can show beyond the text.
     pub detail: Option<Detail>,
     pub(crate) saved: Savings,
+    /// The text as it was before lines that the model has seen were folded.
+    pub(crate) unfolded: Option<String>,
     /// The file that the call read or changed, whose folders may have rules of their own.
     pub(crate) touched: Option<PathBuf>,
     pub(crate) seen: Option<Seen>,

@@ -11,7 +11,7 @@ use super::steps::Steps;
 use crate::agent::window::{Gauge, Percent};
 use crate::anchor::{Cut, Origin, Placed, clip, history};
 use crate::deepseek::{Content, Message, Request};
-use crate::session::{Briefing, Compaction, Entry};
+use crate::session::{Briefing, CallResult, Compaction, Entry};
 
 const ASK: &str = "<compaction>\nThe conversation is about to be shortened. Call no tool. Reply with a summary from which \
                    you can carry on: the goal, what is done and what is left, decisions and their reasons, the files \
@@ -79,8 +79,11 @@ impl Planner<'_> {
 
         // The context is replaced whatever happens. An earlier summary comes first, so that even the shortest request
         // carries it over into the new one.
-        let mut messages: Vec<Placed<'_>> =
-            whole.iter().filter(|placed| placed.origin != Origin::Context).cloned().collect();
+        let mut messages: Vec<Placed<'_>> = whole
+            .iter()
+            .filter(|placed| placed.origin != Origin::Context)
+            .map(|placed| self.unfolded(placed))
+            .collect();
         messages.sort_by_key(|placed| placed.origin != Origin::Summary);
         let outgoing = self.outgoing_user_messages(&messages);
         let is_outgoing =
@@ -130,6 +133,16 @@ impl Planner<'_> {
         };
         let request = self.request(if fits { &whole } else { &for_request[..shown] }, overhead);
         Some(Plan { request, shows_all: shown == messages.len(), compaction })
+    }
+
+    /// A message at the size that it will have if it stays.
+    fn unfolded<'a>(&'a self, placed: &Placed<'a>) -> Placed<'a> {
+        match (&placed.message, &self.entries[placed.at]) {
+            (Message::Tool { tool_call_id, .. }, Entry::ToolResult(CallResult { unfolded: Some(text), .. })) => {
+                Placed { message: Message::Tool { tool_call_id, content: text.into() }, ..*placed }
+            }
+            _ => placed.clone(),
+        }
     }
 
     /// The numbers of the user's messages that are over their share of the window.

@@ -52,7 +52,7 @@ impl Hooks {
             Box::new(steering::Steering::default()),
             Box::new(repeats::Repeats::default()),
             Box::new(shell_news::ShellNews::new(supplies.shell.clone())),
-            Box::new(shown_lines::ShownLines::new(supplies)),
+            Box::new(shown_lines::ShownLines),
         ];
         // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
         if role == Role::Main {

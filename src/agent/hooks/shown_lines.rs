@@ -13,7 +13,7 @@ use crate::anchor::{Placed, history};
 use crate::compress::{Stage, fold_shown, may_fold, within_reach};
 use crate::deepseek::{Content, Message, Part, ToolCall};
 use crate::session::Entry;
-use crate::tools::{Prepared, Supplies};
+use crate::tools::Prepared;
 
 /// The editor's `view` is not among them, so there is always a way to see a file whole.
 const FOLDED_TOOLS: [&str; 3] = ["bash", "read", "grep"];
@@ -21,12 +21,6 @@ const FOLDED_TOOLS: [&str; 3] = ["bash", "read", "grep"];
 const SUBJECTS: [&str; 4] = ["command", "pattern", "file_path", "path"];
 
 pub(super) struct ShownLines;
-
-impl ShownLines {
-    pub(super) fn new(_: &Supplies) -> Self {
-        Self
-    }
-}
 
 #[async_trait]
 impl Hook for ShownLines {
@@ -43,7 +37,7 @@ impl Hook for ShownLines {
         let earlier: Vec<&str> = results.iter().map(|result| result.text).collect();
         if let Some(folded) = fold_shown(&output.text, &earlier, |back| describe(results[back].call)) {
             output.saved.insert(Stage::Repeats.name().to_owned(), (output.text.len() - folded.len()) as i64);
-            output.text = folded;
+            output.unfolded = Some(std::mem::replace(&mut output.text, folded));
         }
         Ok(())
     }
@@ -64,7 +58,7 @@ fn results<'a>(messages: &'a [Placed], entries: &[Entry]) -> Vec<EarlierResult<'
     for Placed { message, at, .. } in messages.iter().rev() {
         let goes_on = match message {
             Message::Tool { tool_call_id, content } => {
-                let was_folded = matches!(&entries[*at], Entry::ToolResult(result) if result.saved.contains_key(Stage::Repeats.name()));
+                let was_folded = matches!(&entries[*at], Entry::ToolResult(result) if result.unfolded.is_some());
                 waiting.push((*tool_call_id, &**content, was_folded));
                 is_near(content)
             }

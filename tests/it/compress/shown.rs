@@ -88,6 +88,19 @@ async fn what_an_undo_or_a_compaction_removed_is_shown_again() {
 }
 
 #[test]
+fn a_reference_does_not_outlive_the_result_that_it_names() {
+    let world = world();
+    let thinking = Reply { reasoning: lines(4000, |n| format!("w{n}")), ..step(bash("true")) };
+    world.prompt([step(bash("cat a.py")), thinking, step(bash("cat a.py"))], &[]);
+    assert_eq!(world.last_request().last_message(), REFERENCE);
+
+    world.prompt([Reply::says("I read a.py twice.")], &["--continue", "--set", "api.context_window=10000"]);
+    let request = world.last_request();
+    assert_has(&request.text(), &["<summary>"]);
+    assert_eq!(Vec::from_iter(request.results().iter().map(|result| is_whole(result))), [true]);
+}
+
+#[test]
 fn the_filter_keeps_its_memory_in_a_file_and_overwrites_no_other() {
     let world = world();
     let filter = |file, command, output: &str| {
