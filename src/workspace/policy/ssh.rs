@@ -1,5 +1,6 @@
 //! Finds the files that ssh's settings include, which ssh must be able to read in the sandbox.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use globset::Glob;
@@ -46,7 +47,9 @@ fn matches(pattern: &Path) -> Vec<PathBuf> {
     if !name.contains(['*', '?', '[']) {
         return folders.map(|folder| folder.join(&*name)).collect();
     }
-    let Ok(glob) = Glob::new(&name).map(|glob| glob.compile_matcher()) else { return Vec::new() };
+    let Ok(glob) = Glob::new(&name) else { return Vec::new() };
+    // Most systems include a folder that is empty, and then there is no need to compile the pattern.
+    let glob = LazyCell::new(|| glob.compile_matcher());
     let entries = folders.flat_map(|folder| children(&folder));
     entries.filter(|entry| entry.file_name().is_some_and(|name| glob.is_match(name))).collect()
 }
