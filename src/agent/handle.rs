@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
+use super::commands::Commands;
 use super::compaction::Compactor;
 use super::hooks::Role;
 use super::input::InputReader;
@@ -232,6 +233,11 @@ impl Agent {
     /// Looks for skills afresh. [`Skill::message`] gives the prompt that runs one.
     pub fn skills(&self) -> Vec<Skill> {
         self.supplies.skills.find()
+    }
+
+    /// The slash commands that become a prompt for [`Self::turn`].
+    pub fn commands(&self) -> Commands {
+        Commands(self.supplies.clone())
     }
 
     /// The configured MCP servers. It starts none.

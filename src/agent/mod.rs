@@ -4,6 +4,7 @@
 
 mod budget;
 mod calls;
+mod commands;
 mod compaction;
 mod conversation;
 mod handle;
@@ -25,6 +26,8 @@ mod turn;
 mod undo;
 mod window;
 
+pub(crate) use commands::split_command;
+pub use commands::{Command, Commands};
 pub use handle::{Agent, Extras};
 pub use input::InputReader;
 pub use outcome::{Error, Outcome, Stop};

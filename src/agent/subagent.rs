@@ -17,6 +17,7 @@ use crate::deepseek::ToolSpec;
 use crate::frontend::{Answer, Event, Frontend, Question};
 use crate::session::Session;
 use crate::tools::{Call, Effect, Output, Progress, Tool, ToolError};
+use crate::workspace::AgentFile;
 
 pub(super) struct Subagent {
     /// The parent's, less this tool.
@@ -29,11 +30,19 @@ pub(super) struct Subagent {
 #[derive(Deserialize)]
 struct Arguments {
     prompt: String,
+    agent: Option<String>,
 }
 
 impl Subagent {
     pub(super) fn new(parts: Parts, parent_id: &str) -> Self {
         Self { parts, parent_id: parent_id.into(), asking: Arc::default() }
+    }
+
+    fn agent_named(&self, name: &str) -> Result<AgentFile, String> {
+        let agents = &self.parts.supplies.agents;
+        agents.find().into_iter().find(|agent| agent.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            format!("there is no agent `{name}`. {}", agents.list().as_deref().unwrap_or("Leave `agent` out."))
+        })
     }
 }
 
@@ -47,6 +56,7 @@ impl Tool for Subagent {
             json!({
                 "description": { "type": "string", "description": "A few words for the user." },
                 "prompt": { "type": "string", "description": "The whole task: it sees nothing of this conversation." },
+                "agent": { "type": "string", "description": "One that the context lists." },
             }),
             &["description", "prompt"],
         )
@@ -57,13 +67,15 @@ impl Tool for Subagent {
     }
 
     async fn run(&self, call: Call) -> Result<Output, ToolError> {
-        let Arguments { prompt } = call.parse()?;
+        let Arguments { prompt, agent } = call.parse()?;
         if prompt.trim().is_empty() {
             return Err("prompt must be a non-empty string".into());
         }
+        let agent =
+            agent.filter(|name| !name.trim().is_empty()).map(|name| self.agent_named(name.trim())).transpose()?;
         let (parent, workspace) = (&self.parts.supplies, &self.parts.supplies.workspace);
         let frontend = Nested { progress: call.progress, parent: parent.frontend.clone(), asking: self.asking.clone() };
-        let supplies = parent.for_subagent(Arc::new(frontend));
+        let supplies = parent.for_subagent(Arc::new(frontend), agent);
         let (session, shell) =
             (Session::create_child(&workspace.paths, &workspace.folder, &self.parent_id), supplies.shell.clone());
         let mut engine = Engine::new(session, Parts { supplies, ..self.parts.clone() }, Role::Subagent);

@@ -93,7 +93,7 @@ fn file_layer(file: &Path) -> Result<Option<Layer>, ConfigError> {
     let values = toml::from_str(&text).map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
-        ConfigError(format!("{origin}, line {line}: this is not valid UTF-8 TOML: {}", error.message()))
+        ConfigError(format!("{origin}, line {line}: this is not valid TOML: {}", error.message()))
     })?;
     Ok(Some(Layer { origin, values: lowercase_keys(values) }))
 }

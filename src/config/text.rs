@@ -1,19 +1,34 @@
 //! Text as people write it, in variables and in files.
 
+use std::env;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
-use std::{env, fs, io};
 
 /// An environment variable, trimmed. An empty one counts as unset.
 pub(super) fn variable(name: &str) -> Option<String> {
     env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// Reads a file that a person wrote, without the byte-order mark and CRLF endings that an editor may have added.
+/// Reads a file that a person wrote: UTF-8, or what its byte-order mark says, with LF or CRLF endings.
+///
+/// As with any `io::Error`, it is for the caller to name the file.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    fs::read(path).map(|bytes| clean_text(&bytes))
+    read_start(path, u64::MAX)
 }
 
-/// The text of a file that a person wrote. See [`read_text`].
-pub(crate) fn clean_text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n")
+/// Like [`read_text`], for the file's first bytes. A character that the limit cuts in two is left out.
+pub(crate) fn read_start(path: &Path, most_bytes: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    let is_whole = (File::open(path)?.take(most_bytes).read_to_end(&mut bytes)? as u64) < most_bytes;
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len()).ok_or(io::ErrorKind::OutOfMemory)?;
+    let mut text = String::with_capacity(room);
+    match decoder.decode_to_string_without_replacement(&bytes, &mut text, is_whole).0 {
+        encoding_rs::DecoderResult::InputEmpty => Ok(text.replace("\r\n", "\n")),
+        _ => {
+            let line = text.matches('\n').count() + 1;
+            Err(io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8: save the file as UTF-8")))
+        }
+    }
 }

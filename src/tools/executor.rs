@@ -19,7 +19,7 @@ use crate::compress::Source;
 use crate::config::ConfigError;
 use crate::deepseek::{ToolCall, ToolSpec};
 use crate::frontend::{Event, Frontend};
-use crate::workspace::Workspace;
+use crate::workspace::{ToolList, Workspace};
 
 /// Long enough for request #1 to leave before any other work begins.
 pub(crate) const HEAD_START: Duration = Duration::from_millis(3);
@@ -30,6 +30,7 @@ pub(crate) struct Executor {
     /// Where more tools come from at promotion.
     mcp: Arc<Mcp>,
     has_mcp_tools: bool,
+    allowed_tools: ToolList,
     workspace: Arc<Workspace>,
     captures: Captures,
     frontend: Arc<dyn Frontend>,
@@ -45,6 +46,8 @@ pub(crate) struct Prepared {
     tool: Result<Arc<dyn Tool>, String>,
     /// What to tell the model of the unknown arguments, if the call only looks and so runs all the same.
     ignored: Option<String>,
+    /// Whether the session's agent file lets it run.
+    is_allowed: bool,
 }
 
 impl Prepared {
@@ -70,8 +73,8 @@ impl Executor {
                 None => tools.push((spec, tool)),
             }
         }
-        let Supplies { mcp, workspace, captures, frontend, .. } = supplies.clone();
-        Self { tools, mcp, has_mcp_tools: false, workspace, captures, frontend, warming: None }
+        let Supplies { mcp, allowed_tools, workspace, captures, frontend, .. } = supplies.clone();
+        Self { tools, mcp, has_mcp_tools: false, allowed_tools, workspace, captures, frontend, warming: None }
     }
 
     /// Fails if an `anchor.*` list names a tool that cannot exist.
@@ -128,7 +131,12 @@ impl Executor {
 
     /// Those of the tools known so far that `names` includes, the pair first.
     pub(crate) fn catalog(&self, names: &[String]) -> Vec<ToolSpec> {
-        let offered = self.tools.iter().filter(|(spec, tool)| anchor::includes(names, &spec.name) && tool.is_offered());
+        // The anchor needs the pair in every catalog, so an agent file can only have its calls refused.
+        let is_kept = |name: &str| {
+            self.allowed_tools.includes(name) || anchor::minimal_tools().iter().any(|tool| tool.name == name)
+        };
+        let is_shown = |name: &str| anchor::includes(names, name) && is_kept(name);
+        let offered = self.tools.iter().filter(|(spec, tool)| is_shown(&spec.name) && tool.is_offered());
         offered.map(|(spec, _)| spec.clone()).collect()
     }
 
@@ -145,7 +153,9 @@ impl Executor {
             }
         };
         let arguments = arguments.unwrap_or_default();
-        let effect = tool.as_ref().map_or(Effect::ReadsInOrder, |tool| tool.effect(&arguments));
+        let is_allowed = self.allowed_tools.allows(&call.name, arguments["command"].as_str());
+        let effect =
+            tool.as_ref().ok().filter(|_| is_allowed).map_or(Effect::ReadsInOrder, |tool| tool.effect(&arguments));
         let unknown =
             found.filter(|_| tool.is_ok()).and_then(|(spec, _)| unknown_arguments::describe(spec, &arguments));
         let (tool, effect, ignored) = match unknown {
@@ -154,7 +164,7 @@ impl Executor {
             }
             unknown => (tool, effect, unknown),
         };
-        Prepared { id: call.id.clone(), name: call.name.clone(), arguments, effect, tool, ignored }
+        Prepared { id: call.id.clone(), name: call.name.clone(), arguments, effect, tool, ignored, is_allowed }
     }
 
     /// A command that the user typed, as if the model had called `bash`.
@@ -187,6 +197,11 @@ impl Executor {
             return Err(ToolError::interrupted("not run, because the user interrupted the turn"));
         }
         let tool = call.tool.clone()?;
+        if !call.is_allowed {
+            return Err(ToolError::refused(
+                "this agent's list of tools does not allow this call. Use your other tools.",
+            ));
+        }
         let progress = Progress { call_id: call.id.clone(), frontend: Arc::clone(&self.frontend) };
         let running = tool.run(Call { arguments: call.arguments.clone(), cancel: cancel.clone(), progress });
         match call.effect {

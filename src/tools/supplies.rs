@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::deepseek::Client;
 use crate::frontend::Frontend;
 use crate::workspace::snapshots::Recorder;
-use crate::workspace::{Skills, Workspace};
+use crate::workspace::{AgentFile, Agents, CommandFiles, Instructions, Skills, ToolList, Workspace};
 
 #[derive(Clone)]
 pub(crate) struct Supplies {
@@ -24,7 +24,12 @@ pub(crate) struct Supplies {
     pub(crate) shell: Arc<Shell>,
     pub(crate) rtk: Arc<Rtk>,
     pub(crate) mcp: Arc<Mcp>,
+    pub(crate) instructions: Arc<Instructions>,
     pub(crate) skills: Arc<Skills>,
+    pub(crate) command_files: Arc<CommandFiles>,
+    pub(crate) agents: Arc<Agents>,
+    /// All of them, unless an agent file says otherwise.
+    pub(crate) allowed_tools: ToolList,
 }
 
 impl Supplies {
@@ -39,15 +44,28 @@ impl Supplies {
             shell: Shell::new(workspace.clone()),
             rtk: Rtk::new(workspace.clone()),
             mcp: Mcp::new(workspace.clone(), frontend.clone(), config.trust_project),
+            instructions: Instructions::new(workspace.clone(), frontend.clone()),
             skills: Skills::new(workspace.clone(), frontend.clone()),
+            command_files: CommandFiles::new(workspace.clone(), frontend.clone()),
+            agents: Agents::new(workspace.clone(), frontend.clone()),
+            allowed_tools: ToolList::default(),
             workspace,
             frontend,
         }
     }
 
     /// The same permissions and stores, with a shell of its own and no knowledge of any file.
-    pub(crate) fn for_subagent(&self, frontend: Arc<dyn Frontend>) -> Self {
-        Self { frontend, shell: self.shell.sibling(), known: Arc::default(), ..self.clone() }
+    pub(crate) fn for_subagent(&self, frontend: Arc<dyn Frontend>, agent: Option<AgentFile>) -> Self {
+        let (role, allowed_tools) = agent.map(|agent| (agent.prompt, agent.tools)).unwrap_or_default();
+        Self {
+            frontend,
+            shell: self.shell.sibling(),
+            known: Arc::default(),
+            instructions: self.instructions.for_subagent(role),
+            skills: if allowed_tools.includes("skill") { self.skills.clone() } else { self.skills.withheld() },
+            allowed_tools,
+            ..self.clone()
+        }
     }
 
     pub(super) fn files(&self) -> Files {

@@ -11,8 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::cli::{Cli, OutputFormat};
 use super::failure::Failure;
+use super::repl;
 use super::text::{brief, dollars_with_basis, print, printable, say};
-use crate::agent::{Agent, Event, Frontend, Outcome, Stop};
+use crate::agent::{Agent, Event, Frontend, Outcome, Stop, split_command};
 use crate::deepseek::Usage;
 use crate::os::signals::Signals;
 use crate::os::stdio;
@@ -75,19 +76,21 @@ async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<Str
         config.require_key()?;
     }
     let mut agent = Agent::open(config, cli.start(), Arc::new(Progress { format: cli.output_format }))?;
-    let input = tokio::select! {
-        input = piped_input(&agent), if !cli.no_stdin => input?,
-        () = async {}, if cli.no_stdin => String::new(),
+    let prompt = tokio::select! {
+        prompt = whole_prompt(&agent, cli, prompt) => prompt,
         code = signals.next() => {
             report.stop_reason = Stop::Interrupted.reason();
-            return Err(Failure { code, ..Stop::Interrupted.into() });
+            Err(Failure { code, ..Stop::Interrupted.into() })
         }
     };
-    let parts: Vec<&str> = [prompt, &input].into_iter().filter(|part| !part.trim().is_empty()).collect();
-    if parts.is_empty() {
-        return Err(Failure::usage("the prompt is empty"));
-    }
-    let prompt = parts.join("\n\n");
+    let prompt = match prompt {
+        Ok(prompt) => prompt,
+        Err(failure) => {
+            // Looking for a command may have started MCP servers.
+            agent.close().await;
+            return Err(failure);
+        }
+    };
     if cli.dry_run {
         print([&agent.dry_run(&prompt).await?[..], b"\n"].concat())?;
         return Ok(None);
@@ -112,6 +115,15 @@ async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<Str
         let failure = Failure::from(stop);
         Failure { code: signalled.unwrap_or(failure.code), ..failure }
     })
+}
+
+/// What was typed, or the message that it stands for if it is a command, and then the piped input.
+async fn whole_prompt(agent: &Agent, cli: &Cli, typed: &str) -> Result<String, Failure> {
+    let expanded = if repl::is_built_in(split_command(typed).0) { None } else { agent.commands().expand(typed).await };
+    let prompt = expanded.unwrap_or_else(|| Ok(typed.into())).map_err(Failure::failed)?;
+    let input = if cli.no_stdin { String::new() } else { piped_input(agent).await? };
+    let parts: Vec<String> = [prompt, input].into_iter().filter(|part| !part.trim().is_empty()).collect();
+    if parts.is_empty() { Err(Failure::usage("the prompt is empty")) } else { Ok(parts.join("\n\n")) }
 }
 
 /// A signal interrupts the turn, which then ends in good order. Also returns the signal's exit code.

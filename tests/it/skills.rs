@@ -60,3 +60,13 @@ fn many_skills_share_the_budget() {
     let context = world.last_request().last_message();
     assert!(context.len() < 18 << 10 && context.contains("- s100: 长") && context.contains("- s199: 长"));
 }
+
+#[test]
+fn a_long_skill_arrives_whole_by_the_tool_and_as_a_command() {
+    let world = World::new();
+    let body: String = (0..2000).map(|number| format!("Step {number}: check this part against its notes.\n")).collect();
+    world.write(".claude/skills/ship/SKILL.md", skill("Ships", &format!("Tag $1.\n{body}")));
+    let [loaded] = world.results([load("ship")], &[]);
+    let sent = world.run(&["-p", "/ship v2", "--dry-run"]).exited(0).json()["messages"][1]["content"].take();
+    assert!(loaded.contains(body.trim()) && sent.as_str().unwrap().contains(&format!("Tag v2.\n{}", body.trim())));
+}

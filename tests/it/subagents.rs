@@ -6,7 +6,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Call, PAIR, Ran, Reply, World, assert_append_only, bash, editor, is_running, is_written, step, until,
+    Call, PAIR, Ran, Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, is_running, is_written,
+    step, until,
 };
 
 fn delegate(prompt: &str) -> Call {
@@ -101,4 +102,50 @@ fn an_interrupt_stops_them_all_and_starts_no_more() {
     world.prompt([], &["--continue"]);
     let results = world.last_request().results();
     assert!(results.len() == 6 && results[1..].iter().all(|result| result.starts_with("Error: ")), "{results:?}");
+}
+
+fn delegate_to(agent: &str) -> Call {
+    ("subagent", json!({ "description": "a part", "prompt": "go", "agent": agent }))
+}
+
+#[test]
+fn an_agent_file_gives_its_prompt_at_promotion_and_limits_the_tools_from_the_first_call() {
+    let world = World::new();
+    let front =
+        "name: reviewer\ndescription: Use when: ABOUT\ntools: Read, Grep, Write, Other\ndisallowedTools: [Write]";
+    world.write(world.home.join(".claude/agents/team/careful.md"), format!("---\n{front}\n---\nROLE"));
+    world.write(".claude/skills/ship/SKILL.md", "---\ndescription: SKILL\n---\n");
+    let (seen, made) = (world.write("seen", "CONTENT"), world.workspace.join("made"));
+    let first = [bash("touch made"), editor("view", &seen, json!({}))];
+    let second = [editor("create", &made, json!({ "file_text": "" })), ("write", json!({ "file_path": "made" }))];
+    world.prompt([step(bash("true")), step(delegate_to("Reviewer")), Reply::calls(first), Reply::calls(second)], &[]);
+
+    let [first, parent, child_first, child_second, child_last, last] = world.requests().try_into().ok().unwrap();
+    assert_eq!(child_first.raw, first.raw);
+    assert_eq!(child_second.tools(), [PAIR[0], PAIR[1], "read", "grep"]);
+    assert_has(&parent.text(), &["- reviewer: Use when: ABOUT"]);
+    assert_has(&child_second.text(), &["ROLE", "CONTENT"]);
+    assert_lacks(&child_second.text(), &["ABOUT", "SKILL"]);
+    let refused: Vec<bool> = child_last.results().iter().map(|result| result.starts_with("Error: ")).collect();
+    assert!(refused == [true, false, true, true] && !made.exists() && !last.raw.contains("ROLE"));
+    assert_append_only(&[child_second, child_last]);
+}
+
+#[test]
+fn an_agents_prompt_holds_its_first_write_and_makes_its_first_answer_a_draft() {
+    for first_reply in [step(bash("touch made")), Reply::says("DRAFT")] {
+        let world = World::new();
+        world.write(".claude/agents/writer.md", "---\ndescription: Writes\n---\nROLE");
+        world.prompt([step(bash("true")), step(delegate_to("writer")), first_reply, Reply::says("REPORT")], &[]);
+        assert!(world.requests()[3].text().contains("ROLE") && !world.workspace.join("made").exists());
+        assert_eq!(world.last_request().results()[1], "REPORT");
+    }
+}
+
+#[test]
+fn an_unknown_agent_is_an_error_that_names_the_known() {
+    let world = World::new();
+    world.write(".claude/agents/writer.md", "---\ndescription: Writes\n---\n");
+    let [result] = world.results([delegate_to("critic")], &[]);
+    assert_has(&result, &["Error: there is no agent `critic`", "writer"]);
 }

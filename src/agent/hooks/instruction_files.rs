@@ -1,6 +1,5 @@
-//! Tells the model of the instruction files, and of a deeper folder's as soon as a file tool works there.
+//! Tells the model of the instruction files, and of a deeper folder's or a rule's as soon as a file tool works there.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -25,10 +24,8 @@ impl InstructionFiles {
 #[async_trait]
 impl Hook for InstructionFiles {
     fn context(&self, conversation: &Conversation) -> Vec<Section> {
-        // A file's topic is its path, so the log tells which folders were visited before a resume.
-        for file in anchor::told(conversation.entries()).keys().map(Path::new).filter(|topic| topic.is_absolute()) {
-            self.rules.visit(file);
-        }
+        // The log tells which folders and rules were met before a resume.
+        anchor::told(conversation.entries()).keys().for_each(|topic| self.rules.recall(topic));
         self.rules.gather(conversation.window())
     }
 

@@ -36,6 +36,11 @@ impl Tool for Skill {
         Effect::Reads
     }
 
+    /// Instructions with a part left out would mislead, and a skill's file has a limit of its own.
+    fn limits_own_output(&self) -> bool {
+        true
+    }
+
     async fn run(&self, call: Call) -> Result<Output, ToolError> {
         call.on_thread(&self.0, |skills, call| run(skills, call)).await
     }

@@ -1,5 +1,6 @@
 //! `dsanchor doctor`: checks what a session needs, and says how to mend whatever is wrong.
 
+use std::path::Path;
 use std::process::Output;
 use std::sync::{Arc, Mutex};
 
@@ -12,10 +13,11 @@ use crate::deepseek::{ApiError, Client, top_up_advice};
 use crate::os::files::create_private_dir;
 use crate::os::supervisor::Supervised;
 use crate::sync::locked;
+use crate::tools::Supplies;
 use crate::ui::cli::Cli;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, print};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, unsupported_files, user_rules};
 
 enum Finding {
     Fine(String),
@@ -64,6 +66,7 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
             check_programs(&agent.supplies.workspace, &mut report).await;
             check_files(&config, &mut report);
             check_account(&config, &mut report).await?;
+            list_setup(&agent.supplies, &mut report);
             check_tools(&agent, &mut report).await;
             agent.close().await;
         }
@@ -147,6 +150,30 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+/// Lists what the user has set up, and names what has no effect here. A file that cannot be read gives a warning.
+fn list_setup(Supplies { workspace, instructions, skills, command_files, agents, .. }: &Supplies, report: &mut Report) {
+    let found = |name: &str, file: &Path, unsupported: &[String]| match unsupported {
+        [] => Fine(format!("{name} in {}", file.display())),
+        _ => Note(format!("{name} in {}; not supported, so ignored: {}", file.display(), unsupported.join(", "))),
+    };
+    instructions.describe().into_iter().for_each(|line| report.add("rules", Fine(line)));
+    let skills = skills.find();
+    report.add("skills", Fine(format!("{} found", skills.len())));
+    skills.iter().for_each(|skill| report.add("skills", found(&skill.name, &skill.file, &[])));
+    for command in command_files.find() {
+        report.add("commands", found(&format!("/{}", command.name), &command.file, &command.unsupported));
+    }
+    for agent in agents.find() {
+        report.add("agents", found(&agent.name, &agent.file, &agent.unsupported));
+    }
+    for (line, is_in_force) in user_rules::describe(workspace) {
+        report.add("setup", if is_in_force { Fine(line) } else { Note(line) });
+    }
+    for (path, remedy) in unsupported_files(workspace) {
+        report.add("setup", Note(format!("{} is not supported: {remedy}", path.display())));
+    }
+}
+
 async fn check_tools(agent: &Agent, report: &mut Report) {
     let sandbox = match agent.supplies.shell.is_confined().await {
         Err(cause) => Fault(format!("{cause}. Check that bash runs")),
@@ -169,7 +196,6 @@ async fn check_tools(agent: &Agent, report: &mut Report) {
         None => Fault("not found: install it, or set rtk.guard_when_missing = true".into()),
     };
     report.add("rtk", rtk);
-    report.add("skills", Fine(format!("{} found", agent.skills().len())));
     let status = agent.status();
     let left_out = agent.supplies.mcp.examine(status.tools.len() + status.withheld_tools.len()).await;
     let servers = agent.mcp_servers();

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, IsTerminal, Read, Write, stdin};
 use std::path::Path;
 
-use crate::config::{Config, clean_text};
+use crate::config::Config;
 use crate::deepseek::{ApiError, Client};
 use crate::os::files::create_private_dir;
 use crate::os::signals::Signals;
@@ -41,7 +41,8 @@ async fn checked_key(config: &Config) -> Result<String, Failure> {
     let is_typed = hidden.is_some();
     // A file may begin with blank lines. At a terminal, Enter alone gives up.
     let read_line = move || {
-        let mut lines = stdin().lock().take(LONGEST_INPUT).split(b'\n').map(|line| Ok(clean_text(&line?)));
+        let decode = |line: Vec<u8>| encoding_rs::UTF_8.decode(&line).0.into_owned();
+        let mut lines = stdin().lock().take(LONGEST_INPUT).split(b'\n').map(|line| line.map(decode));
         let is_blank = |line: &io::Result<String>| line.as_ref().is_ok_and(|line| line.trim().is_empty());
         lines.find(|line| is_typed || !is_blank(line)).unwrap_or(Ok(String::new()))
     };

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::agent::split_command;
+
 /// A slash command or skill, as help and completion know it.
 pub struct Usage {
     pub name: String,
@@ -31,11 +33,12 @@ impl<'a> Input<'a> {
         if let Some(command) = line.strip_prefix('!') {
             return Self::Shell(command.trim());
         }
-        let (name, arguments) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+        let (name, arguments) = split_command(line);
         if let Some(usage) = commands.iter().find(|usage| usage.name.eq_ignore_ascii_case(name)) {
-            return Self::Command { usage, arguments: arguments.trim() };
+            return Self::Command { usage, arguments };
         }
-        let is_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '?'));
+        let is_word =
+            |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | ':' | '?'));
         if line.trim() != "/" && (!name.strip_prefix('/').is_some_and(is_word) || Path::new(name).exists()) {
             return Self::Message(line);
         }

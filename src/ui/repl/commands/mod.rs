@@ -10,7 +10,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::conversation::Repl;
 use super::input::Usage;
-use crate::agent::Skill;
+use crate::agent;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, printable};
 use error::{CommandError, Done};
@@ -63,6 +63,9 @@ const COMMANDS: &[Command] = &[
 /// The commands that change nothing.
 const REPORTS: &[&str] = &["/help", "/diff", "/cost", "/jobs", "/mcp"];
 
+/// The characters of a hint and description that a list shows.
+const LONGEST_ABOUT: usize = 100;
+
 const KEYS: &[(&str, &str)] = &[
     ("Enter", "Send; during work, after the current step"),
     ("Alt+Enter, Ctrl+J", "New line; so does \\ then Enter"),
@@ -75,28 +78,27 @@ const KEYS: &[(&str, &str)] = &[
     ("!COMMAND", "Run it in the agent's shell"),
 ];
 
-/// The commands, then each skill whose name is not taken.
-pub fn usages(skills: &[Skill]) -> Vec<Usage> {
+/// The built-in commands, then each of the `others` whose name is not taken.
+pub fn usages(others: &[agent::Command]) -> Vec<Usage> {
     let usage = |name: String, arguments, about| Usage { is_report: REPORTS.contains(&&*name), name, arguments, about };
     let own = COMMANDS.iter().map(|command| usage(command.name.into(), command.arguments, command.about.into()));
-    let skills = skills.iter().map(|skill| usage(command_for(skill), "", brief(&skill.description, 100)));
-    own.chain(skills.filter(|skill| find(&skill.name).is_none())).collect()
+    let others = others.iter().map(|agent::Command { name, description, hint }| {
+        usage(format!("/{}", printable(name)), "", brief(&format!("{hint} {description}"), LONGEST_ABOUT))
+    });
+    own.chain(others.filter(|other| !is_built_in(&other.name))).collect()
 }
 
-fn command_for(skill: &Skill) -> String {
-    format!("/{}", printable(&skill.name))
+/// Whether `name`, with its slash, is one of the REPL's own commands. No file can take such a name.
+pub fn is_built_in(name: &str) -> bool {
+    find(name).is_some()
 }
 
 fn find(name: &str) -> Option<&'static Command> {
-    COMMANDS.iter().find(|command| command.name == name)
+    COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(name))
 }
 
 pub async fn run(repl: &mut Repl, name: &str, arguments: &str) -> Result<(), Failure> {
-    let Some(command) = find(name) else {
-        let skill = repl.agent.skills().into_iter().find(|skill| command_for(skill) == name);
-        let skill = skill.ok_or_else(|| Failure::usage(format!("The skill {name} is gone.")))?;
-        return repl.converse(&skill.message(arguments)).await;
-    };
+    let command = find(name).ok_or_else(|| misuse(name))?;
     let is_missing = arguments.is_empty() && command.arguments.starts_with(char::is_uppercase);
     if is_missing || command.arguments.is_empty() && !arguments.is_empty() {
         return Err(misuse(name));

@@ -1,0 +1,71 @@
+//! The slash commands that become a message: `/init`, skills, command files and the prompts of MCP servers.
+//!
+//! Of two with one name, the earlier in that order wins. Every front end lists and resolves them here.
+
+use std::collections::HashSet;
+
+use crate::tools::Supplies;
+
+const INIT: &str = "init";
+const INIT_DESCRIPTION: &str = "Have the model write an AGENTS.md";
+const INIT_MESSAGE: &str = "Study this project, and write an AGENTS.md at its root for the coding agents that will work \
+    here. Give the commands that build, lint and test it (a single test too), its layout, and the conventions that a \
+    newcomer would get wrong. Keep it short, and write only what you have checked. Take in what the README and other \
+    agents' instruction files say. If there is an AGENTS.md already, improve it and keep what is still true.";
+/// Only such a name is worth starting the servers for.
+const MCP_PROMPT_PREFIX: &str = "mcp__";
+
+/// A slash command that becomes a message.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Command {
+    /// Without the slash.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// What to type after the name. It may be empty.
+    pub hint: String,
+}
+
+/// Lists and resolves a session's commands, from the files as they are now. It can be sent to another thread.
+#[derive(Clone)]
+pub struct Commands(pub(super) Supplies);
+
+impl Commands {
+    /// Reads every skill and command file. An MCP server's prompts are there once it has started.
+    pub fn list(&self) -> Vec<Command> {
+        let Supplies { skills, command_files, mcp, .. } = &self.0;
+        let unhinted = |(name, description)| Command { name, description, hint: String::new() };
+        let mut all = vec![unhinted((INIT.into(), INIT_DESCRIPTION.into()))];
+        all.extend(skills.find().into_iter().map(|skill| unhinted((skill.name, skill.description))));
+        let files = command_files.find().into_iter();
+        all.extend(files.map(|file| Command { name: file.name, description: file.description, hint: file.hint }));
+        all.extend(mcp.prompts().into_iter().map(unhinted));
+        let mut names = HashSet::new();
+        all.retain(|command| names.insert(command.name.to_lowercase()));
+        all
+    }
+
+    /// The message that a line such as `/review src` stands for, or why an MCP server gave none. `None` if the line
+    /// does not begin with one of these commands.
+    pub async fn expand(&self, line: &str) -> Option<Result<String, String>> {
+        let Supplies { skills, command_files, mcp, .. } = &self.0;
+        let (name, typed) = split_command(line);
+        let name = name.strip_prefix('/')?;
+        if name.eq_ignore_ascii_case(INIT) {
+            return Some(Ok(format!("{INIT_MESSAGE}\n\n{typed}").trim_end().into()));
+        }
+        let skill = skills.find().into_iter().find(|skill| skill.name.eq_ignore_ascii_case(name));
+        let from_file = || command_files.named(name).map(|file| file.message(typed));
+        match skill.map(|skill| skill.message(typed)).or_else(from_file) {
+            Some(message) => Some(Ok(message)),
+            None if name.starts_with(MCP_PROMPT_PREFIX) => mcp.prompt(name, typed).await,
+            None => None,
+        }
+    }
+}
+
+/// A line's first word, and the rest.
+pub(crate) fn split_command(line: &str) -> (&str, &str) {
+    let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+    (name, rest.trim())
+}

@@ -1,0 +1,91 @@
+//! The tools that an agent file allows, which it gives by Claude Code's names.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const EDITOR: &str = "str_replace_editor";
+const EVERY_TOOL: &str = "*";
+const MCP_PREFIX: &str = "mcp__";
+/// Each of Claude Code's names, with the tools and the editor's commands that it stands for.
+const NAMES: [(&str, &[&str]); 12] = [
+    ("Bash", &["bash", "escalate", "jobs"]),
+    ("Read", &["read", "view"]),
+    ("Write", &["write", "create"]),
+    ("Edit", &["edit", "str_replace", "insert"]),
+    ("Glob", &["glob"]),
+    ("Grep", &["grep"]),
+    ("WebFetch", &["web_fetch"]),
+    ("WebSearch", &["web_search"]),
+    ("TodoWrite", &["todo_write"]),
+    ("Skill", &["skill"]),
+    ("Agent", &["subagent"]),
+    ("Task", &["subagent"]),
+];
+const EDITOR_COMMANDS: [&str; 4] = ["view", "create", "str_replace", "insert"];
+/// A name, less what it may have in brackets: `Bash(git diff:*)` stands for `Bash`.
+static NAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"([A-Za-z0-9_.*-]+)(?:\([^)]*\))?").expect("a valid pattern"));
+
+/// By default, every tool.
+#[derive(Clone, Default)]
+pub(crate) struct ToolList {
+    allowed: Option<Vec<String>>,
+    disallowed: Vec<String>,
+}
+
+impl ToolList {
+    /// Each item may have several names, with commas between them.
+    pub(super) fn new(allowed: Option<Vec<String>>, disallowed: Option<Vec<String>>) -> Self {
+        let names = |items: Vec<String>| -> Vec<String> {
+            NAME.captures_iter(&items.join(",")).map(|found| found[1].to_owned()).collect()
+        };
+        Self { allowed: allowed.map(names), disallowed: disallowed.map(names).unwrap_or_default() }
+    }
+
+    /// Whether a tool, or a command of the editor, may be used.
+    pub(crate) fn includes(&self, tool: &str) -> bool {
+        let is_among = |names: &[String]| names.iter().any(|name| stands_for(name, tool));
+        self.allowed.as_deref().is_none_or(is_among) && !is_among(&self.disallowed)
+    }
+
+    /// Whether `tool` may be used with this `command` argument. The editor's commands are allowed one by one.
+    pub(crate) fn allows(&self, tool: &str, command: Option<&str>) -> bool {
+        self.includes(command.filter(|_| tool == EDITOR).unwrap_or(tool))
+    }
+
+    /// The names that stand for no built-in tool and for no MCP server's.
+    pub(super) fn unknown(&self) -> impl Iterator<Item = &String> {
+        let is_known = |name: &str| {
+            name.starts_with(MCP_PREFIX) || NAMES.iter().flat_map(|row| row.1).any(|action| stands_for(name, action))
+        };
+        self.allowed.iter().flatten().chain(&self.disallowed).filter(move |name| !is_known(name))
+    }
+}
+
+fn stands_for(name: &str, action: &str) -> bool {
+    let is_its_server = || {
+        let rest = action.strip_prefix(name.trim_end_matches("__*"));
+        name.starts_with(MCP_PREFIX) && rest.is_some_and(|rest| rest.starts_with("__"))
+    };
+    name == EVERY_TOOL
+        || name.eq_ignore_ascii_case(action)
+        || NAMES.iter().any(|(theirs, ours)| name.eq_ignore_ascii_case(theirs) && ours.contains(&action))
+        || name == EDITOR && EDITOR_COMMANDS.contains(&action)
+        || is_its_server()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_stand_for_tools_commands_of_the_editor_and_whole_servers() {
+        let allowed = vec!["read, Bash(git add:*, Write)".into(), "mcp__a, mcp__b__*, KillBash".into()];
+        let list = ToolList::new(Some(allowed), Some(vec!["mcp__a__drop".into()]));
+        assert!(["read", "bash", "escalate", "mcp__a__x", "mcp__b__x"].iter().all(|tool| list.includes(tool)));
+        assert!(!["write", "grep", "mcp__a__drop", "mcp__ab__x"].iter().any(|tool| list.includes(tool)));
+        assert!(list.allows(EDITOR, Some("view")) && !list.allows(EDITOR, Some("create")));
+        assert_eq!(Vec::from_iter(list.unknown()), ["KillBash"]);
+    }
+}
