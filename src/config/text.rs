@@ -10,7 +10,7 @@ pub(super) fn variable(name: &str) -> Option<String> {
     env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// Reads a file that a person wrote: UTF-8, or what its byte-order mark says, with LF or CRLF endings.
+/// Reads a file that a person wrote: UTF-8, or what its byte-order mark says, with any line endings.
 ///
 /// As with any `io::Error`, it is for the caller to name the file.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
@@ -25,7 +25,7 @@ pub(crate) fn read_start(path: &Path, most_bytes: u64) -> io::Result<String> {
     let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len()).ok_or(io::ErrorKind::OutOfMemory)?;
     let mut text = String::with_capacity(room);
     match decoder.decode_to_string_without_replacement(&bytes, &mut text, is_whole).0 {
-        encoding_rs::DecoderResult::InputEmpty => Ok(text.replace("\r\n", "\n")),
+        encoding_rs::DecoderResult::InputEmpty => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => {
             let line = text.matches('\n').count() + 1;
             Err(io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8: save the file as UTF-8")))

@@ -109,7 +109,7 @@ fn utf16_is_read_and_another_encoding_is_named_with_its_line() {
     let (world, gbk) = (World::new(), b"# ok\n\xd6\xd0\xce\xc4\n");
     world.write("AGENTS.md", utf16("规则\r\n@a.md\r\n"));
     world.write("a.md", gbk);
-    world.write(".claude/commands/Ship.MD", utf16("---\r\ndescription: d\r\n---\r\n发布\r\n$ARGUMENTS\r\n"));
+    world.write(".claude/commands/Ship.MD", utf16("---\rdescription: d\r---\r\n发布\r\n$ARGUMENTS\r\n"));
     world.write(world.state.join("config.toml"), utf16("language = \"中文\"\r\n"));
     let (told, warnings) = context(&world);
     assert_has(&told, &["规则\n", "中文"]);

@@ -23,8 +23,7 @@ impl Document {
         let rest = &lines[start + 1..];
         let unclosed = || format!("line {}: its front matter has no closing `---`", start + 1);
         let end = rest.iter().position(is_fence).ok_or_else(unclosed)?;
-        let fields =
-            serde_saphyr::from_str(&rest[..end].join("\n")).or_else(|_| field_by_field(&rest[..end], start + 2))?;
+        let fields = yaml(&rest[..end]).map_or_else(|| field_by_field(&rest[..end], start + 2), Ok)?;
         Ok(Self { fields, body: rest[end + 1..].join("\n").trim().into() })
     }
 
@@ -50,6 +49,11 @@ impl Document {
         self.words("description", " ", LONGEST_DESCRIPTION)
     }
 
+    /// Whether `key` says yes, in any of YAML's spellings.
+    pub(super) fn is_on(&self, key: &str) -> bool {
+        self.field(key).is_some_and(|value| ["true", "yes", "y", "on"].contains(&&*as_text(value).to_lowercase()))
+    }
+
     /// Those of `keys` that it has.
     pub(super) fn present(&self, keys: &[&str]) -> Vec<String> {
         keys.iter().filter(|key| self.field(key).is_some()).map(|key| format!("`{key}`")).collect()
@@ -69,13 +73,17 @@ fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// Only `true` and `false` are booleans, so that `argument-hint: [n]` keeps its letter.
+fn yaml(lines: &[&str]) -> Option<Map<String, Value>> {
+    serde_saphyr::from_str_with_options(&lines.join("\n"), serde_saphyr::options! { strict_booleans: true }).ok()
+}
+
 /// Many published files have `description: Use when: ...` or `paths: **/*.ts`. A field that is not YAML is plain text.
 fn field_by_field(lines: &[&str], mut line_number: usize) -> Result<Map<String, Value>, String> {
     let mut fields = Map::new();
     for lines in lines.chunk_by(|_, next| key_and_rest(next).is_none()) {
         if !lines.iter().all(|line| line.trim().is_empty() || line.starts_with('#')) {
-            let parsed = serde_saphyr::from_str::<Map<String, Value>>(&lines.join("\n")).ok();
-            let field = parsed.and_then(|field| field.into_iter().next()).or_else(|| plain_field(lines));
+            let field = yaml(lines).and_then(|field| field.into_iter().next()).or_else(|| plain_field(lines));
             let (key, value) = field.ok_or(format!("line {line_number}: its front matter is not valid YAML"))?;
             fields.entry(key).or_insert(value);
         }
@@ -108,11 +116,12 @@ mod tests {
     #[test]
     fn a_field_that_is_not_yaml_is_text_and_spoils_no_other() {
         let front = "# note\ndescription: Use when: x\n<example>\nuser: 'a' b\nhint: [a] [b]\npaths:\n  - **/*.ts\n\
-                     tools: [Read, Grep]";
+                     tools: [Read, n]\nmanual: Yes";
         let document = Document::parse(&format!("---\n{front}\n---\nBody")).unwrap();
         assert_eq!(document.description().unwrap().unwrap(), "Use when: x <example>");
         let items = ["hint", "paths", "Tools"].map(|key| document.items(key).unwrap().join("|"));
-        assert_eq!(items, ["[a] [b]", "**/*.ts", "Read|Grep"]);
+        assert_eq!(items, ["[a] [b]", "**/*.ts", "Read|n"]);
+        assert!(document.is_on("manual") && !document.is_on("hint"));
     }
 
     #[test]

@@ -68,9 +68,11 @@ impl Instructions {
     pub(crate) fn visit(&self, file: &Path) -> bool {
         let has_new_files = self.meet_folders_of(file).iter().any(|folder| !files_in(folder).is_empty());
         let rules = self.scoped_rules();
-        let covering = rules.iter().filter(|rule| {
-            file.strip_prefix(self.files.workspace.project().root).is_ok_and(|from_root| rule.covers(from_root))
-        });
+        if rules.is_empty() {
+            return has_new_files;
+        }
+        let from_root = file.strip_prefix(self.files.workspace.project().root);
+        let covering = rules.iter().filter(|rule| from_root.as_ref().is_ok_and(|file| rule.covers(file)));
         !self.meet(covering.map(|rule| rule.file.as_path())).is_empty() || has_new_files
     }
 
@@ -156,7 +158,6 @@ impl Instructions {
                 let paths = &self.files.workspace.paths;
                 let files: Vec<PathBuf> =
                     mentions(&text.body).iter().filter_map(|mention| imported_file(mention, &real, paths)).collect();
-                let only_imports = files.len() == text.body.split_whitespace().count();
                 for file in files {
                     if let Some(import) = (!told.contains(&file)).then(|| self.import(&file, &text)).flatten() {
                         told.insert(file.clone());
@@ -164,7 +165,10 @@ impl Instructions {
                         ahead.push_back((file, import));
                     }
                 }
-                texts.extend((!only_imports).then_some(text));
+                // A CLAUDE.md may do nothing but import the file beside it.
+                texts.extend(
+                    Some(text).filter(|text| !text.body.is_empty() && !text.body.eq_ignore_ascii_case("@AGENTS.md")),
+                );
             }
         }
         texts
@@ -205,6 +209,9 @@ impl Instructions {
             }
         }
         *locked(&self.scoped_rules) = Some(scoped.into());
+        // A folder can be reached twice, as when the working folder is the home.
+        let mut files = HashSet::new();
+        texts.retain(|text| files.insert(text.file.clone()));
         texts
     }
 

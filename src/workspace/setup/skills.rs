@@ -52,7 +52,7 @@ impl Skill {
             name: document.name()?.or_else(folder_name).ok_or("it has no name")?,
             description: document.description()?.ok_or("it has no description in its front matter")?,
             file: file.into(),
-            is_manual: document.field("disable-model-invocation").is_some_and(|value| *value == true),
+            is_manual: document.is_on("disable-model-invocation"),
             body: document.body,
         })
     }
