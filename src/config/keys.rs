@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use reqwest::Url;
 
 use super::paths::Paths;
-use super::text::read_text;
+use super::text::read_lossy;
 
 const KEY_FILE: &str = "api-key";
 
@@ -41,5 +41,5 @@ pub(super) fn origin(url: &str) -> String {
 }
 
 fn read_key(file: &Path) -> Option<String> {
-    read_text(file).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+    read_lossy(file).map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
 }

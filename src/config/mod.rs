@@ -20,7 +20,7 @@ pub use settings::{
 };
 use sources::Resolved;
 use text::variable;
-pub(crate) use text::{read_start, read_text};
+pub(crate) use text::{read_lossy, read_start, read_text};
 
 /// Everything that a run takes from outside.
 #[derive(Clone)]

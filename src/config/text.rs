@@ -1,7 +1,7 @@
 //! Text as people write it, in variables and in files.
 
 use std::env;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -15,6 +15,11 @@ pub(super) fn variable(name: &str) -> Option<String> {
 /// As with any `io::Error`, it is for the caller to name the file.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     read_start(path, u64::MAX)
+}
+
+/// What can be read of a file that is only searched, so that one stray byte does not hide the rest.
+pub(crate) fn read_lossy(path: &Path) -> Option<String> {
+    fs::read(path).ok().map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// Like [`read_text`], for the file's first bytes. A character that the limit cuts in two is left out.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::config::read_text;
+use crate::config::read_lossy;
 
 const LONGEST_BRANCH: usize = 200;
 const SHORT_ID: usize = 10;
@@ -44,7 +44,7 @@ impl Project {
 }
 
 fn pointer(file: PathBuf) -> Option<String> {
-    file.is_file().then(|| read_text(&file).ok()).flatten()
+    file.is_file().then(|| read_lossy(&file)).flatten()
 }
 
 fn own_git_dir(folder: &Path) -> Option<PathBuf> {

@@ -1,5 +1,6 @@
 //! The rules around the loop, one to a file. To add one, write its file and add a line to [`Hooks::new`].
 
+mod agent_list;
 mod allow_folder;
 mod draft;
 mod environment;
@@ -27,7 +28,6 @@ use super::conversation::Conversation;
 use super::outcome::{Error, Stop};
 use crate::anchor::Section;
 use crate::tools::{Output, Prepared, Supplies};
-use crate::workspace::Instructions;
 use hook::Hook;
 pub(super) use hook::{Finished, Role, Step};
 
@@ -36,7 +36,7 @@ pub(super) struct Hooks(Vec<Box<dyn Hook>>);
 
 impl Hooks {
     pub(super) fn new(supplies: &Supplies, budget: &Arc<Budget>, role: Role) -> Self {
-        let rules = Instructions::new(supplies.workspace.clone(), supplies.frontend.clone());
+        let rules = supplies.instructions.clone();
         let mut hooks: Vec<Box<dyn Hook>> = vec![
             Box::new(environment::Environment),
             Box::new(git_state::GitState::new(supplies.shell.clone())),
@@ -57,6 +57,7 @@ impl Hooks {
         // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
         if role == Role::Main {
             hooks.push(Box::new(snapshots::Snapshots::new(supplies.recorder.clone())));
+            hooks.push(Box::new(agent_list::AgentList(supplies.agents.clone())));
         }
         Self(hooks)
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::prefixes::{Approval, approvable_parts};
-use crate::config::{Permissions, digest_name, read_text};
+use crate::config::{Permissions, digest_name, read_lossy};
 use crate::os::files::{create_private_dir, private_file};
 use crate::workspace::Workspace;
 
@@ -29,7 +29,7 @@ impl Approvals {
 
     /// Those that the user gave at a question.
     pub(crate) fn stored(&self) -> Vec<Approval> {
-        read_text(&self.file).unwrap_or_default().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+        read_lossy(&self.file).unwrap_or_default().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
     /// The approvals that a command still needs in order to run unasked. `None` if none can cover it.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::bash::Ending;
 use super::persistent::Ran;
 use crate::bash_syntax::{Command, parse};
-use crate::config::{Settings, read_text};
+use crate::config::{Settings, read_lossy};
 use crate::workspace::Workspace;
 
 const DENIALS: &[&str] = &[
@@ -88,7 +88,7 @@ pub(in crate::tools) fn setup_hint(workspace: &Workspace, command: &str, text: &
 fn find_script(workspace: &Workspace, script: &str, variable: &str, usual: &[&str]) -> Option<PathBuf> {
     let (paths, named) = (&workspace.paths, PathBuf::from(env::var_os(variable).unwrap_or_default()));
     // An installer writes the place that the user chose into a start-up file.
-    let start_up: String = START_UP_FILES.iter().filter_map(|file| read_text(&paths.home.join(file)).ok()).collect();
+    let start_up: String = START_UP_FILES.iter().filter_map(|file| read_lossy(&paths.home.join(file))).collect();
     let start_up = start_up.replace("$HOME", "~");
     let written = start_up.split(['"', '\'', ' ', '=', '\n']).chain(usual.iter().copied());
     let places = [named].into_iter().chain(written.map(|place| paths.expand_home(Path::new(place))));

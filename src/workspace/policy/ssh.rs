@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use globset::Glob;
 
 use super::places::resolved;
-use crate::config::{Paths, read_text};
+use crate::config::{Paths, read_lossy};
 use crate::os::files::children;
 
 pub(super) fn included_files(paths: &Paths) -> Vec<PathBuf> {
@@ -31,7 +31,7 @@ pub(super) fn included_files(paths: &Paths) -> Vec<PathBuf> {
 /// `None` for a key, which a wide pattern may match too.
 fn settings_in(file: &Path) -> Option<String> {
     let is_named_as_key = file.file_name()?.to_string_lossy().starts_with("id_");
-    let text = (file.is_file() && !is_named_as_key).then(|| read_text(file).ok())??;
+    let text = (file.is_file() && !is_named_as_key).then(|| read_lossy(file))??;
     (!text.contains("PRIVATE KEY")).then_some(text)
 }
 
