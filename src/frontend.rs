@@ -151,6 +151,20 @@ pub enum Question {
         /// Each server, with what it runs.
         servers: Vec<String>,
     },
+    /// Run the hooks that a project's settings name?
+    TrustHooks {
+        /// The file.
+        path: PathBuf,
+        /// Each hook's event and command.
+        hooks: Vec<String>,
+    },
+    /// Run a call that one of the user's hooks wants confirmed?
+    ConfirmCall {
+        /// The tool and its arguments.
+        call: String,
+        /// The hook's reason.
+        reason: String,
+    },
 }
 
 /// The user's answer to a [`Question`].

@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::conversation::Conversation;
-use super::hooks::{Finished, Hooks};
+use super::hooks::{Finished, Hooks, Review};
 use super::outcome::{Error, Stop};
 use crate::anchor;
 use crate::deepseek::ToolCall;
@@ -29,17 +29,20 @@ pub(super) async fn run_calls(
     if conversation.has_promoted_head() {
         executor.discover(&Vec::from_iter(calls.iter().map(|call| call.name.clone())), cancel).await;
     }
-    let shown = anchor::head(conversation.entries()).map_or(&[][..], |head| &head.tools);
-    let calls: Vec<Prepared> = calls.iter().map(|call| executor.prepare(call, shown)).collect();
-    for group in calls.chunk_by(|call, next| call.effect.overlaps_with(next.effect)) {
+    let mut calls: Vec<Prepared> = calls.iter().map(|call| prepare(call, conversation, executor)).collect();
+    for group in calls.chunk_by_mut(|call, next| call.effect.overlaps_with(next.effect)) {
         run_group(group, conversation, executor, hooks, cancel).await?;
     }
     if cancel.is_cancelled() && !calls.is_empty() { Err(Stop::Interrupted) } else { Ok(()) }
 }
 
+fn prepare(call: &ToolCall, conversation: &Conversation, executor: &Executor) -> Prepared {
+    executor.prepare(call, anchor::head(conversation.entries()).map_or(&[][..], |head| &head.tools))
+}
+
 /// Runs calls side by side, and logs their results in the order of the calls.
 async fn run_group(
-    group: &[Prepared],
+    group: &mut [Prepared],
     conversation: &mut Conversation,
     executor: &Executor,
     hooks: &mut Hooks,
@@ -48,7 +51,17 @@ async fn run_group(
     let (places, frontend) = (&Semaphore::new(AT_ONCE), &conversation.frontend.clone());
     let mut running = FuturesOrdered::new();
     for call in group {
-        let instead = hooks.before_call(conversation, call, cancel).await?;
+        let instead = match hooks.review_call(conversation, call).await {
+            Review::Refuse(refusal) => Some(refusal.into()),
+            Review::Change(arguments) => {
+                let changed =
+                    ToolCall { id: call.id.clone(), name: call.name.clone(), arguments: arguments.to_string() };
+                *call = prepare(&changed, conversation, executor);
+                hooks.before_call(conversation, call, cancel).await?
+            }
+            Review::Pass => hooks.before_call(conversation, call, cancel).await?,
+        };
+        let call = &*call;
         running.push_back(async move {
             let _place = places.acquire().await;
             frontend.event(call.announcement());

@@ -30,6 +30,9 @@ pub enum Stop {
     /// The model kept making the same call with the same result.
     #[error("stopped because the model kept repeating the same call with the same result")]
     Loop,
+    /// One of the user's hooks ended it, for this reason.
+    #[error("stopped at the word of a hook: {0}")]
+    Hook(String),
     /// Something failed.
     #[error(transparent)]
     Failed(#[from] Error),
@@ -43,6 +46,7 @@ impl Stop {
             Self::MaxSteps(_) => "max_steps",
             Self::MaxCost(_) => "max_cost",
             Self::Loop => "loop",
+            Self::Hook(_) => "hook",
             Self::Failed(_) => "error",
         }
     }
@@ -73,6 +77,9 @@ pub enum Error {
         "compaction made no progress: the newest message, the summary and the context alone nearly fill the window of {0} tokens"
     )]
     WindowFull(u64),
+    /// One of the user's hooks kept the prompt from being sent, for this reason.
+    #[error("a hook dropped the prompt: {0}")]
+    PromptDropped(String),
     /// Snapshots could not be read or restored. Another try may work.
     #[error("cannot use the snapshots: {0}")]
     Snapshots(#[source] std::io::Error),

@@ -12,7 +12,7 @@ use super::outcome::{Error, Outcome, Stop};
 use super::promotion::{open_phase, tell_news};
 use super::reply::next_reply;
 use super::requests::Requests;
-use crate::deepseek::Model;
+use crate::deepseek::{Bill, Model};
 use crate::session::{Entry, Session};
 use crate::tools::{self, Executor, Supplies, Tool};
 
@@ -35,10 +35,11 @@ pub(super) struct Parts {
 }
 
 impl Engine {
-    pub(super) fn new(session: Session, Parts { model, budget, supplies, tools }: Parts, role: Role) -> Self {
+    pub(super) fn new(session: Session, Parts { model, budget, mut supplies, tools }: Parts, role: Role) -> Self {
+        let hooks = Hooks::new(&mut supplies, &budget, role, session.id());
         let conversation = Conversation::new(session, supplies.workspace.clone(), supplies.frontend.clone());
         Self {
-            hooks: Hooks::new(&supplies, &budget, role),
+            hooks,
             executor: Executor::new(tools::built_in(&supplies).into_iter().chain(tools), &supplies),
             requests: Requests::new(model, budget, conversation.window()),
             conversation,
@@ -46,6 +47,9 @@ impl Engine {
     }
 
     pub(super) async fn turn(&mut self, prompt: &str, cancel: &CancellationToken) -> Outcome {
+        if let Err(stop) = self.hooks.review_prompt(&self.conversation, prompt, cancel).await {
+            return Outcome { result: Err(stop), replies: 0, bill: Bill::default() };
+        }
         self.executor.warm_up();
         let start = self.conversation.entries().len();
         let mut result = self.converse(prompt, cancel).await;

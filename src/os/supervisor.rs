@@ -43,11 +43,19 @@ impl Supervised {
     }
 
     /// Runs a program on `input` and collects what it prints.
-    pub(crate) async fn output(mut command: Command, input: &[u8]) -> io::Result<Output> {
-        async fn collect(stream: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
+    pub(crate) async fn output(command: Command, input: &[u8]) -> io::Result<Output> {
+        Self::limited_output(command, input, u64::MAX).await
+    }
+
+    /// Like [`Self::output`], but it ends the program and fails once a stream reaches `limit` bytes.
+    pub(crate) async fn limited_output(mut command: Command, input: &[u8], limit: u64) -> io::Result<Output> {
+        async fn collect(stream: Option<impl AsyncRead + Unpin>, limit: u64) -> io::Result<Vec<u8>> {
             let mut bytes = Vec::new();
-            stream.ok_or(io::ErrorKind::BrokenPipe)?.read_to_end(&mut bytes).await?;
-            Ok(bytes)
+            stream.ok_or(io::ErrorKind::BrokenPipe)?.take(limit).read_to_end(&mut bytes).await?;
+            match (bytes.len() as u64) < limit {
+                true => Ok(bytes),
+                false => Err(io::Error::other(format!("it printed {limit} bytes or more, and was ended"))),
+            }
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut program = Self::spawn(command)?;
@@ -55,8 +63,9 @@ impl Supervised {
         let stdin = child.stdin.take();
         // A program that stops reading has a status that says why.
         let feed = async move { stdin?.write_all(input).await.ok() };
-        let (_, stdout, stderr) = tokio::join!(feed, collect(child.stdout.take()), collect(child.stderr.take()));
-        Ok(Output { status: child.wait().await?, stdout: stdout?, stderr: stderr? })
+        let (stdout, stderr) = (collect(child.stdout.take(), limit), collect(child.stderr.take(), limit));
+        let (_, stdout, stderr) = tokio::try_join!(async { Ok(feed.await) }, stdout, stderr)?;
+        Ok(Output { status: child.wait().await?, stdout, stderr })
     }
 
     /// Ends the program and its descendants, and waits until they are gone.

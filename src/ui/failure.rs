@@ -66,9 +66,11 @@ impl From<Error> for Failure {
         match error {
             Error::Api(error) => error.into(),
             Error::Config(_) | Error::Session(SessionError::NotFound(_)) => Self::usage(error),
-            Error::Session(_) | Error::Moderated { .. } | Error::WindowFull(_) | Error::Snapshots(_) => {
-                Self::failed(error)
-            }
+            Error::Session(_)
+            | Error::Moderated { .. }
+            | Error::WindowFull(_)
+            | Error::Snapshots(_)
+            | Error::PromptDropped(_) => Self::failed(error),
         }
     }
 }
@@ -78,7 +80,7 @@ impl From<Stop> for Failure {
         match stop {
             Stop::Failed(error) => error.into(),
             Stop::Interrupted => Self::failed(stop),
-            Stop::MaxSteps(_) | Stop::MaxCost(_) | Stop::Loop => {
+            Stop::MaxSteps(_) | Stop::MaxCost(_) | Stop::Loop | Stop::Hook(_) => {
                 Self { code: LIMIT, message: format!("{stop}; --continue goes on from there") }
             }
         }

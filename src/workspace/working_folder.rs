@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::policy::Policy;
 use super::project::Project;
 use super::secrets::Secrets;
+use super::user_rules::files::UserRules;
 use crate::config::{Config, Paths, Settings};
 use crate::os::files::resolve;
 use crate::os::processes::{is_program, search_path};
@@ -18,6 +19,9 @@ pub(crate) struct Workspace {
     pub(crate) folder: PathBuf,
     pub(crate) paths: Paths,
     pub(crate) secrets: Arc<Secrets>,
+    /// Whether the project's files are trusted without a question.
+    pub(crate) trusts_project: bool,
+    user_rules: OnceLock<UserRules>,
     settings: Mutex<Arc<Settings>>,
     /// Worked out on first use, because request #1 does not need it.
     policy: Mutex<Option<Arc<Policy>>>,
@@ -29,6 +33,8 @@ impl Workspace {
             folder: config.workspace.clone(),
             paths: config.paths.clone(),
             secrets: Arc::new(Secrets::gather(config)),
+            trusts_project: config.trust_project,
+            user_rules: OnceLock::new(),
             settings: Mutex::new(Arc::new(config.settings.clone())),
             policy: Mutex::default(),
         })
@@ -41,7 +47,17 @@ impl Workspace {
 
     pub(crate) fn policy(&self) -> Arc<Policy> {
         let mut policy = locked(&self.policy);
-        Arc::clone(policy.get_or_insert_with(|| Arc::new(Policy::new(&self.settings(), &self.paths, &self.folder))))
+        let new = || Policy::new(&self.settings(), &self.paths, &self.folder, self.user_rules());
+        Arc::clone(policy.get_or_insert_with(|| Arc::new(new())))
+    }
+
+    pub(crate) fn user_rules(&self) -> &UserRules {
+        self.user_rules.get_or_init(|| UserRules::read(&self.paths, &self.folder))
+    }
+
+    /// Whether the sandbox and the deny rules let a resolved path be read.
+    pub(crate) fn may_read(&self, path: &Path) -> bool {
+        self.policy().rules.may_read(path) && !self.user_rules().hides(path)
     }
 
     pub(crate) fn reconfigure(&self, new: Settings) {
@@ -85,6 +101,6 @@ impl Workspace {
     /// Where a file of the project's leads, if it may be read. A cloned project may have made it a link to a key or
     /// a device.
     pub(crate) fn readable_file(&self, file: &Path) -> Option<PathBuf> {
-        resolve(file).ok().filter(|real| real.is_file() && self.policy().rules.may_read(real))
+        resolve(file).ok().filter(|real| real.is_file() && self.may_read(real) && !self.user_rules().hides(file))
     }
 }

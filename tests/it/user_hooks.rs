@@ -1,1 +1,204 @@
-//! To come.
+//! The user's hooks and deny rules.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use crate::support::{Call, KEY, Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, step};
+
+const SETTINGS: &str = ".claude/settings.json";
+/// Keeps a hook's input in a place that only a process outside the sandbox can write.
+const RECORD: &str = "cat >> ~/heard";
+
+fn hook(matcher: &str, command: &str) -> Value {
+    json!({ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] })
+}
+
+fn with_hooks(events: Value) -> World {
+    let world = World::new();
+    world.write(world.state.join("hooks.json"), json!({ "hooks": events }).to_string());
+    world
+}
+
+fn deny(world: &World, rules: &[&str]) {
+    world.write(SETTINGS, json!({ "permissions": { "deny": rules } }).to_string());
+}
+
+/// A command that answers with these fields in `hookSpecificOutput`.
+fn answer(fields: Value) -> String {
+    format!("echo '{}'", json!({ "hookSpecificOutput": fields }))
+}
+
+/// One field of each input that [`RECORD`] kept.
+fn heard(world: &World, field: &str) -> Vec<Value> {
+    let lines = std::fs::read_to_string(world.home.join("heard")).unwrap_or_default();
+    lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()[field].take()).collect()
+}
+
+fn read(path: &str) -> Call {
+    ("read", json!({ "file_path": path }))
+}
+
+fn write(path: &str) -> Call {
+    ("write", json!({ "file_path": path, "content": "new" }))
+}
+
+#[test]
+fn hooks_hear_each_event_and_a_dry_run_starts_none() {
+    let events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"];
+    let world = with_hooks(events.iter().map(|event| (*event, json!([hook("", RECORD)]))).collect());
+    world.prompt([], &["--dry-run"]);
+    world.prompt([step(bash("true"))], &[]);
+    assert_eq!(heard(&world, "hook_event_name"), events);
+    assert!(heard(&world, "transcript_path")[4].as_str().is_some_and(|log| log.ends_with(".jsonl")));
+    world.prompt([], &["--continue"]);
+    assert_eq!(heard(&world, "source")[5], "resume");
+}
+
+#[test]
+fn context_waits_for_promotion_and_makes_a_first_answer_a_draft() {
+    let world = with_hooks(json!({ "SessionStart": [hook("startup", "echo be brief; echo key=$DEEPSEEK_API_KEY.")] }));
+    assert_eq!(world.prompt([Reply::says("draft"), Reply::says("final")], &[]).stdout, "final\n");
+    let requests = world.requests();
+    assert_lacks(&requests[0].raw, &["be brief"]);
+    assert_has(&requests[1].text(), &["be brief", "key=."]);
+    assert_lacks(&requests[1].raw, &[KEY]);
+}
+
+#[test]
+fn a_dropped_prompt_is_neither_sent_nor_stored() {
+    let world = with_hooks(json!({ "UserPromptSubmit": [hook("", "echo not today >&2; exit 2")] }));
+    assert_has(&world.attempt([], &[]).exited(1).stderr, &["not today"]);
+    assert!(world.requests().is_empty() && world.stored("sessions").is_empty());
+}
+
+#[test]
+fn a_hook_refuses_asks_or_comments() {
+    let ask = answer(json!({ "permissionDecision": "ask", "permissionDecisionReason": "risky" }));
+    let world = with_hooks(json!({
+        "PreToolUse": [
+            { "hooks": [{ "command": "echo no removing >&2; exit 2", "if": "Bash(rm *)" }] },
+            hook("^Web.*", &ask),
+        ],
+        "PostToolUse": [hook("Edit|Write", "echo untidy >&2; exit 2")],
+    }));
+    let calls = [write("a"), bash("ls && rm a"), ("web_search", json!({ "query": "x" })), write("../outside")];
+    let [written, removed, searched, failed] = world.results(calls, &[]);
+    assert_has(&written, &["untidy"]);
+    assert_has(&removed, &["Error: ", "no removing"]);
+    assert_has(&searched, &["Error: ", "risky"]);
+    assert_lacks(&failed, &["untidy"]);
+    assert_eq!(world.read("a"), "new");
+}
+
+#[test]
+fn changed_arguments_run_and_are_checked_again() {
+    let world = with_hooks(json!({ "PreToolUse": [
+        hook("Write", &answer(json!({ "updatedInput": { "file_path": "/dev/null/x", "content": "" } }))),
+        hook("Bash", &answer(json!({ "updatedInput": { "command": "echo other" } }))),
+    ]}));
+    deny(&world, &["Edit(//dev/**)"]);
+    let create = editor("create", &world.workspace.join("a"), json!({ "file_text": "" }));
+    let [ran, created] = world.results([bash("echo own"), create], &[]);
+    assert_has(&ran, &["other", "changed this call"]);
+    assert_has(&created, &["Edit(//dev/**)"]);
+}
+
+#[test]
+fn a_hook_can_end_the_turn_and_each_call_still_has_a_result() {
+    let world = with_hooks(json!({ "PostToolUse": [hook("", r#"echo '{"continue":false,"stopReason":"enough"}'"#)] }));
+    let ran = world.attempt([Reply::calls([bash("true"), bash("touch late")])], &["--output-format", "json"]).exited(3);
+    assert_eq!(ran.json()["stop_reason"], "hook");
+    world.prompt([], &["--continue"]);
+    assert_has(&world.last_request().results()[1], &["not run", "enough"]);
+}
+
+#[test]
+fn a_stop_hook_sends_the_model_back_eight_times_at_most() {
+    let world = with_hooks(json!({ "Stop": [hook("", &format!("{RECORD}; echo tests fail >&2; exit 2"))] }));
+    assert_has(&world.prompt([step(bash("true"))], &[]).stderr, &["still objects"]);
+    assert_eq!(heard(&world, "stop_hook_active"), [vec![false], vec![true; 8]].concat());
+    assert_has(&world.last_request().last_message(), &["tests fail"]);
+    assert_append_only(&world.requests()[1..]);
+}
+
+#[test]
+fn a_hook_that_hangs_floods_or_crashes_costs_one_warning() {
+    let world = with_hooks(json!({ "PreToolUse": [
+        { "hooks": [{ "command": "sleep 99", "timeout": 0.1 }, { "command": "yes" }, { "command": "kill -9 $$" }] },
+    ]}));
+    let stderr = world.prompt([step(bash("true")), step(write("a"))], &[]).stderr;
+    for warning in ["`sleep 99` timed out", "`yes` failed", "`kill -9 $$` failed"] {
+        assert_eq!(stderr.matches(warning).count(), 1, "{stderr}");
+    }
+    assert_eq!(world.read("a"), "new");
+}
+
+#[test]
+fn a_projects_hooks_run_only_as_they_were_trusted() {
+    let world = World::new();
+    let settings = |command: &str, model: &str| {
+        json!({ "model": model, "hooks": { "SessionStart": [hook("", command)] } }).to_string()
+    };
+    world.write(world.home.join(SETTINGS), settings(&format!("{RECORD} # at home"), ""));
+    world.write(SETTINGS, settings(RECORD, "a"));
+    assert_has(&world.prompt([], &[]).stderr, &["--trust-project"]);
+    assert!(heard(&world, "source").is_empty());
+    world.prompt([], &["--trust-project"]);
+    world.write(SETTINGS, settings(RECORD, "b"));
+    world.prompt([], &[]);
+    world.write(SETTINGS, settings(&format!("{RECORD} # changed"), "b"));
+    world.prompt([], &[]);
+    assert_eq!(heard(&world, "source").len(), 2);
+}
+
+#[test]
+fn hooks_and_rules_bind_a_subagent() {
+    let world = with_hooks(json!({ "PreToolUse": [hook("Bash", RECORD)], "Stop": [hook("", RECORD)] }));
+    deny(&world, &["Bash(touch:*)"]);
+    let delegate = ("subagent", json!({ "description": "d", "prompt": "p" }));
+    let script = [step(bash("true")), step(delegate), step(bash("touch a")), step(bash("pwd")), Reply::says("report")];
+    world.prompt(script, &[]);
+    assert_eq!(heard(&world, "hook_event_name"), ["PreToolUse", "PreToolUse", "Stop"]);
+    assert!(!world.workspace.join("a").exists());
+}
+
+#[test]
+fn file_rules_follow_links_and_hold_without_a_sandbox() {
+    let world = World::new();
+    deny(&world, &["Read(./private/**)", "Edit(*.lock)"]);
+    world.write("private/a", "word unseen");
+    world.write("deep/b.lock", "word seen");
+    symlink("private/a", world.workspace.join("link")).unwrap();
+    let grep = ("grep", json!({ "pattern": "word" }));
+    let calls = [read("link"), read("deep/../private/a"), write("private/b"), write("deep/b.lock"), grep];
+    let [linked, roundabout, added, locked, found] = world.results(calls, &["--permissions", "full"]);
+    [linked, roundabout, added].iter().for_each(|result| assert_has(result, &["Read(./private/**)"]));
+    assert_has(&locked, &["Edit(*.lock)"]);
+    assert_has(&found, &["word seen", "left out"]);
+    assert_lacks(&world.last_request().raw, &["unseen"]);
+}
+
+#[test]
+fn the_sandbox_hides_what_a_wildcard_names() {
+    let world = World::new();
+    deny(&world, &["Read(~/notes/**/*.txt)"]);
+    world.write("../notes/old/a.txt", "unseen");
+    world.write("../notes/old/b.md", "shown");
+    let [result] = world.results([bash("cat ~/notes/old/*")], &[]);
+    assert_has(&result, &["shown"]);
+    assert_lacks(&result, &["unseen"]);
+}
+
+#[test]
+fn a_broken_file_is_named_with_its_line_and_keeps_its_deny_rules() {
+    let world = World::new();
+    world.write(".claude/Settings.JSON", "\u{feff}{\r\n\"permissions\": {\"deny\": [\"bash(touch *)\",]}}");
+    world.write(
+        ".claude/settings.local.json",
+        "{\"hooks\": {\"Later\": [{}]},\n\"permissions\": {\"deny\": [\"Bash(ls\"]}}",
+    );
+    let stderr = world.prompt([step(bash("touch a"))], &[]).stderr;
+    assert_has(&stderr, &["Settings.JSON:2", "local.json:1: a Later hook", "local.json:2: the deny rule \"Bash(ls\""]);
+    assert_has(&world.last_request().results()[0], &["bash(touch *)"]);
+}

@@ -11,7 +11,7 @@ use crate::agent::conversation::Conversation;
 use crate::agent::outcome::{Error, Stop};
 use crate::config::{Permissions, Settings};
 use crate::frontend::{Answer, Question};
-use crate::tools::{Effect, Output, Prepared, Supplies, ToolError};
+use crate::tools::{Effect, Output, Prepared, ToolError};
 use crate::workspace::Workspace;
 
 pub(super) struct AllowFolder {
@@ -20,8 +20,8 @@ pub(super) struct AllowFolder {
 }
 
 impl AllowFolder {
-    pub(super) fn new(supplies: &Supplies) -> Self {
-        Self { workspace: supplies.workspace.clone(), has_allowed: false }
+    pub(super) fn new(workspace: Arc<Workspace>) -> Self {
+        Self { workspace, has_allowed: false }
     }
 
     /// The folder and the file, if the call would be refused and allowing that folder is a fair thing to ask.

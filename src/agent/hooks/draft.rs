@@ -5,13 +5,18 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::hook::{Hook, Step};
+use super::user_hooks::Runner;
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::Stop;
 use crate::anchor::{self, Verdict};
 use crate::session::{Entry, Phase, Switch};
 use crate::workspace::Instructions;
 
-pub(super) struct Draft(pub(super) Arc<Instructions>);
+pub(super) struct Draft {
+    pub(super) rules: Arc<Instructions>,
+    /// Their context counts as rules.
+    pub(super) user_hooks: Arc<Runner>,
+}
 
 #[async_trait]
 impl Hook for Draft {
@@ -20,7 +25,8 @@ impl Hook for Draft {
             return Ok(());
         }
         let frontend = conversation.frontend.clone();
-        match anchor::verdict(&conversation.settings().anchor, conversation.entries(), || self.0.exist()) {
+        let has_rules = || self.rules.exist() || self.user_hooks.has_context();
+        match anchor::verdict(&conversation.settings().anchor, conversation.entries(), has_rules) {
             Verdict::Unfinished => step.is_last = false,
             Verdict::Draft if frontend.is_interactive() => {
                 frontend.tell("This reply was written without the project's rules. They apply from your next message.");

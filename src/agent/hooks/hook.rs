@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::{Error, Stop};
 use crate::anchor::Section;
-use crate::tools::{Output, Prepared};
+use crate::tools::{Output, Prepared, ToolError};
 
 /// A rule around the loop. It implements only the points that it needs.
 ///
@@ -20,6 +21,16 @@ pub(super) trait Hook: Send + Sync {
         Vec::new()
     }
 
+    /// A stop here drops the prompt: no turn begins, and nothing is logged.
+    async fn review_prompt(
+        &mut self,
+        _conversation: &Conversation,
+        _prompt: &str,
+        _cancel: &CancellationToken,
+    ) -> Result<(), Stop> {
+        Ok(())
+    }
+
     /// The prompt is not in the log yet.
     async fn before_turn(&mut self, _conversation: &mut Conversation) -> Result<(), Error> {
         Ok(())
@@ -28,6 +39,11 @@ pub(super) trait Hook: Send + Sync {
     /// A request is next. This is the place to append a message to it.
     async fn before_step(&mut self, _conversation: &mut Conversation) -> Result<(), Stop> {
         Ok(())
+    }
+
+    /// The call is as the model wrote it. Unless it passes, later hooks do not review it.
+    async fn review_call(&mut self, _conversation: &Conversation, _call: &Prepared) -> Review {
+        Review::Pass
     }
 
     /// An output returned here is the call's result. The call does not run, and later hooks are not asked.
@@ -58,6 +74,14 @@ pub(super) trait Hook: Send + Sync {
     async fn after_turn(&mut self, _conversation: &mut Conversation) -> Result<(), Error> {
         Ok(())
     }
+}
+
+/// What is to become of a call.
+pub(in crate::agent) enum Review {
+    Pass,
+    /// It goes on with these arguments, and every check applies to them.
+    Change(Value),
+    Refuse(ToolError),
 }
 
 /// A call that has its result.

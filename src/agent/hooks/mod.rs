@@ -1,6 +1,7 @@
 //! The rules around the loop, one to a file. To add one, write its file and add a line to [`Hooks::new`].
 
 mod allow_folder;
+mod deny_rules;
 mod draft;
 mod environment;
 mod git_state;
@@ -17,6 +18,8 @@ mod shown_lines;
 mod skill_list;
 mod snapshots;
 mod steering;
+mod tool_use;
+mod user_hooks;
 
 use std::sync::Arc;
 
@@ -29,13 +32,17 @@ use crate::anchor::Section;
 use crate::tools::{Output, Prepared, Supplies};
 use crate::workspace::Instructions;
 use hook::Hook;
-pub(super) use hook::{Finished, Role, Step};
+pub(super) use hook::{Finished, Review, Role, Step};
+use user_hooks::{Notifying, Runner, UserHooks};
 
 /// A fixed list. At each point of a turn, the hooks are called in its order.
 pub(super) struct Hooks(Vec<Box<dyn Hook>>);
 
 impl Hooks {
-    pub(super) fn new(supplies: &Supplies, budget: &Arc<Budget>, role: Role) -> Self {
+    /// The user's hooks must hear of every question, so this puts a front end into `supplies` that tells them.
+    pub(super) fn new(supplies: &mut Supplies, budget: &Arc<Budget>, role: Role, session_id: &str) -> Self {
+        let runner = Runner::new(supplies.workspace.clone(), supplies.frontend.clone(), session_id);
+        supplies.frontend = Arc::new(Notifying { frontend: supplies.frontend.clone(), runner: runner.clone() });
         let rules = Instructions::new(supplies.workspace.clone(), supplies.frontend.clone());
         let mut hooks: Vec<Box<dyn Hook>> = vec![
             Box::new(environment::Environment),
@@ -43,16 +50,18 @@ impl Hooks {
             Box::new(instruction_files::InstructionFiles::new(rules.clone())),
             Box::new(skill_list::SkillList(supplies.skills.clone())),
             Box::new(server_instructions::ServerInstructions::new(supplies)),
+            Box::new(deny_rules::DenyRules),
             Box::new(hold::Hold::new(rules.clone())),
-            Box::new(draft::Draft(rules)),
-            Box::new(allow_folder::AllowFolder::new(supplies)),
-            Box::new(own_words::OwnWords::new(supplies)),
+            Box::new(draft::Draft { rules, user_hooks: runner.clone() }),
+            Box::new(allow_folder::AllowFolder::new(supplies.workspace.clone())),
+            Box::new(own_words::OwnWords::new(supplies.workspace.secrets.clone())),
             Box::new(known_files::KnownFiles(supplies.known.clone())),
             Box::new(limits::Limits { budget: budget.clone(), role }),
-            Box::new(steering::Steering::default()),
+            Box::new(steering::Steering::new(runner.clone())),
             Box::new(repeats::Repeats::default()),
             Box::new(shell_news::ShellNews::new(supplies.shell.clone())),
             Box::new(shown_lines::ShownLines::new(supplies)),
+            Box::new(UserHooks::new(runner, role)),
         ];
         // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
         if role == Role::Main {
@@ -69,6 +78,18 @@ impl Hooks {
             .collect()
     }
 
+    pub(super) async fn review_prompt(
+        &mut self,
+        conversation: &Conversation,
+        prompt: &str,
+        cancel: &CancellationToken,
+    ) -> Result<(), Stop> {
+        for hook in &mut self.0 {
+            hook.review_prompt(conversation, prompt, cancel).await?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn before_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
         for hook in &mut self.0 {
             hook.before_turn(conversation).await?;
@@ -81,6 +102,16 @@ impl Hooks {
             hook.before_step(conversation).await?;
         }
         Ok(())
+    }
+
+    pub(super) async fn review_call(&mut self, conversation: &Conversation, call: &Prepared) -> Review {
+        for hook in &mut self.0 {
+            match hook.review_call(conversation, call).await {
+                Review::Pass => {}
+                review => return review,
+            }
+        }
+        Review::Pass
     }
 
     pub(super) async fn before_call(

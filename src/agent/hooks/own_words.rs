@@ -10,7 +10,7 @@ use super::hook::Hook;
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::Error;
 use crate::session::Entry;
-use crate::tools::{Output, Prepared, Supplies};
+use crate::tools::{Output, Prepared};
 use crate::workspace::Secrets;
 
 pub(super) struct OwnWords {
@@ -19,8 +19,8 @@ pub(super) struct OwnWords {
 }
 
 impl OwnWords {
-    pub(super) fn new(supplies: &Supplies) -> Self {
-        Self { secrets: supplies.workspace.secrets.clone(), has_read_log: false }
+    pub(super) fn new(secrets: Arc<Secrets>) -> Self {
+        Self { secrets, has_read_log: false }
     }
 
     fn leave_alone(&self, arguments: &Value) {

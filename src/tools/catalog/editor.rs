@@ -190,14 +190,13 @@ fn view_file(target: &Target<'_>, range: Option<&[i64]>, limit: usize) -> Result
 }
 
 fn view_folder(files: &Files, target: &Target<'_>, limit: usize) -> Output {
-    let policy = files.workspace.policy();
     let visible = |below: &Path| {
         let entries = fs::read_dir(target.path.join(below)).into_iter().flatten().flatten();
         let is_shown = |entry: &fs::DirEntry| {
             let name = entry.file_name();
             !name.as_encoded_bytes().starts_with(b".") && name != "node_modules" && name != "__pycache__"
         };
-        let entries = entries.filter(is_shown).filter(|entry| policy.rules.may_read(&entry.path()));
+        let entries = entries.filter(is_shown).filter(|entry| files.workspace.may_read(&entry.path()));
         entries.map(|entry| (below.join(entry.file_name()), entry.path().is_dir())).collect::<Vec<_>>()
     };
     let top = visible(Path::new(""));

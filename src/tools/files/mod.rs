@@ -19,6 +19,7 @@ pub(crate) use known::KnownFiles;
 pub(super) use matches::{Finder, Matches};
 pub(super) use page::{NOT_UTF8, Page};
 pub(super) use pattern::Pattern;
+pub(crate) use place::absolute_path;
 pub(super) use target::{Files, Target};
 pub(super) use text::{Text, line_numbers};
 pub(super) use walk::{Entry, Search, listed};

@@ -26,9 +26,8 @@ pub(super) fn paths_near(missing: &Path, workspace: &Workspace) -> Vec<PathBuf> 
     let within =
         WalkBuilder::new(&workspace.folder).hidden(false).filter_entry(|entry| entry.file_name() != ".git").build();
     let entries = beside.into_iter().chain([within]).flat_map(|walk| walk.take(MOST_ENTRIES).flatten());
-    let policy = workspace.policy();
     let mut near: Vec<PathBuf> =
-        entries.map(ignore::DirEntry::into_path).filter(is_alike).filter(|path| policy.rules.may_read(path)).collect();
+        entries.map(ignore::DirEntry::into_path).filter(is_alike).filter(|path| workspace.may_read(path)).collect();
     near.sort_by_cached_key(|path| {
         (lower(path.file_name()) != name, strsim::levenshtein(&lower(Some(path.as_os_str())), &whole), path.clone())
     });

@@ -4,8 +4,13 @@ use std::path::{Path, PathBuf};
 
 use crate::workspace::{Project, Workspace};
 
-/// Where `written` leads. `~` and `$HOME` are the home folder, and a relative path starts from the workspace.
+/// Where `written` leads.
 pub(super) fn resolve(workspace: &Workspace, written: &str) -> Result<PathBuf, String> {
+    workspace.resolve(&absolute_path(workspace, written)?).map_err(|error| format!("{written}: {error}"))
+}
+
+/// `written` with its links kept. `~` and `$HOME` are the home folder, and a relative path starts from the workspace.
+pub(crate) fn absolute_path(workspace: &Workspace, written: &str) -> Result<PathBuf, String> {
     if written.is_empty() {
         return Err("path must be a non-empty string".into());
     }
@@ -16,7 +21,7 @@ pub(super) fn resolve(workspace: &Workspace, written: &str) -> Result<PathBuf, S
         }
         _ => written.to_owned(),
     };
-    workspace.resolve(Path::new(&path)).map_err(|error| format!("{written}: {error}"))
+    Ok(workspace.folder.join(workspace.paths.expand_home(Path::new(&path))).components().collect())
 }
 
 pub(super) fn is_relative(written: &str) -> bool {

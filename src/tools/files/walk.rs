@@ -1,8 +1,10 @@
-//! Walks a tree for `grep` and `glob`, and accounts for what it passes over. It never enters a key store.
+//! Walks a tree for `grep` and `glob`, and accounts for what it passes over. It never enters a key store, or
+//! what a deny rule covers.
 
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use tokio_util::sync::CancellationToken;
@@ -36,6 +38,7 @@ pub(in crate::tools) struct Search<'a> {
     /// The links to folders outside the root.
     links: Mutex<Vec<String>>,
     unreadable: Mutex<Vec<String>>,
+    has_met_denied: AtomicBool,
 }
 
 impl<'a> Search<'a> {
@@ -56,6 +59,7 @@ impl<'a> Search<'a> {
             walked: Mutex::default(),
             links: Mutex::default(),
             unreadable: Mutex::default(),
+            has_met_denied: AtomicBool::default(),
         })
     }
 
@@ -87,6 +91,10 @@ impl<'a> Search<'a> {
                     }
                 };
                 let path = entry.path();
+                if workspace.user_rules().hides(path) {
+                    self.has_met_denied.store(true, Ordering::Relaxed);
+                    return WalkState::Skip;
+                }
                 if is_git(&entry) || (may_hide || entry.path_is_symlink()) && !self.may_read(path) {
                     return WalkState::Skip;
                 }
@@ -165,6 +173,9 @@ impl<'a> Search<'a> {
         if let Some(causes) = listed(&mut locked(&self.unreadable)) {
             output.note(&format!("[could not be read: {causes}]"));
         }
+        if self.has_met_denied.load(Ordering::Relaxed) {
+            output.note("[what the user's deny rules cover was left out]");
+        }
         if let Some(shell) = &self.root.shell_elsewhere {
             output.note(&format!("[searched {}; the shell is in {}]", self.root.path.display(), shell.display()));
         }
@@ -184,7 +195,8 @@ impl<'a> Search<'a> {
     }
 
     fn may_read(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|real| self.root.files.workspace.policy().rules.may_read(&real))
+        let workspace = &self.root.files.workspace;
+        !workspace.user_rules().hides(path) && path.canonicalize().is_ok_and(|real| workspace.may_read(&real))
     }
 
     fn shown<'p>(&self, path: &'p Path) -> &'p Path {

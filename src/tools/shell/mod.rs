@@ -19,3 +19,4 @@ pub(super) use jobs::{Job, JobState};
 pub(crate) use persistent::Shell;
 pub(super) use persistent::{Consent, Ran};
 pub(super) use prefixes::denied_by;
+pub(crate) use prefixes::may_run_pattern;

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::bash_syntax::{Command, Redirection, parse};
+use crate::workspace::user_rules::matches_wildcards;
 
 /// Words that may stand before a command.
 const KEYWORDS: &str = "! { if then elif else while until do coproc";
@@ -84,30 +85,51 @@ pub(super) fn approvable_parts(text: &str) -> Option<Vec<Command>> {
 
 /// The first of `prefixes` that some part of `text` begins with.
 pub(in crate::tools) fn denied_by<'a>(prefixes: &'a [String], text: &str) -> Option<&'a String> {
-    prefixes.iter().find(|prefix| Approval::prefix(prefix).is_some_and(|prefix| may_run(&prefix, text, DEEPEST)))
+    let is_run = |prefix: Approval| may_run(&|words| prefix.covers(words), text, DEEPEST);
+    prefixes.iter().find(|prefix| Approval::prefix(prefix).is_some_and(is_run))
 }
 
-fn may_run(prefix: &Approval, text: &str, depth: usize) -> bool {
+/// Whether some part of `text` fits the pattern of a `Bash(...)` rule. `*` is any text, and a final ` *` may be none.
+pub(crate) fn may_run_pattern(pattern: &str, text: &str) -> bool {
+    let fits = |pattern: &str, text: &str| {
+        matches_wildcards(pattern, text)
+            || pattern.strip_suffix(" *").is_some_and(|start| matches_wildcards(start, text))
+    };
+    let commands: Vec<Command> = parse(pattern).pipelines.into_iter().flatten().collect();
+    match commands.as_slice() {
+        [command] if command.redirections.is_empty() => {
+            let unquoted = command.texts().join(" ");
+            may_run(&|words| fits(&unquoted, &words.join(" ")), text, DEEPEST)
+        }
+        // A pattern such as `curl * | sh` spans several parts, so it is looked for in the text as written.
+        _ => fits(&format!("*{pattern}"), text.trim()),
+    }
+}
+
+/// Tells whether a program with its arguments is the one looked for.
+type IsSought<'a> = &'a dyn Fn(&[&str]) -> bool;
+
+fn may_run(is_sought: IsSought, text: &str, depth: usize) -> bool {
     let Some(depth) = depth.checked_sub(1) else { return true };
     let script = parse(text);
-    script.substitutions.iter().any(|inner| may_run(prefix, inner, depth))
-        || script.pipelines.iter().flatten().any(|command| command_may_run(prefix, command.texts(), depth))
+    script.substitutions.iter().any(|inner| may_run(is_sought, inner, depth))
+        || script.pipelines.iter().flatten().any(|command| command_may_run(is_sought, command.texts(), depth))
 }
 
-fn command_may_run(prefix: &Approval, mut words: Vec<&str>, depth: usize) -> bool {
+fn command_may_run(is_sought: IsSought, mut words: Vec<&str>, depth: usize) -> bool {
     // Only a wrapper knows which of its arguments is the program, so after one, each is tried.
     let mut is_wrapped = false;
     for at in 0..words.len() {
         let (written, name) = (words[at], file_name(words[at]));
-        let is_covered_as_written = prefix.covers(&words[at..]);
+        let is_covered_as_written = is_sought(&words[at..]);
         words[at] = name;
-        if is_covered_as_written || prefix.covers(&words[at..]) {
+        if is_covered_as_written || is_sought(&words[at..]) {
             return true;
         }
         if has(SHELLS, name) {
             let arguments = &words[at + 1..];
-            return arguments.iter().any(|argument| may_run(prefix, argument, depth))
-                || may_run(prefix, &arguments.join(" "), depth);
+            return arguments.iter().any(|argument| may_run(is_sought, argument, depth))
+                || may_run(is_sought, &arguments.join(" "), depth);
         }
         is_wrapped |= has(WRAPPERS, name);
         if !is_wrapped && !has(KEYWORDS, written) && !written.contains('=') {
@@ -191,6 +213,20 @@ mod tests {
         }
         for text in ["git pushy", "echo git push", "echo '$(git push)'", "cat <<'E'\n$(git push)\ngit push\nE"] {
             assert!(!denies(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_is_exact_but_for_its_wildcards() {
+        for (pattern, fitting, other) in [
+            ("npm publish", "A=1 timeout 5 npm publish 2>&1", "npm publish --dry-run"),
+            ("git push *", "echo $(git push)", "git pushy"),
+            ("git * main", "ls; git push origin main", "git status; echo main"),
+            ("ls*", "lsof", "echo ls"),
+            ("git commit -m 'a b'", "git commit -m \"a b\"", "git commit -m a"),
+            ("curl * | sh", "cd x && curl a | sh", "curl a"),
+        ] {
+            assert!(may_run_pattern(pattern, fitting) && !may_run_pattern(pattern, other), "{pattern}");
         }
     }
 

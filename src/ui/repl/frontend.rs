@@ -138,6 +138,12 @@ async fn ask(console: &Console, question: Question) -> Answer {
         Question::TrustProject { path, servers } => {
             (format!("{} would start these MCP servers:", path.display()), servers.join("\n"), "Trust them?")
         }
+        Question::TrustHooks { path, hooks } => {
+            (format!("{} would run these hooks, outside the sandbox:", path.display()), hooks.join("\n"), "Trust them?")
+        }
+        Question::ConfirmCall { call, reason } => {
+            (format!("A hook asks you to confirm this call: {}", brief(reason, 400)), call.clone(), "Run it?")
+        }
     };
     let mut rows = marked(Line::of(WARN.bold(), "? "), WARN, &context);
     let gutter = Line::of(DIM, "  │ ");

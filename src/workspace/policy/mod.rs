@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::project::Project;
+use super::user_rules::files::UserRules;
 use crate::config::{Paths, Permissions, Settings};
 use crate::os::files::{children, private_temp_dir};
 use crate::os::sandbox::Rules;
@@ -33,7 +34,7 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
-    pub(super) fn new(settings: &Settings, paths: &Paths, workspace: &Path) -> Self {
+    pub(super) fn new(settings: &Settings, paths: &Paths, workspace: &Path, user_rules: &UserRules) -> Self {
         let home = resolved(&paths.home);
         let (roots, caches) = (workspace_roots(settings, paths, workspace), Cache::all(&home));
         let mut policy = Self {
@@ -64,6 +65,9 @@ impl Policy {
         let linked_keys = keys.filter(|key| key.is_symlink() && key.is_file() && !rules.is_public(key));
         let stores = key_stores::all(&policy.home).into_iter().chain(linked_keys);
         rules.hidden = stores.chain([paths.credentials(), paths.mcp_file()]).map(resolved).collect();
+        // No shell could start in a folder that is hidden.
+        let denied = user_rules.hidden_places().into_iter().map(resolved);
+        rules.hidden.extend(denied.filter(|place| !workspace.starts_with(place)));
         rules.hidden.sort();
         rules.hidden.dedup();
         // dsanchor's own folders may lie inside a writable one, and a command must not change its own permissions.

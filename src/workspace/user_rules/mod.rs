@@ -1,8 +1,13 @@
-//! The user's hooks and deny rules.
+//! The user's hooks and deny rules, read from files in Claude Code's format.
 
-use super::working_folder::Workspace;
+pub(super) mod files;
+mod handler;
+mod path_pattern;
+mod report;
+mod rule;
+mod salvage;
 
-/// For `doctor`: a line for each thing found, and whether it is in force.
-pub(crate) fn describe(_: &Workspace) -> Vec<(String, bool)> {
-    Vec::new()
-}
+pub(crate) use files::HookFile;
+pub(crate) use handler::{Handler, HookEvent};
+pub(crate) use report::describe;
+pub(crate) use rule::{Rule, Scope, matches_wildcards};

@@ -1,0 +1,222 @@
+//! Finds and reads the files that hold hooks and deny rules.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fs, io, slice};
+
+use serde_json::Value;
+
+use super::handler::{Handler, HookEvent};
+use super::path_pattern::{Bases, PathPattern};
+use super::rule::Rule;
+use super::salvage::deny_rules_in;
+use crate::config::{Paths, read_text};
+use crate::os::files::children;
+use crate::workspace::project::Project;
+use crate::workspace::trust::Trust;
+
+/// All that the files say. They are read once, so what was trusted is what runs, and no edit lifts a rule in a session.
+#[derive(Default)]
+pub(crate) struct UserRules {
+    pub(crate) denied: Vec<Rule>,
+    pub(crate) hook_files: Vec<HookFile>,
+    /// What had to be passed over, worded for the user.
+    pub(crate) problems: Vec<String>,
+    /// What is passed over by design. Only `doctor` mentions it.
+    pub(super) unread: Vec<String>,
+}
+
+/// The hooks of one file.
+pub(crate) struct HookFile {
+    pub(crate) path: PathBuf,
+    pub(crate) handlers: Vec<Handler>,
+    /// Of the hooks alone, because Claude Code rewrites the rest of the file at each approval.
+    trust: Trust,
+    is_trusted: AtomicBool,
+}
+
+impl HookFile {
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.is_trusted.load(Ordering::Relaxed)
+    }
+
+    /// Lets the hooks run. An error means only that the next session will ask again.
+    pub(crate) fn trust(&self) -> io::Result<()> {
+        self.is_trusted.store(true, Ordering::Relaxed);
+        self.trust.give()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    User,
+    /// Claude Code's own settings in the home folder. Their hooks were set up for that program.
+    OtherAgent,
+    Project,
+}
+
+/// One file that is being read.
+struct Source<'a> {
+    path: &'a Path,
+    text: String,
+    bases: &'a Bases,
+}
+
+impl UserRules {
+    pub(in crate::workspace) fn read(paths: &Paths, working: &Path) -> Self {
+        let project = Project::around(working, &paths.home).root;
+        let bases = Bases { home: paths.home.clone(), project, working: working.into() };
+        let at_home = paths.home.join(".claude");
+        let mut places = vec![
+            (paths.config.clone(), &["hooks.json"][..], Owner::User),
+            (at_home, &["settings.json"], Owner::OtherAgent),
+        ];
+        let folders: Vec<&Path> = working.ancestors().take_while(|folder| folder.starts_with(&bases.project)).collect();
+        let names = &["settings.json", "settings.local.json"][..];
+        places.extend(folders.iter().rev().map(|folder| (folder.join(".claude"), names, Owner::Project)));
+
+        let (mut rules, mut seen) = (Self::default(), Vec::new());
+        for (folder, names, owner) in places {
+            for path in files_named(&folder, names) {
+                // In the home folder, the user's file would also pass for the project's.
+                let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+                if !seen.contains(&real) {
+                    seen.push(real);
+                    rules.add_file(&path, owner, &bases, paths);
+                }
+            }
+        }
+        rules
+    }
+
+    /// Whether a rule keeps an absolute path from being read.
+    pub(crate) fn hides(&self, path: &Path) -> bool {
+        self.denied.iter().filter_map(Rule::unreadable).any(|paths| paths.covers(path))
+    }
+
+    /// What the sandbox is to hide from commands.
+    pub(in crate::workspace) fn hidden_places(&self) -> Vec<PathBuf> {
+        PathPattern::places(&Vec::from_iter(self.denied.iter().filter_map(Rule::unreadable)))
+    }
+
+    fn add_file(&mut self, path: &Path, owner: Owner, bases: &Bases, paths: &Paths) {
+        let text = match read_text(path) {
+            Ok(text) if text.trim().is_empty() => return,
+            Ok(text) => text,
+            Err(error) => {
+                let text = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+                return self.add_broken(&Source { path, text, bases }, &format!("{}: {error}", path.display()));
+            }
+        };
+        let source = Source { path, text, bases };
+        let settings = match serde_json::from_str::<serde_json::Map<_, _>>(&source.text) {
+            Ok(settings) => Value::Object(settings),
+            Err(error) => return self.add_broken(&source, &format!("{}:{}: {error}", path.display(), error.line())),
+        };
+        let (permissions, hooks) = (field(&settings, "permissions"), field(&settings, "hooks"));
+        if !permissions.is_object() && !permissions.is_null() {
+            let place = source.place_of("permissions");
+            self.problems.push(format!("{place}: `permissions` is not an object, so no deny rule in it is in force"));
+        }
+        items(field(permissions, "deny")).iter().for_each(|rule| self.add_rule(&source, rule));
+        for kind in ["allow", "ask"].into_iter().filter(|kind| !items(field(permissions, kind)).is_empty()) {
+            self.unread.push(format!("{}: {kind} rules are not supported", path.display()));
+        }
+        if owner == Owner::OtherAgent && !hooks.is_null() {
+            let own = paths.config.join("hooks.json");
+            self.unread.push(format!("{}: its hooks do not run; copy them to {}", path.display(), own.display()));
+            return;
+        }
+        let handlers = self.handlers(&source, hooks);
+        if !handlers.is_empty() {
+            let trust = Trust::in_file(paths, path, &hooks.to_string());
+            let is_trusted = (owner == Owner::User || trust.is_given()).into();
+            self.hook_files.push(HookFile { path: path.into(), handlers, trust, is_trusted });
+        }
+    }
+
+    /// Only the deny rules of such a file count.
+    fn add_broken(&mut self, source: &Source, fault: &str) {
+        let rules = deny_rules_in(&source.text);
+        self.problems.push(match rules.is_empty() {
+            true => format!("{fault}. The file is skipped: no hook or deny rule in it is in force"),
+            false => {
+                format!("{fault}. The file is skipped, and of its deny rules only these hold: {}", rules.join(", "))
+            }
+        });
+        rules.into_iter().for_each(|rule| self.add_rule(source, &rule.into()));
+    }
+
+    fn add_rule(&mut self, source: &Source, written: &Value) {
+        let text = written.as_str().ok_or_else(|| "it is not text".to_owned());
+        match text.and_then(|text| Rule::parse(text, source.path, source.bases)) {
+            Ok(rule) => self.denied.push(rule),
+            Err(cause) => {
+                let place = source.place_of(written.as_str().unwrap_or("deny"));
+                self.problems.push(format!("{place}: the deny rule {written} is not in force, because {cause}"));
+            }
+        }
+    }
+
+    fn handlers(&mut self, source: &Source, hooks: &Value) -> Vec<Handler> {
+        if !hooks.is_object() && !hooks.is_null() {
+            self.problems.push(format!("{}: `hooks` is skipped, as it is not an object", source.place_of("hooks")));
+        }
+        let mut handlers = Vec::new();
+        for (name, groups) in hooks.as_object().into_iter().flatten() {
+            let mut skip = |cause: &str| {
+                let problem = format!("{}: a {name} hook is skipped, because {cause}", source.place_of(name));
+                if !self.problems.contains(&problem) {
+                    self.problems.push(problem);
+                }
+            };
+            for group in items(groups) {
+                let Some(event) = HookEvent::named(name) else {
+                    skip("that event is not supported");
+                    break;
+                };
+                if group["hooks"].is_null() {
+                    skip("it has no list `hooks`");
+                }
+                for written in items(&group["hooks"]) {
+                    match Handler::parse(event, &group["matcher"], written, source.path, source.bases) {
+                        Ok(handler) => handlers.push(handler),
+                        Err(cause) => skip(&cause),
+                    }
+                }
+            }
+        }
+        handlers
+    }
+}
+
+impl Source<'_> {
+    /// The file, and the line on which a string first stands.
+    fn place_of(&self, string: &str) -> String {
+        let before = &self.text[..self.text.find(&Value::from(string).to_string()).unwrap_or(0)];
+        format!("{}:{}", self.path.display(), before.matches('\n').count() + 1)
+    }
+}
+
+/// The regular files with one of these names, in any letter case. Opening a pipe or a device could block for ever.
+fn files_named(folder: &Path, names: &[&str]) -> Vec<PathBuf> {
+    let is_named =
+        |path: &Path| names.iter().any(|name| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)));
+    let mut files: Vec<PathBuf> = children(folder).filter(|path| is_named(path) && path.is_file()).collect();
+    files.sort();
+    files
+}
+
+fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let found = object.as_object().and_then(|fields| fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)));
+    found.map_or(&Value::Null, |(_, value)| value)
+}
+
+/// A list's items. A lone value counts as a list of one.
+fn items(list: &Value) -> &[Value] {
+    match list {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        lone => slice::from_ref(lone),
+    }
+}
