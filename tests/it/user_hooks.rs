@@ -185,9 +185,18 @@ fn the_sandbox_hides_what_a_wildcard_names() {
     deny(&world, &["Read(~/notes/**/*.txt)"]);
     world.write("../notes/old/a.txt", "unseen");
     world.write("../notes/old/b.md", "shown");
-    let [result] = world.results([bash("cat ~/notes/old/*")], &[]);
+    let [result, named] = world.results([bash("cat ~/notes/old/*"), bash("cat ~/notes/old/a.txt")], &[]);
+    assert_has(&named, &["deny rules forbid"]);
     assert_has(&result, &["shown"]);
     assert_lacks(&result, &["unseen"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_rule_that_breaks_the_sandbox_does_not_lift_it() {
+    let world = World::new();
+    deny(&world, &["Read(//bin/bash)", "Read(//usr/bin/bash)"]);
+    assert_has(&world.results([bash("ls")], &[])[0], &["Error: ", "deny rule hides"]);
 }
 
 #[test]

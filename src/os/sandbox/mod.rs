@@ -23,5 +23,5 @@ pub(crate) use basis::Basis;
 pub(crate) use linux::{METHODS, network_only};
 #[cfg(not(target_os = "linux"))]
 pub(crate) use macos::{METHODS, network_only};
-pub(crate) use prepared::{Sandbox, Steps};
+pub(crate) use prepared::{Method, Sandbox, Steps};
 pub(crate) use rules::Rules;

@@ -93,7 +93,8 @@ impl Bash {
 
     async fn ask_to_run_unconfined(&self, call: &Call, command: &str) -> Result<(), ToolError> {
         let (policy, allowed) = (self.commands.workspace.policy(), &self.commands.shell.may_run_unconfined);
-        let is_harmless = is_plainly_read_only(command) && !policy.mentions_hidden(command);
+        let names_denied = policy.denied_path_in(command, &self.commands.workspace.folder).is_some();
+        let is_harmless = is_plainly_read_only(command) && !policy.mentions_hidden(command) && !names_denied;
         if policy.permissions == Permissions::Full || is_harmless || allowed.load(Ordering::Relaxed) {
             return Ok(());
         }

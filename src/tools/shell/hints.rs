@@ -44,6 +44,10 @@ const NOT_FOUND: i32 = 127;
 /// Says so if the sandbox may be why a command printed `text`.
 pub(in crate::tools) fn sandbox_hint(workspace: &Workspace, command: &str, text: &str, ran: &Ran) -> Option<String> {
     let (settings, policy) = (workspace.settings(), workspace.policy());
+    if let Some(denied) = policy.denied_path_in(command, &workspace.folder) {
+        let denied = denied.display();
+        return Some(format!("[The user's deny rules forbid reading {denied}, so it may look empty. Leave it alone.]"));
+    }
     let hidden_in_failure = || {
         let of_program = || programs_in(command).iter().find_map(|program| policy.hidden_store_of(program));
         (ran.ending != Ending::Exited(0)).then(|| policy.hidden_path_in(text, &workspace.folder).or_else(of_program))?

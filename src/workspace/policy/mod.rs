@@ -25,6 +25,8 @@ pub(crate) struct Policy {
     pub(crate) rules: Rules,
     /// The writable places that the user and the model are told of. The caches are the others.
     pub(crate) roots: Vec<PathBuf>,
+    /// The places that are hidden only because of a deny rule.
+    pub(crate) denied: Vec<PathBuf>,
     caches: Vec<Cache>,
     /// What `workspace` lets commands write. At any level, an earlier command may have left a program there.
     untrusted: Vec<PathBuf>,
@@ -42,6 +44,7 @@ impl Policy {
             rules: Rules { network: settings.shell.network, ..Rules::default() },
             untrusted: roots.iter().chain(caches.iter().map(|cache| &cache.path)).cloned().collect(),
             roots: Vec::new(),
+            denied: Vec::new(),
             caches: Vec::new(),
             private_temp: None,
             home,
@@ -65,9 +68,12 @@ impl Policy {
         let linked_keys = keys.filter(|key| key.is_symlink() && key.is_file() && !rules.is_public(key));
         let stores = key_stores::all(&policy.home).into_iter().chain(linked_keys);
         rules.hidden = stores.chain([paths.credentials(), paths.mcp_file()]).map(resolved).collect();
-        // No shell could start in a folder that is hidden.
+        // No shell could start without its folder, or without the channels that it is driven by.
+        let needed = [workspace.to_owned(), resolved(&paths.state)];
+        let is_hideable = |place: &PathBuf| !needed.iter().any(|folder| folder.starts_with(place));
         let denied = user_rules.hidden_places().into_iter().map(resolved);
-        rules.hidden.extend(denied.filter(|place| !workspace.starts_with(place)));
+        policy.denied = denied.filter(|place| is_hideable(place) && !rules.hidden.contains(place)).collect();
+        rules.hidden.extend_from_slice(&policy.denied);
         rules.hidden.sort();
         rules.hidden.dedup();
         // dsanchor's own folders may lie inside a writable one, and a command must not change its own permissions.
@@ -106,15 +112,24 @@ impl Policy {
     /// A path in `text` that exists but is hidden. A relative one may start from `folder` or from the home folder.
     pub(crate) fn hidden_path_in(&self, text: &str, folder: &Path) -> Option<PathBuf> {
         let text = key_stores::is_named_in(text).then(|| text.replace('"', ""))?;
-        let words = text.split(|c: char| c.is_whitespace() || "'`;:,=<>()|&".contains(c));
-        words.filter(|word| key_stores::is_named_in(word)).find_map(|word| {
-            let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
-            let before_glob = Path::new(in_home.unwrap_or(word)).iter();
-            let path: PathBuf = before_glob.take_while(|part| !part.to_string_lossy().contains(['*', '?'])).collect();
-            let bases = in_home.is_none().then_some(folder).into_iter().chain([self.home.as_path()]);
-            let found = bases.map(|base| resolved(base.join(&path))).find(|path| path.exists())?;
-            (!self.rules.may_read(&found)).then_some(found)
-        })
+        let named = words(&text).filter(|word| key_stores::is_named_in(word));
+        named.filter_map(|word| self.existing(word, folder)).find(|path| !self.rules.may_read(path))
+    }
+
+    /// Like [`Self::hidden_path_in`], for what a deny rule hides.
+    pub(crate) fn denied_path_in(&self, command: &str, folder: &Path) -> Option<PathBuf> {
+        let command = (!self.denied.is_empty()).then(|| command.replace('"', ""))?;
+        let mut paths = words(&command).filter_map(|word| self.existing(word, folder));
+        paths.find(|path| self.denied.iter().any(|denied| path.starts_with(denied)))
+    }
+
+    /// What a word of a command leads to, up to its first wildcard.
+    fn existing(&self, word: &str, folder: &Path) -> Option<PathBuf> {
+        let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
+        let before_glob = Path::new(in_home.unwrap_or(word)).iter();
+        let path: PathBuf = before_glob.take_while(|part| !part.to_string_lossy().contains(['*', '?'])).collect();
+        let bases = in_home.is_none().then_some(folder).into_iter().chain([self.home.as_path()]);
+        bases.map(|base| resolved(base.join(&path))).find(|path| path.exists())
     }
 
     /// The store that a program takes its keys from, if that exists but is hidden.
@@ -122,6 +137,10 @@ impl Policy {
         let (store, _) = KEY_STORES.iter().find(|(_, programs)| programs.contains(&program))?;
         Some(resolved(self.home.join(store))).filter(|store| store.exists() && !self.rules.may_read(store))
     }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "'`;:,=<>()|&".contains(c))
 }
 
 /// What `workspace` lets be written, apart from the caches.

@@ -1,5 +1,6 @@
 //! Runs the hooks of an event, and keeps what they have for the model until it may be told.
 
+use std::path::PathBuf;
 use std::process::Output;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
@@ -30,6 +31,8 @@ pub(in crate::agent::hooks) struct Runner {
     workspace: Arc<Workspace>,
     frontend: Arc<dyn Frontend>,
     session_id: String,
+    /// The session's log, once it has been found. Looking means listing every session.
+    log: Mutex<Option<PathBuf>>,
     /// That of the turn under way.
     cancel: Mutex<CancellationToken>,
     /// Context that the model has not been told yet.
@@ -46,8 +49,8 @@ pub(super) enum Subject<'a> {
 
 impl Runner {
     pub(in crate::agent::hooks) fn new(workspace: Arc<Workspace>, frontend: Arc<dyn Frontend>, id: &str) -> Arc<Self> {
-        let (cancel, waiting) = Default::default();
-        Arc::new(Self { workspace, frontend, session_id: id.into(), cancel, waiting })
+        let (log, cancel, waiting) = Default::default();
+        Arc::new(Self { workspace, frontend, session_id: id.into(), log, cancel, waiting })
     }
 
     pub(super) fn begin_turn(&self, cancel: &CancellationToken) {
@@ -136,9 +139,10 @@ impl Runner {
     }
 
     fn input(&self, event: HookEvent, mut fields: Value) -> String {
-        let log = session::find(&self.workspace.paths, &self.session_id).unwrap_or_default();
+        let mut log = locked(&self.log);
+        *log = log.take().or_else(|| session::find(&self.workspace.paths, &self.session_id).ok());
         fields["session_id"] = self.session_id.as_str().into();
-        fields["transcript_path"] = log.to_string_lossy().into();
+        fields["transcript_path"] = log.clone().unwrap_or_default().to_string_lossy().into();
         fields["cwd"] = self.workspace.folder.to_string_lossy().into();
         fields["hook_event_name"] = event.to_string().into();
         format!("{fields}\n")
