@@ -56,6 +56,14 @@ fn hooks_hear_each_event_and_a_dry_run_starts_none() {
 }
 
 #[test]
+fn a_session_also_starts_after_new_and_after_a_compaction() {
+    let world = with_hooks(json!({ "SessionStart": [hook("", RECORD)] }));
+    world.api.script([step(bash("seq 300")), step(bash("seq 400")), step(bash("seq 500"))]);
+    world.run_with_input(&[], "one\n/compact\ntwo\n/new\nthree\n").exited(0);
+    assert_eq!(heard(&world, "source"), ["startup", "compact", "clear"]);
+}
+
+#[test]
 fn context_waits_for_promotion_and_makes_a_first_answer_a_draft() {
     let world = with_hooks(json!({ "SessionStart": [hook("startup", "echo be brief; echo key=$DEEPSEEK_API_KEY.")] }));
     assert_eq!(world.prompt([Reply::says("draft"), Reply::says("final")], &[]).stdout, "final\n");

@@ -22,7 +22,7 @@ use crate::workspace::user_rules::HookEvent;
 /// How often in one turn the `Stop` hooks may send the model back to work.
 const MOST_RETURNS: u32 = 8;
 
-/// Whether a person has had a session in this process. A new one after that is what `/clear` begins.
+/// Whether a person has had a session in this process. A new one after that is what `/new` begins.
 static HAS_HAD_SESSION: AtomicBool = AtomicBool::new(false);
 
 pub(in crate::agent::hooks) struct UserHooks {
