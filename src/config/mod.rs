@@ -36,7 +36,7 @@ pub struct Config {
     /// The keys that flags set, also by way of `--profile`. A resumed session keeps its model, effort and `read-only`
     /// unless they are among these.
     pub flagged: Vec<String>,
-    /// Whether the project's `.mcp.json` may start programs without a question.
+    /// Whether the project's `.mcp.json` and hooks may start programs without a question.
     pub trust_project: bool,
     /// A file that receives every request body, one per line.
     pub dump_requests: Option<PathBuf>,

@@ -8,12 +8,14 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
 use super::hook::{Finished, Hook};
+use super::user_hooks::Runner;
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::Error;
 use crate::config::Permissions;
 use crate::session::Entry;
 use crate::tools::{Effect, Output, Prepared};
 use crate::workspace::snapshots::{Recorder, Turns};
+use crate::workspace::user_rules::HookEvent;
 
 /// How long after a command its changes are looked for. Commands that follow each other faster than this share their
 /// scans, and a model takes far longer to think, so the scan costs no waiting.
@@ -21,6 +23,7 @@ const SETTLING: Duration = Duration::from_millis(100);
 
 pub(super) struct Snapshots {
     recorder: Arc<Recorder>,
+    user_hooks: Arc<Runner>,
     began: SystemTime,
     /// A turn that only reads has no record.
     is_recording: bool,
@@ -32,15 +35,21 @@ pub(super) struct Snapshots {
 }
 
 impl Snapshots {
-    pub(super) fn new(recorder: Arc<Recorder>) -> Self {
+    pub(super) fn new(recorder: Arc<Recorder>, user_hooks: Arc<Runner>) -> Self {
         Self {
             recorder,
+            user_hooks,
             began: SystemTime::now(),
             is_recording: false,
             running: Vec::new(),
             scan: None,
             last_warning: None,
         }
+    }
+
+    /// A file tool says what it changes, but a hook of the user's, such as a formatter, may change more after it.
+    fn needs_scan(&self, call: &Prepared) -> bool {
+        call.effect != Effect::Edits || self.user_hooks.has_hooks_for(HookEvent::PostToolUse)
     }
 
     /// Calls off the scan that is due, or waits for it if it has begun. Returns whether one was called off.
@@ -92,8 +101,7 @@ impl Hook for Snapshots {
                 Err(error) => self.report(conversation, error.to_string())?,
             }
         }
-        let is_command = call.effect != Effect::Edits;
-        if is_command && !self.call_off_scan().await && self.running.is_empty() {
+        if self.needs_scan(call) && !self.call_off_scan().await && self.running.is_empty() {
             let (recorder, cancel) = (self.recorder.clone(), cancel.clone());
             let _ = spawn_blocking(move || recorder.before_command(&cancel)).await;
         }
@@ -107,7 +115,7 @@ impl Hook for Snapshots {
             return Ok(());
         }
         self.recorder.pause();
-        if finished.call.effect != Effect::Edits {
+        if self.needs_scan(finished.call) {
             let (recorder, call_off) = (self.recorder.clone(), CancellationToken::new());
             let settled = call_off.clone().run_until_cancelled_owned(tokio::time::sleep(SETTLING));
             let scan = async move {

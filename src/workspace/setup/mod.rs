@@ -22,5 +22,5 @@ pub(crate) use commands::CommandFiles;
 pub(crate) use instructions::Instructions;
 pub use skills::Skill;
 pub(crate) use skills::Skills;
-pub(crate) use tool_list::ToolList;
+pub(crate) use tool_list::{ToolList, foreign_name};
 pub(crate) use unsupported::unsupported_files;

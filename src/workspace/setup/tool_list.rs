@@ -1,4 +1,4 @@
-//! The tools that an agent file allows, which it gives by Claude Code's names.
+//! Claude Code's names for the tools, and the list of them that an agent file allows.
 
 use std::sync::LazyLock;
 
@@ -61,6 +61,17 @@ impl ToolList {
         };
         self.allowed.iter().flatten().chain(&self.disallowed).filter(move |name| !is_known(name))
     }
+}
+
+/// Claude Code's name for a call with this `command` argument, or else the tool's own.
+pub(crate) fn foreign_name<'a>(tool: &'a str, command: Option<&str>) -> &'a str {
+    let action = match tool {
+        // It comes with `Bash`, but has no command line that a hook or a rule for `Bash` could judge.
+        "jobs" => return tool,
+        EDITOR => command.filter(|command| EDITOR_COMMANDS.contains(command)).unwrap_or("str_replace"),
+        _ => tool,
+    };
+    NAMES.iter().find(|(_, ours)| ours.contains(&action)).map_or(tool, |(theirs, _)| theirs)
 }
 
 fn stands_for(name: &str, action: &str) -> bool {
