@@ -225,9 +225,10 @@ fn undo_takes_back_what_a_formatter_made_of_an_edit() {
     for event in ["PostToolUse", "Stop"] {
         let world = with_hooks(json!({ event: [hook("", "sed -i s/new/tidy/ a.txt b.txt")] }));
         world.write("b.txt", "new");
-        world.prompt([step(bash("pwd")), step(write("a.txt"))], &[]);
+        world.prompt([step(read("b.txt")), step(write("a.txt"))], &[]);
         assert_eq!(world.read("a.txt"), "tidy");
         world.run(&["undo"]).exited(0);
         assert!(!world.workspace.join("a.txt").exists(), "{event}");
+        assert_eq!(world.read("b.txt"), "new");
     }
 }

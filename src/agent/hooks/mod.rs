@@ -33,7 +33,7 @@ use crate::anchor::Section;
 use crate::tools::{Output, Prepared, Supplies};
 use hook::Hook;
 pub(super) use hook::{Finished, Review, Role, Step};
-use user_hooks::{Notifying, Runner, UserHooks};
+use user_hooks::{Notifying, Runner, StopHooks, UserHooks};
 
 /// A fixed list. At each point of a turn, the hooks are called in its order.
 pub(super) struct Hooks(Vec<Box<dyn Hook>>);
@@ -66,7 +66,9 @@ impl Hooks {
         ];
         // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
         if role == Role::Main {
-            hooks.push(Box::new(snapshots::Snapshots::new(supplies.recorder.clone(), runner)));
+            hooks.push(Box::new(snapshots::Snapshots::new(supplies.recorder.clone(), runner.clone())));
+            // It comes after the snapshots, which must be ready for what its commands change.
+            hooks.push(Box::new(StopHooks::new(runner)));
             hooks.push(Box::new(agent_list::AgentList(supplies.agents.clone())));
         }
         Self(hooks)

@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
-use super::hook::{Finished, Hook};
+use super::hook::{Finished, Hook, Step};
 use super::user_hooks::Runner;
 use crate::agent::conversation::Conversation;
-use crate::agent::outcome::Error;
+use crate::agent::outcome::{Error, Stop};
 use crate::config::Permissions;
 use crate::session::Entry;
 use crate::tools::{Effect, Output, Prepared};
@@ -20,6 +20,8 @@ use crate::workspace::user_rules::HookEvent;
 /// How long after a command its changes are looked for. Commands that follow each other faster than this share their
 /// scans, and a model takes far longer to think, so the scan costs no waiting.
 const SETTLING: Duration = Duration::from_millis(100);
+/// In place of a call's id, while the user's `Stop` hooks run. They may reformat what the turn wrote.
+const STOP_HOOKS: &str = "Stop hooks";
 
 pub(super) struct Snapshots {
     recorder: Arc<Recorder>,
@@ -50,6 +52,30 @@ impl Snapshots {
     /// A file tool says what it changes, but a hook of the user's, such as a formatter, may change more after it.
     fn needs_scan(&self, call: &Prepared) -> bool {
         call.effect != Effect::Edits || self.user_hooks.has_hooks_for(HookEvent::PostToolUse)
+    }
+
+    async fn begin(&mut self, id: &str, needs_scan: bool, cancel: &CancellationToken) {
+        if needs_scan && !self.call_off_scan().await && self.running.is_empty() {
+            let (recorder, cancel) = (self.recorder.clone(), cancel.clone());
+            let _ = spawn_blocking(move || recorder.before_command(&cancel)).await;
+        }
+        self.recorder.resume();
+        self.running.push(id.into());
+    }
+
+    fn end(&mut self, id: &str, needs_scan: bool) {
+        if self.running.extract_if(.., |running| running == id).count() == 0 || !self.running.is_empty() {
+            return;
+        }
+        self.recorder.pause();
+        if needs_scan {
+            let (recorder, call_off) = (self.recorder.clone(), CancellationToken::new());
+            let settled = call_off.clone().run_until_cancelled_owned(tokio::time::sleep(SETTLING));
+            let scan = async move {
+                settled.await.is_some() && spawn_blocking(move || recorder.after_commands()).await.is_ok()
+            };
+            self.scan = Some((call_off, tokio::spawn(scan)));
+        }
     }
 
     /// Calls off the scan that is due, or waits for it if it has begun. Returns whether one was called off.
@@ -101,28 +127,24 @@ impl Hook for Snapshots {
                 Err(error) => self.report(conversation, error.to_string())?,
             }
         }
-        if self.needs_scan(call) && !self.call_off_scan().await && self.running.is_empty() {
-            let (recorder, cancel) = (self.recorder.clone(), cancel.clone());
-            let _ = spawn_blocking(move || recorder.before_command(&cancel)).await;
-        }
-        self.recorder.resume();
-        self.running.push(call.id.clone());
+        self.begin(&call.id, self.needs_scan(call), cancel).await;
         Ok(None)
     }
 
     async fn after_call(&mut self, _: &mut Conversation, finished: &mut Finished<'_>) -> Result<(), Error> {
-        if self.running.extract_if(.., |id| *id == finished.call.id).count() == 0 || !self.running.is_empty() {
-            return Ok(());
+        self.end(&finished.call.id, self.needs_scan(finished.call));
+        Ok(())
+    }
+
+    async fn after_step(&mut self, _: &mut Conversation, step: &mut Step) -> Result<(), Stop> {
+        if step.is_last && self.is_recording && self.user_hooks.has_hooks_for(HookEvent::Stop) {
+            self.begin(STOP_HOOKS, true, &self.user_hooks.cancel()).await;
         }
-        self.recorder.pause();
-        if self.needs_scan(finished.call) {
-            let (recorder, call_off) = (self.recorder.clone(), CancellationToken::new());
-            let settled = call_off.clone().run_until_cancelled_owned(tokio::time::sleep(SETTLING));
-            let scan = async move {
-                settled.await.is_some() && spawn_blocking(move || recorder.after_commands()).await.is_ok()
-            };
-            self.scan = Some((call_off, tokio::spawn(scan)));
-        }
+        Ok(())
+    }
+
+    async fn before_step(&mut self, _: &mut Conversation) -> Result<(), Stop> {
+        self.end(STOP_HOOKS, true);
         Ok(())
     }
 

@@ -19,9 +19,6 @@ use crate::session::{CallStatus, Entry, NoticeKind};
 use crate::tools::{Prepared, ToolError};
 use crate::workspace::user_rules::HookEvent;
 
-/// How often in one turn the `Stop` hooks may send the model back to work.
-const MOST_RETURNS: u32 = 8;
-
 /// Whether a person has had a session in this process. A new one after that is what `/new` begins.
 static HAS_HAD_SESSION: AtomicBool = AtomicBool::new(false);
 
@@ -31,7 +28,6 @@ pub(in crate::agent::hooks) struct UserHooks {
     has_started: bool,
     /// How many compactions the `SessionStart` hooks know of.
     compactions: usize,
-    returns: u32,
     /// Why a hook has ended the turn. It takes effect once each call has its result.
     stop: Option<String>,
     /// The calls under way whose arguments a hook has changed.
@@ -43,7 +39,7 @@ pub(in crate::agent::hooks) struct UserHooks {
 impl UserHooks {
     pub(in crate::agent::hooks) fn new(runner: Arc<Runner>, role: Role) -> Self {
         let (changed, notes) = Default::default();
-        Self { runner, role, has_started: false, compactions: 0, returns: 0, stop: None, changed, notes }
+        Self { runner, role, has_started: false, compactions: 0, stop: None, changed, notes }
     }
 
     async fn start(&mut self, conversation: &Conversation, cancel: &CancellationToken) -> Result<(), Stop> {
@@ -63,31 +59,6 @@ impl UserHooks {
         };
         self.runner.start_session(source).await
     }
-
-    /// Asks the `Stop` hooks whether the answer stands.
-    async fn check_answer(&mut self, conversation: &mut Conversation, step: &mut Step) -> Result<(), Stop> {
-        let answer = conversation.entries().iter().rev().find_map(|entry| match entry {
-            Entry::Assistant { reply, .. } => Some(&reply.text),
-            _ => None,
-        });
-        let fields = json!({ "last_assistant_message": answer, "stop_hook_active": self.returns > 0 });
-        let verdict = self.runner.run(HookEvent::Stop, Subject::None, fields).await;
-        match (verdict.objection(), verdict.stop) {
-            _ if self.runner.cancel().is_cancelled() => return Err(Stop::Interrupted),
-            (_, Some(reason)) => conversation.frontend.tell(format!("A hook ended the turn: {reason}")),
-            (Some(reason), None) if self.returns == MOST_RETURNS => conversation
-                .frontend
-                .warn(format!("a Stop hook still objects after {MOST_RETURNS} tries, so the turn ends: {reason}")),
-            (Some(reason), None) => {
-                conversation.frontend.tell(format!("A Stop hook sent the model back to work: {reason}"));
-                let text = tagged(&format!("The user's hook says that you are not done:\n{reason}"));
-                conversation.append(Entry::notice(NoticeKind::Reminder, text))?;
-                (self.returns, step.is_last) = (self.returns + 1, false);
-            }
-            (None, None) => {}
-        }
-        Ok(())
-    }
 }
 
 #[async_trait]
@@ -99,7 +70,7 @@ impl Hook for UserHooks {
         cancel: &CancellationToken,
     ) -> Result<(), Stop> {
         self.runner.begin_turn(cancel);
-        (self.returns, self.stop) = (0, None);
+        self.stop = None;
         // A subagent's prompt is not the user's, and its parent has settled trust.
         if self.role == Role::Subagent {
             return Ok(());
@@ -174,14 +145,8 @@ impl Hook for UserHooks {
         Ok(())
     }
 
-    async fn after_step(&mut self, conversation: &mut Conversation, step: &mut Step) -> Result<(), Stop> {
-        if let Some(reason) = self.stop.take() {
-            return Err(Stop::Hook(reason));
-        }
-        if step.is_last && self.role == Role::Main && self.runner.has_hooks_for(HookEvent::Stop) {
-            self.check_answer(conversation, step).await?;
-        }
-        Ok(())
+    async fn after_step(&mut self, _: &mut Conversation, _: &mut Step) -> Result<(), Stop> {
+        self.stop.take().map_or(Ok(()), |reason| Err(Stop::Hook(reason)))
     }
 
     async fn after_turn(&mut self, conversation: &mut Conversation) -> Result<(), Error> {
@@ -196,7 +161,7 @@ fn refuse(cause: String) -> Review {
     Review::Refuse(ToolError::refused(cause))
 }
 
-fn tagged(text: &str) -> String {
+pub(super) fn tagged(text: &str) -> String {
     format!("<hook>\n{text}\n</hook>")
 }
 

@@ -57,7 +57,7 @@ impl Runner {
         *locked(&self.cancel) = cancel.clone();
     }
 
-    pub(super) fn cancel(&self) -> CancellationToken {
+    pub(in crate::agent::hooks) fn cancel(&self) -> CancellationToken {
         locked(&self.cancel).clone()
     }
 
