@@ -17,6 +17,9 @@ pub(crate) const LIST_CHILDREN: &str = r#"__dsanchor_children() {
 #[cfg(not(target_os = "linux"))]
 pub(crate) const LIST_CHILDREN: &str = "__dsanchor_children() { /usr/bin/pgrep -P \"$1\"; }\n";
 
+/// The program that opens a web address in the user's browser.
+pub(crate) const URL_OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+
 /// The folders of the PATH. Relative entries are passed over: they would run what a project brought along.
 pub(crate) fn search_path() -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());

@@ -66,7 +66,7 @@ pub(super) struct Cli {
     /// Use the settings under [profiles.NAME] in config.toml
     #[arg(long, value_name = "NAME", global = true)]
     profile: Option<String>,
-    /// Start the servers in the project's .mcp.json without asking
+    /// Run the project's hooks and MCP servers without asking
     #[arg(long, global = true)]
     trust_project: bool,
     /// Stop a prompt after N model replies [default: 500]
@@ -133,6 +133,11 @@ pub(super) enum Subcommand {
     },
     /// Check an API key, from a hidden prompt or stdin, and store it
     Login,
+    /// Add, list or remove MCP servers, or log in to one
+    Mcp {
+        #[command(subcommand)]
+        action: McpAction,
+    },
     /// Check the key, the API, the sandbox, the MCP servers and the settings
     Doctor,
     /// Measure whether the anchor changes how the model reasons
@@ -149,6 +154,45 @@ pub(super) enum Subcommand {
         #[arg(ignore_case = true)]
         shell: Shell,
     },
+}
+
+#[derive(clap::Subcommand)]
+pub(super) enum McpAction {
+    /// Add a server to your mcp.json
+    Add(NewServer),
+    /// List your servers and the project's, without starting any
+    List,
+    /// Remove a server from your mcp.json
+    Remove { name: String },
+    /// Log in to a server in the browser
+    Login { name: String },
+}
+
+#[derive(clap::Args)]
+pub(super) struct NewServer {
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub(super) name: String,
+    /// Its URL, or after `--` its command and arguments
+    #[arg(value_name = "URL | COMMAND", required_unless_present = "url", conflicts_with = "url")]
+    pub(super) target: Vec<String>,
+    /// Its address
+    #[arg(long)]
+    pub(super) url: Option<String>,
+    /// How it is reached [default: http for a URL, else stdio]
+    #[arg(short, long, ignore_case = true)]
+    pub(super) transport: Option<Transport>,
+    /// Give the command a variable
+    #[arg(short, long, value_name = "KEY=VALUE", value_parser = assignment)]
+    pub(super) env: Vec<(String, String)>,
+    /// Send a header with each request
+    #[arg(short = 'H', long, value_name = "NAME: VALUE", value_parser = header)]
+    pub(super) header: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum Transport {
+    Stdio,
+    Http,
 }
 
 impl Cli {
@@ -212,6 +256,10 @@ impl Cli {
     pub(super) fn stored(&self, resume: &Option<String>) -> Start {
         resume.clone().or(self.resume.clone()).map_or(Start::Continue, Start::Resume)
     }
+}
+
+fn header(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once(':').map(|(name, value)| (name.trim().into(), value.trim().into())).ok_or("write it as NAME: VALUE")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -1,5 +1,6 @@
 //! MCP servers: their tools, their faults, their trust and their end.
 
+mod commands;
 mod servers;
 
 use std::process::Command;
@@ -59,9 +60,9 @@ fn a_server_over_http_that_dies_in_a_call_is_not_waited_for() {
 #[test]
 fn a_list_of_many_pages_is_read_and_data_beside_an_image_is_kept() {
     let image = r#"{"type":"image","data":"AA==","mimeType":"image/png"}"#;
-    let mut server = scripted(":", &[], &format!(r#"answer '{{"content":[{image}],"structuredContent":{{"n":1}}}}'"#));
+    let server = scripted(":", &[], &format!(r#"answer '{{"content":[{image}],"structuredContent":{{"n":1}}}}'"#));
     let page = r#"answer "{\"tools\":[{\"name\":\"t$id\"}],\"nextCursor\":\"$(((id < 110)) && echo $id)\"}""#;
-    server["args"][1] = server["args"][1].as_str().unwrap().replace(r#"answer "$0""#, page).into();
+    let server = with_script_changed(server, r#"answer "$0""#, page);
     let world = world_with(json!({ "s": server }));
     assert_eq!(world.results([call("mcp__s__t105")], &[]), ["[image not shown]\n{\"n\":1}"]);
 }
@@ -156,6 +157,38 @@ fn a_crash_a_hang_or_a_flood_in_a_call_is_an_error_result() {
     assert!(long.chars().count() < 31_000 && long.contains("full output: /"));
     let [hang] = world.results([call("mcp__hang__t")], &["--set", "shell.timeout_secs=1"]);
     assert!(hang.starts_with("Error: no answer in 1 s"), "{hang}");
+}
+
+#[test]
+fn a_crashed_server_starts_again_for_the_next_call_only() {
+    let on_call = "echo >> calls; [ -e crashed ] || { touch crashed; exit 1; }; say back";
+    let world = world_with(json!({ "s": scripted(":", &[tool("t")], on_call) }));
+    let [crashed, later] = world.results(["mcp__s__t"; 2].map(call), &[]);
+    assert!(crashed.starts_with("Error: ") && later == "back", "{crashed} {later}");
+    assert_eq!(world.read("calls"), "\n\n");
+}
+
+fn with_script_changed(mut server: Value, old: &str, new: &str) -> Value {
+    server["args"][1] = server["args"][1].as_str().unwrap().replace(old, new).into();
+    server
+}
+
+#[test]
+fn an_old_server_that_exits_at_the_newest_greeting_gets_the_old_one() {
+    let server = with_script_changed(scripted(":", &[tool("t")], "say hi"), "discover*)", "discover*) exit 1;");
+    assert_eq!(world_with(json!({ "s": server })).results([call("mcp__s__t")], &[]), ["hi"]);
+}
+
+#[test]
+fn instructions_arrive_at_promotion_and_a_resume_does_not_withdraw_them() {
+    let guiding = r#""instructions":"GUIDE","serverInfo""#;
+    let server = with_script_changed(scripted(":", &[tool("t")], "say hi"), r#""serverInfo""#, guiding);
+    let world = world_with(json!({ "s": server }));
+    world.results([], &[]);
+    world.prompt([step(call("mcp__s__t"))], &["--continue"]);
+    let last = world.last_request().raw;
+    assert!(!world.requests()[0].raw.contains("GUIDE") && !last.contains("No longer applies"));
+    assert_eq!(last.matches("GUIDE").count(), 1);
 }
 
 #[test]

@@ -1,12 +1,48 @@
+//! Puts what MCP servers say about their own use into the context.
+
 use super::hook::Hook;
+use crate::agent::conversation::Conversation;
+use crate::anchor::Section;
+use crate::session::{Compaction, Entry};
 use crate::tools::Supplies;
 
-pub(super) struct ServerInstructions;
+const CLOSING: &str = "</mcp_instructions>";
+
+pub(super) struct ServerInstructions(Supplies);
 
 impl ServerInstructions {
-    pub(super) fn new(_: &Supplies) -> Self {
-        Self
+    pub(super) fn new(supplies: &Supplies) -> Self {
+        Self(supplies.clone())
     }
 }
 
-impl Hook for ServerInstructions {}
+impl Hook for ServerInstructions {
+    fn context(&self, conversation: &Conversation) -> Vec<Section> {
+        let section = |(server, instructions): (String, Option<String>)| {
+            let topic = format!("the instructions of the MCP server {server}");
+            let opening = format!("<mcp_instructions server={server:?}>\n");
+            let body = match &instructions {
+                Some(text) => text.replace(CLOSING, "<\\/mcp_instructions>") + "\n",
+                // A resumed session does not wait for its servers. Until one is up, what it said before stands.
+                None => {
+                    last_told(conversation.entries(), &topic)?.split_once(&opening)?.1.split_once(CLOSING)?.0.into()
+                }
+            };
+            Some(Section { topic, text: format!("{opening}{body}{CLOSING}"), from_project: true })
+        };
+        self.0.mcp.instructions().into_iter().filter_map(section).collect()
+    }
+}
+
+/// The whole of the newest message that spoke of `topic`.
+fn last_told<'a>(entries: &'a [Entry], topic: &str) -> Option<&'a str> {
+    entries.iter().rev().find_map(|entry| {
+        let (text, topics) = match entry {
+            Entry::Head(head) => (&head.system, &head.topics),
+            Entry::Notice { text, topics, .. } => (text, topics),
+            Entry::Compaction(Compaction { context: Some(context), .. }) => (&context.text, &context.topics),
+            _ => return None,
+        };
+        topics.contains_key(topic).then_some(text.as_str())
+    })
+}

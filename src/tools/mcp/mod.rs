@@ -2,14 +2,26 @@
 //!
 //! A server that is missing, slow or broken costs a warning or an error result, never the run.
 
-mod connection;
+mod callback;
+mod content;
+mod credentials;
+mod edit;
 mod file;
 mod flood;
+mod http;
 mod launch;
+mod lifetime;
+mod lock;
+mod login;
+mod manage;
+mod prompt;
+mod protocol;
 mod remote_tool;
 mod schema;
+mod server;
 mod servers;
 mod status;
+mod stdio;
 
 pub(super) use remote_tool::MCP_PREFIX;
 pub(super) use servers::Mcp;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use rmcp::ServiceError;
 use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::connection::{Server, State, transport_fault};
+use super::content::result_text;
 use super::schema;
+use super::server::Server;
 use crate::anchor;
 use crate::config::Permissions;
 use crate::deepseek::ToolSpec;
@@ -34,7 +34,7 @@ struct RemoteTool {
     is_read_only: bool,
 }
 
-/// The tools of the servers that are ready, in the order of the files, and why any were left out.
+/// The tools of the servers that have come up, in the order of the files, and why any were left out.
 pub(super) fn catalog(
     servers: &[&Arc<Server>],
     workspace: &Arc<Workspace>,
@@ -44,11 +44,11 @@ pub(super) fn catalog(
     let wanted = [&settings.anchor.promoted_tools[..], &settings.anchor.bootstrap_tools].concat();
     let (mut tools, mut taken, mut left_out) = (Vec::<Arc<dyn Tool>>::new(), HashSet::new(), Vec::new());
     for (index, server) in servers.iter().enumerate() {
-        let State::Ready(_, listed) = server.state.borrow().clone() else { continue };
+        let listed = server.tools();
         // Whether or not its twin is up, so that a name means the same tool in a resumed session.
         let has_twin = servers[..index].iter().any(|other| plain(&other.name) == plain(&server.name));
         let own_names: HashSet<&str> = listed.iter().filter_map(|tool| tool["name"].as_str()).collect();
-        for tool in listed.iter() {
+        for tool in listed {
             let own_name = tool["name"].as_str().unwrap_or_default();
             // `a_b` keeps its name, wherever `a.b` stands in the list.
             let gives_way = has_twin || own_names.get(&*plain(own_name)).is_some_and(|owner| *owner != own_name);
@@ -59,7 +59,7 @@ pub(super) fn catalog(
             match usable {
                 Ok((name, parameters)) if anchor::includes(&wanted, &name) => {
                     let description = tool["description"].as_str().or(tool["title"].as_str()).unwrap_or(own_name);
-                    let mut description = workspace.secrets.redact(&server.secrets.redact_given(description));
+                    let mut description = workspace.secrets.redact(&server.redact(description));
                     description.truncate(description.floor_char_boundary(LONGEST_DESCRIPTION));
                     tools.push(Arc::new(RemoteTool {
                         spec: ToolSpec { name, description, parameters },
@@ -86,7 +86,8 @@ pub(super) fn catalog(
     (tools, left_out)
 }
 
-fn plain(name: &str) -> String {
+/// With only the characters that the API allows in a name.
+pub(super) fn plain(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
@@ -124,52 +125,18 @@ impl Tool for RemoteTool {
         let answer =
             answer.ok_or(ToolError::interrupted("the user interrupted the call, which may have taken effect"))?;
         match answer.map_err(|_| format!("no answer in {seconds} s; the call may have taken effect"))? {
-            Ok(text) => Ok(Output::text(self.server.secrets.redact_given(&text))),
-            Err(cause) => Err(self.server.secrets.redact_given(cause.trim_start_matches("Error: ")).into()),
+            Ok(text) => Ok(Output::text(self.server.redact(&text))),
+            Err(cause) => Err(self.server.redact(cause.trim_start_matches("Error: ")).into()),
         }
     }
 }
 
 impl RemoteTool {
     async fn ask(&self, arguments: &Value) -> Result<String, String> {
-        let state = self.server.state.borrow().clone();
-        if let State::Ready(peer, _) = state {
-            let request = CallToolRequestParams::new(self.own_name.clone());
-            match peer.call_tool(request.with_arguments(arguments.as_object().cloned().unwrap_or_default())).await {
-                Ok(result) => {
-                    let text = text_of(&serde_json::to_value(&result).unwrap_or_default());
-                    return if result.is_error == Some(true) { Err(text) } else { Ok(text) };
-                }
-                Err(ServiceError::McpError(error)) => return Err(error.message.into()),
-                // Over HTTP each call has a connection of its own, and the next may work.
-                Err(ServiceError::TransportClosed) if !self.server.is_program() => {
-                    return Err(self.failure("the connection broke; the call may have taken effect"));
-                }
-                // Its exit status and last words follow in a moment.
-                Err(ServiceError::TransportClosed) => self.server.failed().await,
-                Err(ServiceError::ResponseTooLarge { .. }) => return Err("the result was over 16 MiB".into()),
-                Err(ServiceError::TransportSend(error)) => return Err(self.failure(transport_fault(&error))),
-                Err(error) => return Err(self.failure(error)),
-            }
-        }
-        Err(self.failure(self.server.status()))
+        let arguments = arguments.as_object().cloned().unwrap_or_default();
+        let request = CallToolRequestParams::new(self.own_name.clone()).with_arguments(arguments);
+        let result = self.server.ask(async |peer| peer.call_tool(request).await).await?;
+        let text = result_text(&serde_json::to_value(&result).unwrap_or_default());
+        if result.is_error == Some(true) { Err(text) } else { Ok(text) }
     }
-
-    fn failure(&self, cause: impl std::fmt::Display) -> String {
-        format!("the MCP server {}: {cause}", self.server.name)
-    }
-}
-
-/// A result's text. What is not text is named, so the model knows that it was there.
-fn text_of(result: &Value) -> String {
-    let describe = |part: &Value| {
-        let text = [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str);
-        text.map_or_else(|| format!("[{} not shown]", part["type"].as_str().unwrap_or("content")), str::to_owned)
-    };
-    let parts = || result["content"].as_array().into_iter().flatten();
-    // Servers usually repeat the data as text.
-    let has_text = parts().any(|part| part["text"].as_str().is_some_and(|text| !text.is_empty()));
-    let data = result.get("structuredContent").filter(|data| !has_text && !data.is_null());
-    let text = parts().map(describe).chain(data.map(Value::to_string)).collect::<Vec<_>>().join("\n");
-    if text.is_empty() { "(no output)".into() } else { text }
 }

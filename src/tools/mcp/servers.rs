@@ -9,27 +9,31 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::connection::{Server, State};
 use super::file::File;
-use super::remote_tool;
+use super::lifetime;
+use super::prompt::Prompt;
+use super::remote_tool::{self, MCP_PREFIX};
+use super::server::{PATIENCE, Server, State};
 use super::status::{McpServer, McpStatus};
 use crate::frontend::{Answer, Frontend, Question};
 use crate::tools::tool::Tool;
 use crate::workspace::Workspace;
 
-/// How long promotion waits for the servers.
-const PATIENCE: Duration = Duration::from_secs(30);
-/// How long it waits before it says why.
+/// How long promotion waits for the servers before it says why.
 const SILENCE: Duration = Duration::from_secs(5);
+/// In bytes. They are sent with every request.
+const LONGEST_INSTRUCTIONS: usize = 8 << 10;
 
 /// The servers of a session and its subagents.
 pub(crate) struct Mcp {
-    workspace: Arc<Workspace>,
+    pub(super) workspace: Arc<Workspace>,
     frontend: Arc<dyn Frontend>,
     /// Whether the project's file is trusted without a question.
     trusts_project: bool,
     /// The project's file and the user's. Read once, so what was trusted is what runs.
     files: OnceLock<[File; 2]>,
+    /// Set once trust is settled, and each server has come up or been given up on.
+    up: OnceCell<()>,
     tools: OnceCell<Vec<Arc<dyn Tool>>>,
     closing: CancellationToken,
     tasks: TaskTracker,
@@ -41,11 +45,11 @@ impl Mcp {
         frontend: Arc<dyn Frontend>,
         trusts_project: bool,
     ) -> Arc<Self> {
-        let (files, tools, closing, tasks) = Default::default();
-        Arc::new(Self { workspace, frontend, trusts_project, files, tools, closing, tasks })
+        let (files, up, tools, closing, tasks) = Default::default();
+        Arc::new(Self { workspace, frontend, trusts_project, files, up, tools, closing, tasks })
     }
 
-    fn files(&self) -> &[File; 2] {
+    pub(super) fn files(&self) -> &[File; 2] {
         self.files.get_or_init(|| {
             let project = File::of_project(&self.workspace);
             if self.trusts_project && project.servers.iter().any(|server| server.is_untrusted()) {
@@ -56,7 +60,7 @@ impl Mcp {
     }
 
     /// Once trusted, a project's server takes the place of the user's of the same name.
-    fn servers(&self) -> Vec<&Arc<Server>> {
+    pub(super) fn servers(&self) -> Vec<&Arc<Server>> {
         let [project, user] = self.files();
         let replaces = |own: &Server, name: &str| own.name == name && !own.is_untrusted();
         let kept = user.servers.iter().filter(|server| !project.servers.iter().any(|own| replaces(own, &server.name)));
@@ -72,15 +76,14 @@ impl Mcp {
     pub(in crate::tools) fn start(&self) {
         for server in self.servers() {
             if server.advance(|state| matches!(state, State::NotStarted), State::Starting) {
-                self.tasks.spawn(Arc::clone(server).run(self.workspace.clone(), self.closing.clone()));
+                self.tasks.spawn(lifetime::run(Arc::clone(server), self.workspace.clone(), self.closing.clone()));
             }
         }
     }
 
-    /// The tools that fit into a catalog beside `others`. The first call settles trust, waits for the servers, and warns
-    /// of whatever is missing.
-    pub(in crate::tools) async fn tools(&self, others: usize) -> &[Arc<dyn Tool>] {
-        let gather = async || {
+    /// The first call settles trust, waits for the servers, and warns of those that failed.
+    async fn bring_up(&self) {
+        let once = async || {
             self.start();
             self.settle_trust().await;
             self.start();
@@ -90,11 +93,19 @@ impl Mcp {
                 self.warn(&format!("still waiting for {}", names.join(", ")));
             }
             self.give_up_after(PATIENCE - SILENCE).await;
-            for server in self.list() {
-                if let McpStatus::Failed(cause) = server.status {
+            for server in self.servers().into_iter().filter(|server| server.offer.get().is_none()) {
+                if let McpStatus::Failed(cause) = server.status() {
                     self.warn(&format!("skipped {}: {cause}", server.name));
                 }
             }
+        };
+        self.up.get_or_init(once).await;
+    }
+
+    /// The tools that fit into a catalog beside `others`. The first call warns of those that do not.
+    pub(in crate::tools) async fn tools(&self, others: usize) -> &[Arc<dyn Tool>] {
+        let gather = async || {
+            self.bring_up().await;
             let (tools, left_out) = remote_tool::catalog(&self.servers(), &self.workspace, others);
             left_out.iter().for_each(|reason| self.warn(reason));
             tools
@@ -117,10 +128,7 @@ impl Mcp {
 
     async fn give_up_after(&self, patience: Duration) {
         self.wait(patience).await;
-        for server in self.servers() {
-            let late = format!("it did not answer within {} s", PATIENCE.as_secs());
-            server.advance(|state| matches!(state, State::Starting), State::Failed(late));
-        }
+        self.servers().into_iter().for_each(|server| server.give_up());
     }
 
     async fn settle_trust(&self) {
@@ -129,7 +137,8 @@ impl Mcp {
         if untrusted.is_empty() {
             return;
         }
-        let (path, servers) = (project.path.clone(), untrusted.iter().map(|server| server.describe()).collect());
+        let describe = |server: &&Arc<Server>| format!("{}: {}", server.name, server.launch.describe());
+        let (path, servers) = (project.path.clone(), untrusted.iter().map(describe).collect());
         let Some(answer) = self.frontend.ask(Question::TrustProject { path, servers }) else {
             let path = project.path.display();
             return self.warn(&format!("{path} is not trusted, so nothing in it ran (--trust-project)"));
@@ -149,15 +158,45 @@ impl Mcp {
         self.frontend.warn(format!("MCP: {text}"));
     }
 
+    /// By name, the servers that gave instructions, and with `None` those that may yet.
+    pub(crate) fn instructions(&self) -> Vec<(String, Option<String>)> {
+        let of = |server: &Arc<Server>| {
+            let Some(offer) = server.offer.get() else {
+                let is_due = matches!(server.status(), McpStatus::NotStarted | McpStatus::Starting);
+                return is_due.then(|| (server.name.clone(), None));
+            };
+            let given = offer.instructions.as_deref().map(str::trim).filter(|text| !text.is_empty())?;
+            let mut text = self.workspace.secrets.redact(&server.redact(given));
+            if text.len() > LONGEST_INSTRUCTIONS {
+                text.replace_range(text.floor_char_boundary(LONGEST_INSTRUCTIONS).., "\n[the rest is left out]");
+            }
+            Some((server.name.clone(), Some(text)))
+        };
+        self.servers().into_iter().filter_map(of).collect()
+    }
+
+    fn offered_prompts(&self) -> impl Iterator<Item = Prompt<'_>> {
+        self.servers().into_iter().flat_map(|server| Prompt::all_of(server))
+    }
+
     /// The prompts of the servers that are up: each one's name as a command, without the slash, and what it is for.
     pub(crate) fn prompts(&self) -> Vec<(String, String)> {
-        Vec::new()
+        // Before the files are read no server is up, and start-up should not wait for them.
+        let offered = self.files.get().into_iter().flat_map(|_| self.offered_prompts());
+        offered.map(|prompt| (prompt.command(), prompt.purpose())).collect()
     }
 
     /// The message that the prompt of this name makes of `arguments`. It starts the servers if need be. `None` if there
     /// is no such prompt.
-    pub(crate) async fn prompt(&self, _name: &str, _arguments: &str) -> Option<Result<String, String>> {
-        None
+    pub(crate) async fn prompt(&self, name: &str, arguments: &str) -> Option<Result<String, String>> {
+        if !name.starts_with(MCP_PREFIX) {
+            return None;
+        }
+        self.bring_up().await;
+        let prompt = self.offered_prompts().find(|prompt| prompt.command() == name)?;
+        let seconds = self.workspace.settings().shell.timeout_secs;
+        let message = timeout(Duration::from_secs(seconds.into()), prompt.message(arguments)).await;
+        Some(message.unwrap_or_else(|_| Err(format!("no answer in {seconds} s"))))
     }
 
     /// Stops the servers, and waits until they are gone.

@@ -4,6 +4,7 @@ mod completions;
 mod compress;
 mod doctor;
 pub(super) mod login;
+mod mcp;
 mod probe;
 pub(super) mod sessions;
 pub(super) mod undo;
@@ -24,6 +25,7 @@ pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failur
             undo::run(cli.config()?, cli.stored(resume), undo::Way::Redo(path.as_deref())).await
         }
         Subcommand::Login => login::run(&cli.config()?).await,
+        Subcommand::Mcp { action } => mcp::run(cli.config()?, action).await,
         Subcommand::Doctor => doctor::run(cli).await,
         Subcommand::Probe { trials, json } => probe::run(cli.config()?, *trials, *json).await,
         Subcommand::Completions { shell } => completions::run(*shell),

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::support::Request;
 use crate::support::server::{read_request, send_json};
 
-const HELLO: &str =
+pub const HELLO: &str =
     r#"{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}"#;
 
 pub fn tool(name: &str) -> Value {
@@ -34,6 +34,7 @@ pub fn scripted(first: &str, tools: &[Value], on_call: &str) -> Value {
             id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
             case $line in
                 *'"initialize"'*) answer '{HELLO}' ;;
+                *server/discover*) printf '{{"jsonrpc":"2.0","id":%s,"error":{{"code":-32601,"message":"no"}}}}\n' "$id" ;;
                 *tools/list*) answer "$0" ;;
                 *tools/call*) {on_call} ;;
             esac
@@ -62,8 +63,9 @@ impl ServerHandler for Sums {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        assert_eq!(context.protocol_version(), Some(rmcp::model::ProtocolVersion::LATEST));
         let result = match serde_json::from_value::<Vec<i64>>(json!(request.arguments)["terms"].clone()) {
             Ok(terms) => CallToolResult::success(vec![ContentBlock::text(terms.iter().sum::<i64>().to_string())]),
             Err(_) => CallToolResult::error(vec![ContentBlock::text("no terms")]),
@@ -106,6 +108,7 @@ pub fn over_http() -> (String, mpsc::Receiver<Request>) {
                 Some("tools/call") => {
                     (200, json!({ "content": [{ "type": "text", "text": request.headers["authorization"] }] }))
                 }
+                Some("server/discover") => (400, Value::Null),
                 Some(_) => (202, Value::Null),
                 None => (405, Value::Null),
             };

@@ -1,0 +1,83 @@
+//! `dsanchor mcp`: adds, lists and removes servers, and logs in to one.
+
+use std::env;
+use std::process::Stdio;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use tokio::process::Command;
+
+use crate::agent::{Agent, Event, Start};
+use crate::config::Config;
+use crate::os::processes::URL_OPENER;
+use crate::ui::cli::{McpAction, NewServer, Transport};
+use crate::ui::failure::Failure;
+use crate::ui::text::{print, printable, say};
+use crate::workspace::{Recipient, Workspace};
+
+pub(super) async fn run(config: Config, action: &McpAction) -> Result<u8, Failure> {
+    let file = config.paths.mcp_file();
+    let show_warnings = |event| {
+        if let Event::Warning { text } = event {
+            say(&printable(&text));
+        }
+    };
+    let agent = Agent::open(config, Start::New, Arc::new(show_warnings))?;
+    let (mcp, file) = (&agent.supplies.mcp, file.display());
+    let report = match action {
+        McpAction::Add(server) => {
+            let entry = entry(server).map_err(Failure::usage)?;
+            mcp.add(&server.name, &entry).await.map(|()| format!("Added {} to {file}", server.name))
+        }
+        McpAction::List => Ok(match mcp.overview() {
+            lines if lines.is_empty() => format!("No MCP servers in {file} or .mcp.json"),
+            lines => lines.join("\n"),
+        }),
+        McpAction::Remove { name } => mcp.remove(name).await.map(|()| format!("Removed {name} from {file}")),
+        McpAction::Login { name } => {
+            let login = mcp.log_in(name, |page| show(page.as_str(), &agent.supplies.workspace)).await;
+            login.map(|()| format!("Logged in to {name}")).map_err(|cause| format!("cannot log in to {name}: {cause}"))
+        }
+    };
+    print(printable(&report.map_err(|cause| Failure::failed(printable(&cause)))?) + "\n")?;
+    Ok(0)
+}
+
+/// The server as `mcp.json` holds it.
+fn entry(server: &NewServer) -> Result<Value, &'static str> {
+    let NewServer { transport, url, env, header, target, .. } = server;
+    let is_address = |word: &str| word.starts_with("http://") || word.starts_with("https://");
+    let pairs = |pairs: &[(String, String)]| -> Map<String, Value> {
+        pairs.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect()
+    };
+    let words: Vec<&String> = url.iter().chain(target).collect();
+    let (first, rest) = words.split_first().ok_or("give a command after `--`, or a URL")?;
+    let is_remote = url.is_some() || transport.map_or(is_address(first), |chosen| chosen == Transport::Http);
+    let mut entry = match is_remote {
+        // A variable may hold the address.
+        true if !is_address(first) && !first.starts_with("${") => return Err("a URL begins with http:// or https://"),
+        true if !rest.is_empty() || !env.is_empty() => {
+            return Err("a server with a URL takes no arguments and no --env");
+        }
+        true => json!({ "type": "http", "url": first, "headers": pairs(header) }),
+        false if !header.is_empty() => return Err("--header is for a server with a URL"),
+        false => json!({ "command": first, "args": rest, "env": pairs(env) }),
+    };
+    if let Some(fields) = entry.as_object_mut() {
+        fields.retain(|_, value| *value != json!({}) && *value != json!([]));
+    }
+    Ok(entry)
+}
+
+/// Prints the address too, because the browser may not open.
+fn show(page: &str, workspace: &Workspace) {
+    let _ = print(format!("Log in on this page:\n{page}\n"));
+    let chosen = env::var_os("BROWSER").filter(|program| !program.is_empty());
+    let Some(program) = chosen.or_else(|| workspace.trusted_program(URL_OPENER).map(Into::into)) else { return };
+    let mut browser = Command::new(&program);
+    browser.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    workspace.secrets.withhold_from(&mut browser, Recipient::Server);
+    if let Err(error) = browser.spawn() {
+        say(&format!("Cannot start {}: {error}. Open the page yourself.", program.display()));
+    }
+}
