@@ -192,6 +192,18 @@ fn instructions_arrive_at_promotion_and_a_resume_does_not_withdraw_them() {
 }
 
 #[test]
+fn a_servers_prompt_is_a_command() {
+    let cases = r#"*prompts/list*) answer '{"prompts":[{"name":"p","arguments":[{"name":"who"}]}]}' ;;
+        *prompts/get*'"who":"a b"'*) answer '{"messages":[{"role":"user","content":{"type":"text","text":"HI"}}]}' ;;
+        *tools/list*)"#;
+    let server = with_script_changed(scripted(":", &[], ":"), "*tools/list*)", cases);
+    let world = world_with(json!({ "s": with_script_changed(server, r#""tools":{}"#, r#""prompts":{}"#) }));
+    world.api.script([Reply::says("done")]);
+    world.run(&["-p", "/mcp__s__p a b"]).exited(0);
+    assert!(world.requests()[0].raw.contains(r#""content":"HI""#));
+}
+
+#[test]
 fn names_and_schemas_are_made_acceptable_to_the_api() {
     let draft_three = json!({ "properties": { "a": { "type": "any", "required": true, "$ref": "other.json" } } });
     let mut tools = ["a.b", "a_b", "查询", "搜索", &"x".repeat(90), &"x".repeat(91)].map(tool).to_vec();
