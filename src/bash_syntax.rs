@@ -318,6 +318,15 @@ fn number(text: &str) -> Option<i32> {
     text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+/// The arguments of a slash command: split as a shell would, or at spaces if a quote is left open.
+pub(crate) fn typed_words(typed: &str) -> Vec<String> {
+    // To shlex, `#12` would begin a comment. Nobody types a NUL, so that stands in for the sign.
+    match shlex::split(&typed.replace('#', "\0")) {
+        Some(words) => words.iter().map(|word| word.replace('\0', "#")).collect(),
+        None => typed.split_whitespace().map(str::to_owned).collect(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::RedirectionKind::{Duplicate, HereString, ReadFile, WriteFile};

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::content::part_text;
 use super::remote_tool::{MCP_PREFIX, plain};
 use super::server::Server;
+use crate::bash_syntax::typed_words;
 
 pub(super) struct Prompt<'a> {
     server: &'a Server,
@@ -53,7 +54,7 @@ impl<'a> Prompt<'a> {
 
 /// The words fill the arguments in order, and the last argument takes all that are left.
 fn fill(wanted: &[Value], typed: &str) -> Result<JsonObject, String> {
-    let (mut words, mut filled) = (split(typed).into_iter(), JsonObject::new());
+    let (mut words, mut filled) = (typed_words(typed).into_iter(), JsonObject::new());
     for (index, argument) in wanted.iter().enumerate() {
         let name = argument["name"].as_str().unwrap_or_default();
         let taken: Vec<String> = words.by_ref().take(if index + 1 < wanted.len() { 1 } else { usize::MAX }).collect();
@@ -65,15 +66,6 @@ fn fill(wanted: &[Value], typed: &str) -> Result<JsonObject, String> {
         }
     }
     Ok(filled)
-}
-
-/// As a shell would, or at spaces if a quote is left open.
-fn split(typed: &str) -> Vec<String> {
-    // To shlex, `#12` would begin a comment. Nobody types a NUL, so that stands in for the sign.
-    match shlex::split(&typed.replace('#', "\0")) {
-        Some(words) => words.iter().map(|word| word.replace('\0', "#")).collect(),
-        None => typed.split_whitespace().map(str::to_owned).collect(),
-    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::imports::mentions;
+use crate::bash_syntax::typed_words;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?<escape>\\)?\$(?:ARGUMENTS(?:\[(?<index>[0-9]+)\])?|(?<number>[0-9]+))").expect("a valid pattern")
@@ -15,7 +16,7 @@ const DO_IT_YOURSELF: &str =
 
 /// `body` with its placeholders filled in. It takes one pass, so an argument that looks like one stays as it is.
 pub(super) fn fill(body: &str, typed: &str) -> String {
-    let words = words(typed);
+    let words = typed_words(typed);
     // Older files count `$N` from 1, and so never have `$0`.
     let has_zero = placeholders(body).any(|found| &found[0] == "$0");
     let filled = PLACEHOLDER.replace_all(body, |found: &Captures| {
@@ -39,15 +40,6 @@ pub(super) fn takes_whole_text(body: &str) -> bool {
 
 fn placeholders(body: &str) -> impl Iterator<Item = Captures<'_>> {
     PLACEHOLDER.captures_iter(body)
-}
-
-/// Split as a shell would, except that `#12` is an issue's number and not a comment.
-fn words(typed: &str) -> Vec<String> {
-    const HIDDEN_HASH: &str = "\0";
-    match shlex::split(&typed.replace('#', HIDDEN_HASH)) {
-        Some(words) => words.iter().map(|word| word.replace(HIDDEN_HASH, "#")).collect(),
-        None => typed.split_whitespace().map(str::to_owned).collect(),
-    }
 }
 
 #[cfg(test)]
