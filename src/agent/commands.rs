@@ -48,9 +48,16 @@ impl Commands {
     /// The message that a line such as `/review src` stands for, or why an MCP server gave none. `None` if the line
     /// does not begin with one of these commands.
     pub async fn expand(&self, line: &str) -> Option<Result<String, String>> {
-        let Supplies { skills, command_files, mcp, .. } = &self.0;
         let (name, typed) = split_command(line);
-        let name = name.strip_prefix('/')?;
+        let message = self.message(name.strip_prefix('/')?, typed).await?;
+        // It is sent as the user's message, which is never redacted, but the user wrote only `typed`.
+        let secrets = &self.0.workspace.secrets;
+        secrets.leave_alone(typed);
+        Some(message.map(|text| secrets.redact(&text)))
+    }
+
+    async fn message(&self, name: &str, typed: &str) -> Option<Result<String, String>> {
+        let Supplies { skills, command_files, mcp, .. } = &self.0;
         if name.eq_ignore_ascii_case(INIT) {
             return Some(Ok(format!("{INIT_MESSAGE}\n\n{typed}").trim_end().into()));
         }

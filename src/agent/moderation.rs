@@ -58,7 +58,7 @@ impl Search {
 fn name(suspect: &Suspect) -> &'static str {
     match suspect {
         Suspect::Results => "the newest results",
-        Suspect::ShellOutput => "the shell's newest output",
+        Suspect::ShellOutput => "the newest output of the shell or a hook",
         Suspect::Context => "the context, which has the project's instructions",
         Suspect::Reply => "the model's last reply",
         Suspect::Summary => "the summary",

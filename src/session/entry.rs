@@ -185,7 +185,7 @@ pub struct Learnt {
 pub enum Suspect {
     /// The results of calls.
     Results,
-    /// What a job or a command of the user's printed.
+    /// What a job, or a command or a hook of the user's, printed.
     ShellOutput,
     /// The context, with the project's instruction files.
     Context,
@@ -282,7 +282,7 @@ pub enum NoticeKind {
     NewShell,
     /// A background job has ended.
     JobEnded,
-    /// A nudge to go on, or to stop repeating.
+    /// A nudge to go on, or to stop repeating. It may quote a hook.
     Reminder,
     /// What the user did to the shell between turns: a command with its output, or a restart. Before the model's first
     /// reply, it waits for promotion.

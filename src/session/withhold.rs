@@ -10,10 +10,9 @@ impl Entry {
     pub(crate) fn has(&self, suspect: Suspect) -> bool {
         let kind = match self {
             Self::ToolResult(_) => Suspect::Results,
-            Self::Notice { kind: NoticeKind::JobEnded | NoticeKind::Aside | NoticeKind::Command, .. } => {
-                Suspect::ShellOutput
-            }
             Self::Notice { kind: NoticeKind::Context, .. } => Suspect::Context,
+            Self::Notice { kind: NoticeKind::StandIn | NoticeKind::NewShell, .. } => return false,
+            Self::Notice { .. } => Suspect::ShellOutput,
             Self::Head(head) if !head.topics.is_empty() => Suspect::Context,
             Self::Assistant { .. } => Suspect::Reply,
             Self::Compaction(compaction) if suspect == Suspect::Context => return compaction.context.is_some(),

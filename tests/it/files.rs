@@ -110,6 +110,18 @@ fn replace_all_must_be_asked_for() {
 }
 
 #[test]
+fn matches_that_overlap_are_ambiguous_too() {
+    let world = World::new();
+    for ending in ["\n", "\r\n"] {
+        world.write("a", ["a {", "}", "}", "}", ""].join(ending));
+        let edit = |old| ("edit", json!({ "file_path": "a", "old_string": old, "new_string": "x" }));
+        let [overlapping, single] = world.results([edit("}\n}\n"), edit("\n}\n}\n}")], &[]);
+        assert_has(&overlapping, &["overlap"]);
+        assert_has(&single, &["1 replacement"]);
+    }
+}
+
+#[test]
 fn modes_and_both_kinds_of_link_survive_and_other_files_are_swapped_in_whole() {
     let world = World::new();
     let [script, shared] = ["script", "shared"].map(|name| world.write(name, "old"));

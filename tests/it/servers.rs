@@ -154,6 +154,15 @@ fn a_message_that_moderation_refuses_is_taken_back_and_nothing_else_is_lost() {
 }
 
 #[test]
+fn what_a_stop_hook_says_can_be_withheld_too() {
+    let world = moderated_world();
+    let command = format!("test -e said || {{ touch said; echo {RISKY} >&2; exit 2; }}");
+    let once = json!({ "type": "command", "command": command });
+    world.write(world.state.join("hooks.json"), json!({ "hooks": { "Stop": [{ "hooks": [once] }] } }).to_string());
+    assert_has(&world.prompt([step(bash("true"))], &[]).stderr, &["moderation refused", "hook"]);
+}
+
+#[test]
 fn only_a_server_elsewhere_is_reached_through_the_proxy() {
     let (mut world, proxy) = (World::new(), Server::start());
     world.env.insert("ALL_PROXY", proxy.url.clone());

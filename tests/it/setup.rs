@@ -132,6 +132,14 @@ fn a_command_becomes_the_message_and_runs_nothing_by_itself() {
 }
 
 #[test]
+fn a_secret_in_a_commands_file_is_hidden_and_what_was_typed_is_not() {
+    let world = World::new();
+    world.write(".claude/commands/db.md", "Use DB_PASSWORD=Zq8vLm2Xp9Rt4Kw7Yb3N and $ARGUMENTS");
+    let sent = sent_for(&world, "/db API_TOKEN=Hn5cJd1Fs6Ge0Ua8Vo2T");
+    assert!(!sent.contains("Zq8vLm2X") && sent.contains("Hn5cJd1Fs6Ge0Ua8Vo2T"), "{sent}");
+}
+
+#[test]
 fn built_in_commands_win_then_skills_then_the_nearest_file() {
     let world = World::new();
     for file in ["commands/help", "commands/init", "commands/ship", "../../.claude/commands/fix"] {

@@ -105,6 +105,12 @@ fn a_shell_that_dies_is_reset_and_the_model_is_told() {
 }
 
 #[test]
+fn a_death_by_an_earlier_set_e_is_explained() {
+    let [_, died, asked] = World::new().results([bash("set -e"), bash("grep -q x /dev/null"), bash("exit 3")], &[]);
+    assert!(died.contains("`set -e`") && !asked.contains("`set -e`"), "{died}\n{asked}");
+}
+
+#[test]
 fn a_timeout_kills_the_command_and_spares_what_came_before() {
     let world = World::new();
     let alive =

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
-use super::hook::Hook;
+use super::hook::{Hook, Review};
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::Error;
 use crate::session::Entry;
-use crate::tools::{Output, Prepared};
+use crate::tools::Prepared;
 use crate::workspace::Secrets;
 
 pub(super) struct OwnWords {
@@ -53,13 +52,9 @@ impl Hook for OwnWords {
         Ok(())
     }
 
-    async fn before_call(
-        &mut self,
-        _: &mut Conversation,
-        call: &Prepared,
-        _: &CancellationToken,
-    ) -> Result<Option<Output>, Error> {
+    /// It comes before the user's hooks may change the arguments, since what they add is not the model's.
+    async fn review_call(&mut self, _: &Conversation, call: &Prepared) -> Review {
         self.leave_alone(&call.arguments);
-        Ok(None)
+        Review::Pass
     }
 }

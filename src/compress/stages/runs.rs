@@ -83,7 +83,7 @@ pub fn fold(doc: &mut Doc, reach: Reach) {
         let texts: Vec<_> = lines.iter().map(|line| line.text(doc)).collect();
         let mut keep: Vec<bool> = lines.iter().map(|line| stays[line.lines.start]).collect();
         let odd = match kind {
-            Kind::Step => Vec::new(),
+            Kind::Step => standouts::by_outcome(&texts),
             Kind::Round => {
                 let waypoints = (0..lines.len()).step_by(lines.len().div_ceil(WAYPOINTS));
                 waypoints.chain(standouts::extremes(&texts)).collect()

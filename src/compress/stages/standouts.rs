@@ -8,6 +8,8 @@ use crate::compress::shape::Templater;
 
 /// A field with more values than this is a measure or an id, not a category.
 const CATEGORIES: usize = 8;
+/// A step has few ways to end. With more values, the field is a version or a size.
+const OUTCOMES: usize = 4;
 /// If one position in the lines has more different words than this, they are names and need not all be shown.
 const VOCABULARY: usize = 64;
 /// Words that each fill fewer lines than this, on average, are names too.
@@ -25,6 +27,13 @@ pub fn by_number(texts: &[Cow<str>], is_alarm: bool) -> Vec<usize> {
     let is_time = |column: &[&str]| column[0].contains(':') && column.is_sorted();
     let odd = |column: Vec<&str>| rare_values(&column, CATEGORIES, is_alarm, RARE).unwrap_or_else(|| outliers(&column));
     fields(texts).filter(|column| !is_time(column)).flat_map(odd).collect()
+}
+
+/// The steps that went another way than nearly all the rest, by a number such as a status or by their last word.
+pub fn by_outcome(texts: &[Cow<str>]) -> Vec<usize> {
+    let last_words = texts.iter().map(|text| text.split_ascii_whitespace().next_back().unwrap_or_default()).collect();
+    let odd = |column: Vec<&str>| rare_values(&column, OUTCOMES, false, FINDINGS);
+    fields(texts).chain([last_words]).filter_map(odd).flatten().collect()
 }
 
 /// The lines with the least and the greatest number in each field, such as a training run's best loss.

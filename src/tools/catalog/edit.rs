@@ -52,7 +52,8 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let mut count = 0;
     let target = files.writable(&file_path)?.existing()?;
     let edited = target.edit(|bytes| {
-        let places = Text(bytes).find(&target.unmask(&old_string, bytes)?);
+        let old = target.unmask(&old_string, bytes)?;
+        let places = Text(bytes).find(&old);
         count = places.len();
         if count == 0 {
             let help = target.closest_lines(bytes, &old_string);
@@ -62,6 +63,9 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
         if count > 1 && replace_all != Some(true) {
             let lines = line_numbers(bytes, &places);
             return Err(format!("old_string occurs {count} times, in lines {lines}. Add context, or set replace_all."));
+        }
+        if replace_all != Some(true) && Text(bytes).is_found_again_within(&old, &places[0]) {
+            return Err("old_string occurs more than once, in places that overlap. Add context.".into());
         }
         let after = Text(bytes).replace(&places, &target.unmask(&new_string, bytes)?);
         if after == bytes {

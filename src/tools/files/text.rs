@@ -30,6 +30,14 @@ impl Text<'_> {
         memmem::find_iter(&unix, old.as_bytes()).map(|start| in_file(start)..in_file(start + old.len())).collect()
     }
 
+    /// Whether another match begins inside this one, as two closing braces do in three. [`Self::find`] skips it.
+    pub(in crate::tools) fn is_found_again_within(&self, old: &str, place: &Range<usize>) -> bool {
+        // With CRLF endings, a match is at most twice as long as `old`.
+        let end = self.0.len().min(place.end + 2 * old.len());
+        let start = place.start + if self.0[place.start..].starts_with(b"\r\n") { 2 } else { 1 };
+        !Text(&self.0[start..end]).find(old).is_empty()
+    }
+
     /// The bytes with each of `places`, which are in order, replaced by `new`.
     pub(in crate::tools) fn replace(&self, places: &[Range<usize>], new: &str) -> Vec<u8> {
         let new = self.unix(new);

@@ -104,6 +104,15 @@ fn steps_fold_but_for_a_bad_verdict_and_the_one_before_a_message() {
 }
 
 #[test]
+fn the_one_step_with_another_outcome_stays() {
+    for (usual, odd) in [("... 200", "... 503"), ("has 1200 rows", "has 0 rows"), ("is up", "is down")] {
+        let step = |n| format!("Checking host{n}.example.test {}\n", if n == 18 { odd } else { usual });
+        let text = succeed("./check", &(0..60).map(step).collect::<String>());
+        assert!(text.contains(&step(18)) && !text.contains("host30"), "{text}");
+    }
+}
+
+#[test]
 fn a_series_of_rounds_keeps_its_course_and_its_best() {
     let rounds = lines(200, |n| format!("epoch {n} loss {}", if n == 77 { 5 } else { 900 - n }));
     let text = succeed("./train", &(rounds + "saved\n"));
