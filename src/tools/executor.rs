@@ -51,6 +51,11 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
+    /// See [`Tool::full_name`].
+    pub(crate) fn full_name(&self) -> Option<&str> {
+        self.tool.as_ref().ok()?.full_name()
+    }
+
     pub(crate) fn announcement(&self) -> Event {
         let (id, name, arguments) = (self.id.clone(), self.name.clone(), self.arguments.clone());
         Event::ToolCall { id, name, summary: arguments::summary(&arguments), arguments }
@@ -132,11 +137,13 @@ impl Executor {
     /// Those of the tools known so far that `names` includes, the pair first.
     pub(crate) fn catalog(&self, names: &[String]) -> Vec<ToolSpec> {
         // The anchor needs the pair in every catalog, so an agent file can only have its calls refused.
-        let is_kept = |name: &str| {
-            self.allowed_tools.includes(name) || anchor::minimal_tools().iter().any(|tool| tool.name == name)
+        let is_kept = |name: &str, full_name: Option<&str>| {
+            self.allowed_tools.allows(name, full_name, None)
+                || anchor::minimal_tools().iter().any(|tool| tool.name == name)
         };
-        let is_shown = |name: &str| anchor::includes(names, name) && is_kept(name);
-        let offered = self.tools.iter().filter(|(spec, tool)| is_shown(&spec.name) && tool.is_offered());
+        let offered = self.tools.iter().filter(|(spec, tool)| {
+            anchor::includes(names, &spec.name) && is_kept(&spec.name, tool.full_name()) && tool.is_offered()
+        });
         offered.map(|(spec, _)| spec.clone()).collect()
     }
 
@@ -153,7 +160,8 @@ impl Executor {
             }
         };
         let arguments = arguments.unwrap_or_default();
-        let is_allowed = self.allowed_tools.allows(&call.name, arguments["command"].as_str());
+        let full_name = found.and_then(|(_, tool)| tool.full_name());
+        let is_allowed = self.allowed_tools.allows(&call.name, full_name, arguments["command"].as_str());
         let effect =
             tool.as_ref().ok().filter(|_| is_allowed).map_or(Effect::ReadsInOrder, |tool| tool.effect(&arguments));
         let unknown =

@@ -28,6 +28,11 @@ pub trait Tool: Send + Sync {
         Effect::Changes
     }
 
+    /// The name that the user's rules, hooks and agent files know it by, if the model may be shown a shorter one.
+    fn full_name(&self) -> Option<&str> {
+        None
+    }
+
     /// Whether a catalog made now includes it.
     fn is_offered(&self) -> bool {
         true

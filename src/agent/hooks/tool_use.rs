@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use crate::tools::{Prepared, absolute_path, may_run_pattern};
-use crate::workspace::user_rules::{Rule, Scope, matches_wildcards};
+use crate::workspace::user_rules::{Handler, Rule, Scope, matches_wildcards};
 use crate::workspace::{Workspace, foreign_name};
 
 /// Pairs of an argument's name here and in that format.
@@ -26,7 +26,7 @@ pub(super) struct ToolUse<'a> {
 
 impl<'a> ToolUse<'a> {
     pub(super) fn of(call: &'a Prepared, workspace: &Workspace) -> Self {
-        let name = foreign_name(&call.name, call.arguments["command"].as_str());
+        let name = call.full_name().unwrap_or_else(|| foreign_name(&call.name, call.arguments["command"].as_str()));
         let renamed: Renamed = match call.name.as_str() {
             EDITOR => EDITOR_FIELDS,
             "grep" => &[("include", "glob")],
@@ -61,6 +61,11 @@ impl<'a> ToolUse<'a> {
         };
         arguments.extend(own.map(|field| (field.to_owned(), self.call.arguments[field].clone())));
         arguments.into()
+    }
+
+    /// Whether the hook's matcher takes this tool. A shortened name counts too, since the user sees that one.
+    pub(super) fn is_accepted_by(&self, handler: &Handler) -> bool {
+        handler.accepts(self.name) || self.call.full_name().is_some() && handler.accepts(&self.call.name)
     }
 
     /// Whether the rule is about this call.

@@ -31,6 +31,7 @@ struct RemoteTool {
     server: Arc<Server>,
     workspace: Arc<Workspace>,
     own_name: String,
+    full_name: String,
     is_read_only: bool,
 }
 
@@ -66,6 +67,7 @@ pub(super) fn catalog(
                         server: Arc::clone(server),
                         workspace: Arc::clone(workspace),
                         own_name: own_name.into(),
+                        full_name: full_name(&server.name, own_name),
                         is_read_only: tool["annotations"]["readOnlyHint"] == true,
                     }));
                 }
@@ -91,11 +93,15 @@ pub(super) fn plain(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
+fn full_name(server: &str, tool: &str) -> String {
+    format!("{MCP_PREFIX}{}__{}", plain(server), plain(tool))
+}
+
 /// The names to try: the plain one if it fits, then one that ends in a digest of the real names.
 fn names(server: &str, tool: &str, needs_digest: bool) -> impl Iterator<Item = String> + use<> {
     let digest = xxhash_rust::xxh3::xxh3_64(format!("{server}\0{tool}").as_bytes()) as u32;
+    let whole = full_name(server, tool);
     let (server, tool) = (plain(server), plain(tool));
-    let whole = format!("{MCP_PREFIX}{server}__{tool}");
     // A long server's name gives way, since the tool's says more.
     let marked = format!("{:.55}_{digest:08x}", format!("{MCP_PREFIX}{server:.20}__{tool}"));
     (whole.len() <= LONGEST_NAME && !needs_digest).then_some(whole).into_iter().chain([marked])
@@ -105,6 +111,10 @@ fn names(server: &str, tool: &str, needs_digest: bool) -> impl Iterator<Item = S
 impl Tool for RemoteTool {
     fn spec(&self) -> ToolSpec {
         self.spec.clone()
+    }
+
+    fn full_name(&self) -> Option<&str> {
+        Some(&self.full_name)
     }
 
     fn effect(&self, _: &Value) -> Effect {

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::workspace::user_rules::names_mcp_tool;
+
 const EDITOR: &str = "str_replace_editor";
 const EVERY_TOOL: &str = "*";
 const MCP_PREFIX: &str = "mcp__";
@@ -24,8 +26,7 @@ const NAMES: [(&str, &[&str]); 12] = [
 ];
 const EDITOR_COMMANDS: [&str; 4] = ["view", "create", "str_replace", "insert"];
 /// A name, less what it may have in brackets: `Bash(git diff:*)` stands for `Bash`.
-static NAME: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"([A-Za-z0-9_.*-]+)(?:\([^)]*\))?").expect("a valid pattern"));
+static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([\w.*@/:-]+)(?:\([^)]*\))?").expect("a valid pattern"));
 
 /// By default, every tool.
 #[derive(Clone, Default)]
@@ -45,13 +46,16 @@ impl ToolList {
 
     /// Whether a tool, or a command of the editor, may be used.
     pub(crate) fn includes(&self, tool: &str) -> bool {
-        let is_among = |names: &[String]| names.iter().any(|name| stands_for(name, tool));
-        self.allowed.as_deref().is_none_or(is_among) && !is_among(&self.disallowed)
+        self.allows(tool, None, None)
     }
 
     /// Whether `tool` may be used with this `command` argument. The editor's commands are allowed one by one.
-    pub(crate) fn allows(&self, tool: &str, command: Option<&str>) -> bool {
-        self.includes(command.filter(|_| tool == EDITOR).unwrap_or(tool))
+    /// A tool that has a full name can be listed by that too.
+    pub(crate) fn allows(&self, tool: &str, full_name: Option<&str>, command: Option<&str>) -> bool {
+        let action = command.filter(|_| tool == EDITOR).unwrap_or(tool);
+        let is_meant = |name: &String| stands_for(name, action) || full_name.is_some_and(|full| stands_for(name, full));
+        let is_among = |names: &[String]| names.iter().any(is_meant);
+        self.allowed.as_deref().is_none_or(is_among) && !is_among(&self.disallowed)
     }
 
     /// The names that stand for no built-in tool and for no MCP server's.
@@ -75,15 +79,11 @@ pub(crate) fn foreign_name<'a>(tool: &'a str, command: Option<&str>) -> &'a str 
 }
 
 fn stands_for(name: &str, action: &str) -> bool {
-    let is_its_server = || {
-        let rest = action.strip_prefix(name.trim_end_matches("__*"));
-        name.starts_with(MCP_PREFIX) && rest.is_some_and(|rest| rest.starts_with("__"))
-    };
     name == EVERY_TOOL
         || name.eq_ignore_ascii_case(action)
         || NAMES.iter().any(|(theirs, ours)| name.eq_ignore_ascii_case(theirs) && ours.contains(&action))
         || name == EDITOR && EDITOR_COMMANDS.contains(&action)
-        || is_its_server()
+        || names_mcp_tool(name, action)
 }
 
 #[cfg(test)]
@@ -96,7 +96,7 @@ mod tests {
         let list = ToolList::new(Some(allowed), Some(vec!["mcp__a__drop".into()]));
         assert!(["read", "bash", "escalate", "mcp__a__x", "mcp__b__x"].iter().all(|tool| list.includes(tool)));
         assert!(!["write", "grep", "mcp__a__drop", "mcp__ab__x"].iter().any(|tool| list.includes(tool)));
-        assert!(list.allows(EDITOR, Some("view")) && !list.allows(EDITOR, Some("create")));
+        assert!(list.allows(EDITOR, None, Some("view")) && !list.allows(EDITOR, None, Some("create")));
         assert_eq!(Vec::from_iter(list.unknown()), ["KillBash"]);
     }
 }

@@ -64,8 +64,9 @@ impl Rule {
         let tool = comparable(tool);
         let is_about_writing =
             self.tool == "edit" || matches!(self.scope, Scope::Paths(_)) && WRITERS.contains(&self.tool.as_str());
-        let is_of_server = self.tool.starts_with("mcp__") && tool.starts_with(&format!("{}__", self.tool));
-        matches_wildcards(&self.tool, &tool) || is_of_server || is_about_writing && WRITERS.contains(&tool.as_str())
+        matches_wildcards(&self.tool, &tool)
+            || names_mcp_tool(&self.tool, &tool)
+            || is_about_writing && WRITERS.contains(&tool.as_str())
     }
 
     /// The paths that it keeps from being read.
@@ -82,6 +83,12 @@ pub(super) fn comparable(tool: &str) -> String {
     let name = tool.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '*', "_");
     // `Task` is the former name of `Agent`.
     if name == "task" { "agent".into() } else { name }
+}
+
+/// Whether what the user wrote names this MCP tool or its server.
+pub(crate) fn names_mcp_tool(written: &str, tool: &str) -> bool {
+    let (written, tool) = (comparable(written), comparable(tool));
+    written.starts_with("mcp__") && (matches_wildcards(&written, &tool) || tool.starts_with(&format!("{written}__")))
 }
 
 /// Whether all of `text` fits `pattern`, in which `*` is any text.

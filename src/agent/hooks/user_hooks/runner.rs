@@ -171,7 +171,7 @@ impl Runner {
 impl Subject<'_> {
     fn is_taken_by(self, handler: &Handler) -> bool {
         match (self, &handler.condition) {
-            (Self::Call(call), rule) => handler.accepts(call.name) && rule.iter().all(|rule| call.matches(rule)),
+            (Self::Call(call), rule) => call.is_accepted_by(handler) && rule.iter().all(|rule| call.matches(rule)),
             // An `if` is about a call, so it never holds where there is none.
             (_, Some(_)) => false,
             (Self::Named(name), None) => handler.accepts(name),
