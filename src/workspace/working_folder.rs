@@ -10,7 +10,7 @@ use super::secrets::Secrets;
 use super::user_rules::files::UserRules;
 use crate::config::{Config, Paths, Settings};
 use crate::os::files::resolve;
-use crate::os::processes::{is_program, search_path};
+use crate::os::processes::search_path;
 use crate::sync::locked;
 
 /// Where a session works, and what it may do there. Its subagents share it.
@@ -68,11 +68,7 @@ impl Workspace {
 
     /// Finds a program that the agent itself runs. One that a command could have written or redirected is passed over.
     pub(crate) fn trusted_program(&self, name: &str) -> Option<PathBuf> {
-        let policy = self.policy();
-        search_path()
-            .into_iter()
-            .map(|folder| folder.join(name))
-            .find(|file| is_program(file) && policy.is_trusted(file))
+        self.policy().trusted_program(name)
     }
 
     /// The PATH for what runs outside the sandbox unasked: it lacks the folders that commands can write.

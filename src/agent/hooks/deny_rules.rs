@@ -33,7 +33,12 @@ impl Hook for DenyRules {
 fn refusal(workspace: &Workspace, call: &Prepared) -> Option<ToolError> {
     let rules = &workspace.user_rules().denied;
     let tool_use = (!rules.is_empty()).then(|| ToolUse::of(call, workspace))?;
-    let rule = rules.iter().find(|rule| tool_use.is_denied_by(rule))?;
+    let rule = rules.iter().find(|rule| tool_use.is_denied_by(rule)).or_else(|| {
+        // The sandbox does not hide what git tracks, so only the command's text can tell.
+        let command = call.arguments["command"].as_str().filter(|_| call.name == "bash")?;
+        let path = workspace.policy().tracked_path_in(command, &workspace.folder)?;
+        rules.iter().find(|rule| rule.unreadable().is_some_and(|hidden| hidden.covers(&path)))
+    })?;
     Some(ToolError::refused(format!(
         "nothing was done: the user's deny rule `{}` forbids this. Do not try to get around that.",
         rule.text

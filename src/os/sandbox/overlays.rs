@@ -52,12 +52,15 @@ impl Overlays {
         for own in rules.protected.iter().map(AsRef::as_ref).chain([channels]) {
             overlays.read_only.push(c_path(own)?);
         }
+        // The channels are mounted read-only, so a write to this stand-in fails. With `/dev/null` it would be lost.
+        let empty = channels.join("empty");
+        private_file().write(true).create_new(true).open(&empty)?;
         for path in &rules.hidden {
             basis.watch(path, Watch::Identity);
             let is_covered = rules.hidden.iter().any(|other| other != path && path.starts_with(other));
             match path.metadata() {
                 Ok(found) if !is_covered && found.is_dir() => overlays.hide_folder(path, rules, basis)?,
-                Ok(_) if !is_covered => overlays.hide_file(path)?,
+                Ok(_) if !is_covered => overlays.cover_file(path, &empty)?,
                 _ => {}
             }
         }
@@ -78,8 +81,8 @@ impl Overlays {
         Ok(())
     }
 
-    fn hide_file(&mut self, file: &Path) -> io::Result<()> {
-        self.stand_ins.push((c"/dev/null".into(), c_path(file)?));
+    fn cover_file(&mut self, file: &Path, stand_in: &Path) -> io::Result<()> {
+        self.stand_ins.push((c_path(stand_in)?, c_path(file)?));
         Ok(())
     }
 
@@ -105,7 +108,7 @@ impl Overlays {
         }
         // A device can be written on a read-only mount.
         let is_disk = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| found.file_type().is_block_device());
-        children(Path::new("/dev")).filter(is_disk).try_for_each(|disk| self.hide_file(&disk))
+        children(Path::new("/dev")).filter(is_disk).try_for_each(|disk| self.cover_file(&disk, Path::new("/dev/null")))
     }
 
     /// Enters a new mount namespace and mounts the overlays there. Async-signal-safe.

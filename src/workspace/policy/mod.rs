@@ -4,6 +4,7 @@ mod caches;
 mod key_stores;
 mod places;
 mod ssh;
+mod tracked;
 
 use std::path::{Path, PathBuf};
 
@@ -13,10 +14,12 @@ use super::project::Project;
 use super::user_rules::files::UserRules;
 use crate::config::{Paths, Permissions, Settings};
 use crate::os::files::{children, private_temp_dir};
+use crate::os::processes::{is_program, search_path};
 use crate::os::sandbox::Rules;
 use caches::Cache;
 use key_stores::KEY_STORES;
 use places::{folder_in, resolved};
+use tracked::Tracked;
 
 /// One policy for the three levels of `permissions`.
 #[derive(Debug)]
@@ -27,6 +30,8 @@ pub(crate) struct Policy {
     pub(crate) roots: Vec<PathBuf>,
     /// The places that are hidden only because of a deny rule.
     pub(crate) denied: Vec<PathBuf>,
+    /// The places that a deny rule names but that are not hidden, or only in part, because git tracks files there.
+    pub(crate) denied_but_tracked: Vec<PathBuf>,
     caches: Vec<Cache>,
     /// What `workspace` lets commands write. At any level, an earlier command may have left a program there.
     untrusted: Vec<PathBuf>,
@@ -45,6 +50,7 @@ impl Policy {
             untrusted: roots.iter().chain(caches.iter().map(|cache| &cache.path)).cloned().collect(),
             roots: Vec::new(),
             denied: Vec::new(),
+            denied_but_tracked: Vec::new(),
             caches: Vec::new(),
             private_temp: None,
             home,
@@ -68,20 +74,40 @@ impl Policy {
         let linked_keys = keys.filter(|key| key.is_symlink() && key.is_file() && !rules.is_public(key));
         let stores = key_stores::all(&policy.home).into_iter().chain(linked_keys);
         rules.hidden = stores.chain([paths.credentials(), paths.mcp_file()]).map(resolved).collect();
-        // No shell could start without its folder, or without the channels that it is driven by.
-        let needed = [workspace.to_owned(), resolved(&paths.state)];
-        let is_hideable = |place: &PathBuf| !needed.iter().any(|folder| folder.starts_with(place));
-        let denied = user_rules.hidden_places().into_iter().map(resolved);
-        policy.denied = denied.filter(|place| is_hideable(place) && !rules.hidden.contains(place)).collect();
-        rules.hidden.extend_from_slice(&policy.denied);
-        rules.hidden.sort();
-        rules.hidden.dedup();
         // dsanchor's own folders may lie inside a writable one, and a command must not change its own permissions.
         let is_exposed = |own: &PathBuf| rules.writable.iter().any(|root| own.starts_with(root));
         let own = [&paths.config, &paths.state].map(resolved).into_iter();
         rules.protected = own.filter(|own| is_exposed(own) && !workspace.starts_with(own)).collect();
         rules.protected.dedup();
+        policy.hide_denied(user_rules.hidden_places(), paths, workspace);
+        policy.rules.hidden.sort();
+        policy.rules.hidden.dedup();
         policy
+    }
+
+    fn hide_denied(&mut self, places: Vec<PathBuf>, paths: &Paths, workspace: &Path) {
+        if places.is_empty() {
+            return;
+        }
+        // No shell could start without its folder, or without the channels that it is driven by.
+        let needed = [workspace.to_owned(), resolved(&paths.state)];
+        let is_hideable = |place: &PathBuf| !needed.iter().any(|folder| folder.starts_with(place));
+        let places = places.into_iter().map(resolved).filter(is_hideable);
+        let places: Vec<PathBuf> = places.filter(|place| !self.rules.hidden.contains(place)).collect();
+        let project = Project::around(workspace, &self.home).root;
+        let tracked = Tracked::around(&places, &project, &self.home, || self.trusted_program("git"));
+        for place in places {
+            let parts = tracked.hideable_parts(&place);
+            if !parts.contains(&place) {
+                self.denied_but_tracked.push(place);
+            }
+            self.denied.extend(parts);
+        }
+        self.rules.hidden.extend_from_slice(&self.denied);
+    }
+
+    pub(super) fn trusted_program(&self, name: &str) -> Option<PathBuf> {
+        search_path().into_iter().map(|folder| folder.join(name)).find(|file| is_program(file) && self.is_trusted(file))
     }
 
     /// Creates the caches of the programs that `is_needed` accepts. The others would only litter the home folder.
@@ -121,6 +147,15 @@ impl Policy {
         let command = (!self.denied.is_empty()).then(|| command.replace('"', ""))?;
         let mut paths = words(&command).filter_map(|word| self.existing(word, folder));
         paths.find(|path| self.denied.iter().any(|denied| path.starts_with(denied)))
+    }
+
+    /// A path in `command` that a deny rule names, but that the sandbox does not hide.
+    pub(crate) fn tracked_path_in(&self, command: &str, folder: &Path) -> Option<PathBuf> {
+        let command = (!self.denied_but_tracked.is_empty()).then(|| command.replace('"', ""))?;
+        // A folder's bare name may be just a word, as in a commit message.
+        let named = |word: &str| self.existing(word, folder).filter(|path| word.contains('/') || !path.is_dir());
+        let mut paths = words(&command).filter_map(named);
+        paths.find(|path| self.denied_but_tracked.iter().any(|denied| path.starts_with(denied)))
     }
 
     /// What a word of a command leads to, up to its first wildcard.

@@ -14,6 +14,10 @@ pub(crate) fn describe(workspace: &Workspace) -> Vec<(String, bool)> {
     }
     lines
         .extend(rules.denied.iter().map(|rule| (format!("deny rule in {}: {}", rule.file.display(), rule.text), true)));
+    for place in &workspace.policy().denied_but_tracked {
+        let place = place.display();
+        lines.push((format!("{place} is denied, but what git tracks of it is not hidden from commands"), false));
+    }
     lines.extend(rules.problems.iter().chain(&rules.unread).map(|line| (line.clone(), false)));
     lines
 }
