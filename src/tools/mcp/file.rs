@@ -45,7 +45,8 @@ impl File {
     pub(super) fn of_project(workspace: &Workspace) -> Self {
         let folder = workspace.folders_upward().into_iter().find(|folder| folder.join(".mcp.json").is_file());
         let folder = folder.unwrap_or(&workspace.folder);
-        let file = Self::read(folder.join(".mcp.json"), folder, &workspace.paths);
+        let mut file = Self::read(folder.join(".mcp.json"), folder, &workspace.paths);
+        file.servers.retain(|server| !workspace.user_rules().disabled_servers.contains(&server.name));
         if !file.servers.is_empty() && !Trust::in_file(&workspace.paths, &file.path, &file.text).is_given() {
             file.move_servers(|state| matches!(state, State::NotStarted), &State::Untrusted);
         }

@@ -15,11 +15,22 @@ use crate::os::files::children;
 use crate::workspace::project::Project;
 use crate::workspace::trust::Trust;
 
+const HOOKS_OFF: &str = "disableAllHooks";
+const SERVERS_OFF: &str = "disabledMcpjsonServers";
+/// The keys that are read or that only describe. `doctor` names any other.
+const FILE_KEYS: &[&str] = &["hooks", "permissions", "deny", HOOKS_OFF, SERVERS_OFF, "$schema", "description"];
+const PERMISSION_KEYS: &[&str] = &["deny", "allow", "ask"];
+const HOOK_KEYS: &[&str] = &["type", "command", "timeout", "if", "description"];
+
 /// All that the files say. They are read once, so what was trusted is what runs, and no edit lifts a rule in a session.
 #[derive(Default)]
 pub(crate) struct UserRules {
     pub(crate) denied: Vec<Rule>,
     pub(crate) hook_files: Vec<HookFile>,
+    /// The servers of the project's `.mcp.json` that are switched off.
+    pub(crate) disabled_servers: Vec<String>,
+    /// The files that switch hooks off.
+    off_switches: Vec<(PathBuf, Owner)>,
     /// What had to be passed over, worded for the user.
     pub(crate) problems: Vec<String>,
     /// What is passed over by design. Only `doctor` mentions it.
@@ -30,6 +41,7 @@ pub(crate) struct UserRules {
 pub(crate) struct HookFile {
     pub(crate) path: PathBuf,
     pub(crate) handlers: Vec<Handler>,
+    owner: Owner,
     /// Of the hooks alone, because Claude Code rewrites the rest of the file at each approval.
     trust: Trust,
     is_trusted: AtomicBool,
@@ -86,7 +98,19 @@ impl UserRules {
                 }
             }
         }
+        rules.drop_switched_off_hooks();
         rules
+    }
+
+    /// Any file can switch off a project's hooks, but only the user's own file can switch off the user's.
+    fn drop_switched_off_hooks(&mut self) {
+        self.hook_files.retain(|file| {
+            let reaches = |owner: Owner| file.owner == Owner::Project || owner == Owner::User;
+            let Some((switch, _)) = self.off_switches.iter().find(|(_, owner)| reaches(*owner)) else { return true };
+            let (path, switch) = (file.path.display(), switch.display());
+            self.unread.push(format!("{path}: its hooks are switched off by `{HOOKS_OFF}` in {switch}"));
+            false
+        });
     }
 
     /// Whether a rule keeps an absolute path from being read.
@@ -116,9 +140,14 @@ impl UserRules {
         let (permissions, hooks) = (field(&settings, "permissions"), field(&settings, "hooks"));
         if !permissions.is_object() && !permissions.is_null() {
             let place = source.place_of("permissions");
-            self.problems.push(format!("{place}: `permissions` is not an object, so no deny rule in it is in force"));
+            self.problems.push(format!("{place}: `permissions` is skipped, as it is not an object"));
         }
-        items(field(permissions, "deny")).iter().for_each(|rule| self.add_rule(&source, rule));
+        let denied = items(field(permissions, "deny"));
+        denied.iter().for_each(|rule| self.add_rule(&source, rule));
+        self.add_stray_rules(&source, denied);
+        self.add_switches(&source, &settings, owner);
+        self.note_unsupported(&source, &settings, FILE_KEYS, "the setting");
+        self.note_unsupported(&source, permissions, PERMISSION_KEYS, "the setting");
         for kind in ["allow", "ask"].into_iter().filter(|kind| !items(field(permissions, kind)).is_empty()) {
             self.unread.push(format!("{}: {kind} rules are not supported", path.display()));
         }
@@ -131,7 +160,49 @@ impl UserRules {
         if !handlers.is_empty() {
             let trust = Trust::in_file(paths, path, &hooks.to_string());
             let is_trusted = (owner == Owner::User || trust.is_given()).into();
-            self.hook_files.push(HookFile { path: path.into(), handlers, trust, is_trusted });
+            self.hook_files.push(HookFile { path: path.into(), handlers, owner, trust, is_trusted });
+        }
+    }
+
+    /// The rules that parsing misses: those under a repeated key, or outside `permissions`.
+    fn add_stray_rules(&mut self, source: &Source, parsed: &[Value]) {
+        let all = deny_rules_in(&source.text).into_iter();
+        let stray: Vec<String> = all.filter(|rule| !parsed.iter().any(|known| known == rule)).collect();
+        if let Some(first) = stray.first() {
+            let (place, stray) = (source.place_of(first), stray.join(", "));
+            self.problems.push(format!(
+                "{place}: deny rules belong in one list `permissions.deny`. These are taken all the same: {stray}"
+            ));
+        }
+        stray.into_iter().for_each(|rule| self.add_rule(source, &rule.into()));
+    }
+
+    fn add_switches(&mut self, source: &Source, settings: &Value, owner: Owner) {
+        match field(settings, HOOKS_OFF) {
+            Value::Bool(true) => self.off_switches.push((source.path.into(), owner)),
+            Value::Bool(false) | Value::Null => {}
+            _ => {
+                let place = source.place_of(HOOKS_OFF);
+                self.problems.push(format!("{place}: `{HOOKS_OFF}` is skipped, as it is neither true nor false"));
+            }
+        }
+        for name in items(field(settings, SERVERS_OFF)).iter().filter_map(Value::as_str) {
+            self.unread.push(format!("{}: the project's MCP server {name} is switched off", source.path.display()));
+            self.disabled_servers.push(name.into());
+        }
+    }
+
+    /// Names the keys of `object` that are not among `known`.
+    fn note_unsupported(&mut self, source: &Source, object: &Value, known: &[&str], kind: &str) {
+        let keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
+        for key in keys.filter(|key| !known.iter().any(|name| key.eq_ignore_ascii_case(name))) {
+            let line = match HookEvent::named(key) {
+                Some(_) => format!("{}: {key} is not supported outside the object `hooks`", source.place_of(key)),
+                None => format!("{}: {kind} `{key}` is not supported", source.place_of(key)),
+            };
+            if !self.unread.contains(&line) {
+                self.unread.push(line);
+            }
         }
     }
 
@@ -184,6 +255,9 @@ impl UserRules {
                         Err(cause) => skip(&cause),
                     }
                 }
+            }
+            for written in items(groups).iter().flat_map(|group| items(&group["hooks"])) {
+                self.note_unsupported(source, written, HOOK_KEYS, "a hook's");
             }
         }
         handlers

@@ -1,10 +1,12 @@
-//! Picks the deny rules out of a file that is not valid JSON, so that a stray comma does not lift them.
+//! Picks the deny rules out of a file's text, so that a stray comma or a repeated key does not lift them.
 
 /// The strings in each list that follows the key `deny`.
 pub(super) fn deny_rules_in(text: &str) -> Vec<String> {
     const KEY: &str = "\"deny\"";
     let lowered = text.to_ascii_lowercase();
-    lowered.match_indices(KEY).flat_map(|(at, _)| strings_of_list(&text[at + KEY.len()..])).collect()
+    let after_word = lowered.match_indices(KEY).map(|(at, _)| &text[at + KEY.len()..]);
+    // Before one of these, the word is a value and not a key.
+    after_word.filter(|rest| !rest.trim_start().starts_with([',', ']', '}'])).flat_map(strings_of_list).collect()
 }
 
 fn strings_of_list(mut text: &str) -> Vec<String> {
@@ -41,6 +43,7 @@ mod tests {
             r#"{"allow": ["Bash"], "deny": ["Read([ab])", "Edit",], "ask": ["Grep"]}"#,
             "\"Deny\": [ // \"Glob\"\n \"Read([ab])\" \"Edit\"",
             r#""deny": ["Read([ab])", "Edit", "allow": ["Bash"]"#,
+            r#"{"modes": ["deny", "Grep"], "deny": ["Read([ab])", "Edit"]}"#,
         ] {
             assert_eq!(deny_rules_in(text), ["Read([ab])", "Edit"], "{text}");
         }
