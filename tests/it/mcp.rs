@@ -327,3 +327,53 @@ fn no_server_outlives_the_agent_however_it_ends() {
         until(|| ["server", "helper"].iter().all(|file| !is_running(&world.workspace.join(file))));
     }
 }
+
+const LONG_SERVER: &str = "example.a-server-with-a-rather-long-name";
+const LONG_TOOL: &str = "delete_table_and_all_backups";
+
+fn world_with_long_name() -> World {
+    world_with(json!({ LONG_SERVER: scripted(":", &[tool(LONG_TOOL)], "say ran") }))
+}
+
+#[test]
+fn rules_and_hooks_know_a_shortened_tool_by_its_full_name() {
+    let world = world_with_long_name();
+    world.prompt([step(bash("true"))], &[]);
+    let shown: &str = mcp_tools(&world).remove(0).leak();
+    assert!(!shown.contains("long-name"), "{shown}");
+    let server = format!("mcp__{LONG_SERVER}");
+    for name in [format!("{server}__*"), format!("{server}__{LONG_TOOL}"), server, shown.into()] {
+        let hook = json!({ "matcher": name, "hooks": [{ "command": "echo forbids >&2; exit 2" }] });
+        for file in [json!({ "permissions": { "deny": [name] } }), json!({ "hooks": { "PreToolUse": [hook] } })] {
+            let world = world_with_long_name();
+            world.write(world.state.join("hooks.json"), file.to_string());
+            let [said] = world.results([call(shown)], &[]);
+            assert!(said.starts_with("Error: ") && said.contains("forbids"), "{file}: {said}");
+        }
+    }
+}
+
+#[test]
+fn an_agent_file_names_a_server_as_the_user_does() {
+    for (key, offered) in [("tools", 1), ("disallowedTools", 0)] {
+        let world = world_with_long_name();
+        world.write(
+            ".claude/agents/a.md",
+            format!("---\nname: a\ndescription: d\n{key}: mcp__{LONG_SERVER}\n---\nROLE"),
+        );
+        let delegate = ("subagent", json!({ "description": "d", "prompt": "p", "agent": "a" }));
+        world.prompt([step(bash("true")), step(delegate), step(bash("true"))], &[]);
+        let tools = world.requests()[3].tools();
+        assert_eq!(tools.iter().filter(|name| name.starts_with("mcp__")).count(), offered, "{key}");
+    }
+}
+
+#[test]
+fn settings_switch_off_a_server_of_the_project_but_not_of_the_user() {
+    let server = || scripted(":", &[tool("t")], "say hi");
+    let world = world_with(json!({ "own": server() }));
+    world.write(".mcp.json", json!({ "mcpServers": { "off": server(), "on": server() } }).to_string());
+    world.write(".claude/settings.local.json", r#"{"disabledMcpjsonServers": ["off", "own"]}"#);
+    world.prompt([step(bash("true"))], &["--trust-project"]);
+    assert_eq!(mcp_tools(&world), ["mcp__own__t", "mcp__on__t"]);
+}

@@ -232,3 +232,73 @@ fn undo_takes_back_what_a_formatter_made_of_an_edit() {
         assert_eq!(world.read("b.txt"), "new");
     }
 }
+
+#[test]
+fn a_read_rule_on_tracked_files_leaves_git_working() {
+    let world = World::new();
+    deny(&world, &["Read(./secrets/**)", "Read(./.env.*)", "Read(deps.lock)"]);
+    for file in ["secrets/deep/notes.txt", ".env.example", "deps.lock"] {
+        world.write(file, "unsent");
+    }
+    world.write("a", "old");
+    world.write(".gitignore", "*.key\n");
+    world.git(&["init"]);
+    world.git(&["add", "-A"]);
+    world.git(&["commit", "-m", "first"]);
+    world.write("secrets/deep/a.key", "unseen");
+    let work = "export GIT_{AUTHOR,COMMITTER}_{NAME,EMAIL}=t; echo new > a; git diff && git stash && git stash pop \
+        && for f in *.lock; do echo new > $f; done && git add -A && git commit -m 'no secrets' && echo worked";
+    let [worked, named, wild] = world.results([work, "cat .env.example", "cat s*/*/*.key"].map(bash), &[]);
+    assert_has(&worked, &["worked"]);
+    assert_has(&named, &["Error: ", "Read(./.env.*)"]);
+    assert_lacks(&(worked + &wild), &["unsent", "unseen"]);
+    assert_eq!(world.git(&["show", "--name-status", "--format="]), "M\ta\nM\tdeps.lock\n");
+    assert_has(&world.run(&["doctor"]).stdout, &["deps.lock is denied, but what git tracks"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hidden_file_refuses_writes_and_stays_hidden_once_git_has_added_it() {
+    let world = World::new();
+    deny(&world, &["Read(*.key)"]);
+    world.git(&["init"]);
+    world.write("a.key", "unseen");
+    let [written, _] = world.results([bash("echo new > a.key || echo failed$?"), bash("git add -A")], &[]);
+    assert_has(&written, &["failed1"]);
+    assert_has(&world.git(&["ls-files"]), &["a.key"]);
+    assert_lacks(&world.results([bash("cat *.key; git diff")], &[])[0], &["unseen"]);
+    assert_eq!(world.read("a.key"), "unseen");
+}
+
+#[test]
+fn a_deny_rule_in_the_wrong_place_holds_and_is_named() {
+    for text in [
+        r#"{"permissions": {"deny": ["Bash(touch *)"]}, "permissions": {}}"#,
+        r#"{"permissions": {"deny": ["Bash(touch *)"], "deny": ["Glob"]}}"#,
+        r#"{"deny": ["Bash(touch *)"]}"#,
+    ] {
+        let world = World::new();
+        world.write(SETTINGS, text);
+        assert_has(&world.prompt([step(bash("touch a"))], &[]).stderr, &["settings.json:1", "Bash(touch *)"]);
+        assert!(!world.workspace.join("a").exists(), "{text}");
+    }
+}
+
+#[test]
+fn a_project_can_switch_off_its_own_hooks_but_not_the_users() {
+    let world = with_hooks(json!({ "Stop": [hook("", "touch own")] }));
+    world.write(SETTINGS, json!({ "hooks": { "Stop": [hook("", "touch project")] } }).to_string());
+    world.write(".claude/settings.local.json", r#"{"disableAllHooks": true}"#);
+    world.prompt([], &["--trust-project"]);
+    assert!(world.workspace.join("own").exists() && !world.workspace.join("project").exists());
+}
+
+#[test]
+fn doctor_names_the_settings_that_are_not_supported() {
+    let world = World::new();
+    let hooks = json!({ "Stop": [{ "hooks": [{ "command": "true", "async": true }] }] });
+    world.write(SETTINGS, json!({ "env": { "A": "b" }, "hooks": hooks }).to_string());
+    world.write(world.state.join("hooks.json"), hooks.to_string());
+    let report = world.run(&["doctor"]).stdout;
+    assert_has(&report, &["`env` is not supported", "`async` is not supported", "Stop is not supported outside"]);
+}
