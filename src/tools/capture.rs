@@ -1,8 +1,10 @@
 //! Turns a stream of output into a result: redacts it, compresses it, and saves the original if any was left out.
 
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
+
+use globset::{Glob, GlobSet};
 
 use super::tool::Output;
 use crate::compress::{Compressor, Original, Source};
@@ -11,6 +13,9 @@ use crate::workspace::{Redactor, Secrets, Workspace};
 
 /// What comes later in a command is a script or a document, and seldom names a file to print.
 const MOST_STUDIED_WORDS: usize = 64;
+/// The command waits while its patterns are expanded, so that must be short in a tree of any size.
+const MOST_MATCHES: usize = 64;
+const MOST_LISTED_ENTRIES: usize = 3000;
 
 /// Makes a [`Capture`] for each output of a session, or of `dsanchor compress`.
 #[derive(Clone)]
@@ -52,7 +57,7 @@ impl Captures {
         self.secrets().redactor()
     }
 
-    /// The secrets, with those that the project's `.env` files have by now.
+    /// The secrets, with those that the project's `.env` and key files have by now.
     fn secrets(&self) -> &Arc<Secrets> {
         self.workspace.secrets.study_env_files(|| self.workspace.project().root);
         &self.workspace.secrets
@@ -61,13 +66,35 @@ impl Captures {
     /// A command such as `tail key.pem` or `cut -d= -f2 db.ini` prints a secret without what would give it away.
     fn study_files_of(&self, command: &str) {
         let words = command.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=".contains(c));
+        let mut entries_left = MOST_LISTED_ENTRIES;
         for word in words.filter(|word| !word.is_empty()).take(MOST_STUDIED_WORDS) {
-            let file = self.workspace.folder.join(self.workspace.paths.expand_home(Path::new(word)));
-            if let Some(file) = file.is_file().then(|| self.workspace.readable_file(&file)).flatten() {
-                self.workspace.secrets.study(&file);
+            let pattern = self.workspace.paths.expand_home(Path::new(word));
+            for file in expand(&self.workspace.folder, &pattern, &mut entries_left) {
+                if let Some(file) = file.is_file().then(|| self.workspace.readable_file(&file)).flatten() {
+                    self.workspace.secrets.study(&file);
+                }
             }
         }
     }
+}
+
+/// The paths that a shell in `folder` may make of `pattern`. They need not exist.
+fn expand(folder: &Path, pattern: &Path, entries_left: &mut usize) -> Vec<PathBuf> {
+    let mut paths = vec![folder.to_owned()];
+    for part in pattern {
+        let glob = part.to_str().filter(|part| part.contains(['*', '?', '[', '{']));
+        let Some(glob) = glob.and_then(|part| Glob::new(part).ok()) else {
+            paths.iter_mut().for_each(|path| path.push(part));
+            continue;
+        };
+        // `Glob::compile_matcher` would panic on a pattern that is too large.
+        let Ok(glob) = GlobSet::new([glob]) else { return Vec::new() };
+        let entries = paths.iter().flat_map(fs::read_dir).flatten().flatten();
+        let entries = entries.take(*entries_left).inspect(|_| *entries_left -= 1);
+        let matches = entries.filter(|entry| glob.is_match(entry.file_name()));
+        paths = matches.map(|entry| entry.path()).take(MOST_MATCHES).collect();
+    }
+    paths
 }
 
 /// Output on its way to the model, in bounded memory.

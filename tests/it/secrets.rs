@@ -60,6 +60,21 @@ fn the_middle_of_a_private_key_is_hidden() {
 }
 
 #[test]
+fn a_private_key_is_hidden_from_a_command_that_does_not_spell_out_its_file() {
+    let cases = [
+        ("certs/server.key", "grep -rv PRIVATE certs"),
+        ("deploy/id_rsa", "grep -rv PRIVATE deploy"),
+        ("certs/server.txt", "tail -n 1 c*/*.txt"),
+    ];
+    for (file, command) in cases {
+        let world = World::new();
+        world.write(file, format!("-----BEGIN PRIVATE KEY-----\n{}\n{}\n", drawn(1), drawn(2)));
+        assert_has(&world.results([bash(command)], &[])[0], &[MARK]);
+        assert_hidden(&world, &drawn(2));
+    }
+}
+
+#[test]
 fn piped_input_is_hidden_but_what_the_user_typed_or_the_model_wrote_is_not() {
     let (world, [piped, typed, written]) = (World::new(), [1, 2, 3].map(drawn));
     world.write(".env", format!("A_TOKEN={typed}\n"));

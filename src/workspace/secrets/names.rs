@@ -41,7 +41,7 @@ const BEFORE_SECRET_KEY: &[&str] = &[
 /// With one of these, the value is meant to be seen, or only keeps a place in a list.
 const PUBLIC: &[&str] =
     &["cache", "continuation", "gpg", "idempotency", "next", "page", "pub", "public", "publishable", "site"];
-/// These may follow the telling word, as in `SECRET_KEY_BASE`. Any other, as in `token_url`, names something else.
+/// These may follow the telling word, as in `SECRET_KEY_BASE`. In lower case, any other names something else.
 const TRAILING: &[&str] = &[
     "b",
     "backup",
@@ -64,28 +64,95 @@ const TRAILING: &[&str] = &[
     "value",
 ];
 
+/// A variable that ends in one of these, as `TOKEN_URL` does, only says something about a secret.
+const ABOUT_A_SECRET: &[&str] = &[
+    "addr",
+    "address",
+    "alg",
+    "algorithm",
+    "alphabet",
+    "arn",
+    "audience",
+    "chars",
+    "checksum",
+    "digest",
+    "dir",
+    "domain",
+    "endpoint",
+    "env",
+    "field",
+    "file",
+    "fingerprint",
+    "format",
+    "hash",
+    "header",
+    "host",
+    "id",
+    "ids",
+    "issuer",
+    "label",
+    "length",
+    "method",
+    "mode",
+    "name",
+    "names",
+    "oid",
+    "path",
+    "pattern",
+    "prefix",
+    "ref",
+    "regex",
+    "region",
+    "scope",
+    "sha",
+    "suffix",
+    "type",
+    "uri",
+    "url",
+    "user",
+    "username",
+    "version",
+];
+/// After one of these, "secret" is the name of an object in Kubernetes, as in `imagePullSecret`.
+const BEFORE_SECRET_OBJECT: &[&str] = &["existing", "pull", "tls"];
+
 pub(super) fn kind_of(name: &str) -> Option<Kind> {
-    let is_among = |word: &str, list: &[&str]| list.iter().any(|listed| word.eq_ignore_ascii_case(listed));
-    let ends_among = |word: &str, list: &[&str]| {
+    let words = || pieces(name).filter(|piece| piece.starts_with(char::is_alphabetic));
+    let pairs = || {
+        let telling = words().filter(|word| !is_among(word, TRAILING));
+        telling.scan("", |before, word| Some((std::mem::replace(before, word), word)))
+    };
+    let ((before, last), is_variable) = (pairs().last()?, is_variable(name));
+    let tells = |(before, word)| kind_of_word(before, word, is_variable).is_some();
+    // A name such as `api_keys` or `TOKEN_RO` is a weaker sign, so its value must look drawn.
+    let is_hinted = || {
+        last.strip_suffix(['s', 'S']).is_some_and(|singular| tells((before, singular)))
+            || is_variable && !is_among(last, ABOUT_A_SECRET) && pairs().any(tells)
+    };
+    let kind = kind_of_word(before, last, is_variable).or_else(|| is_hinted().then_some(Kind::Token))?;
+    (kind == Kind::Password || !words().any(|word| is_among(word, PUBLIC))).then_some(kind)
+}
+
+fn kind_of_word(before: &str, word: &str, is_in_variable: bool) -> Option<Kind> {
+    let ends_among = |list: &[&str]| {
         list.iter().any(|end| word.len() >= end.len() && word[word.len() - end.len()..].eq_ignore_ascii_case(end))
     };
-    let words = || pieces(name).filter(|piece| piece.starts_with(char::is_alphabetic));
-    let (before, last) =
-        words().filter(|word| !is_among(word, TRAILING)).fold(("", ""), |(_, last), word| (last, word));
-    let is_secret_key = || is_among(before, BEFORE_SECRET_KEY) || !before.is_empty() && is_variable(name);
-    let kind = if ends_among(last, PASSWORD_ENDINGS) || is_among(last, PASSWORD_WORDS) {
-        Kind::Password
-    } else if ends_among(last, TOKEN_ENDINGS)
-        || is_among(last, TOKEN_WORDS)
-        || is_among(last, &["key"]) && is_secret_key()
+    if is_among(word, &["secret"]) && is_among(before, BEFORE_SECRET_OBJECT) {
+        return Some(Kind::Token);
+    }
+    if ends_among(PASSWORD_ENDINGS) || is_among(word, PASSWORD_WORDS) {
+        return Some(Kind::Password);
+    }
+    let is_token = ends_among(TOKEN_ENDINGS)
+        || is_among(word, TOKEN_WORDS)
+        || is_among(word, &["key"]) && (is_in_variable || is_among(before, BEFORE_SECRET_KEY))
         // Alone, it is short for a pattern.
-        || is_among(last, &["pat"]) && !before.is_empty()
-    {
-        Kind::Token
-    } else {
-        return None;
-    };
-    (kind == Kind::Password || !words().any(|word| is_among(word, PUBLIC))).then_some(kind)
+        || is_among(word, &["pat"]) && !before.is_empty();
+    is_token.then_some(Kind::Token)
+}
+
+fn is_among(word: &str, list: &[&str]) -> bool {
+    list.iter().any(|listed| word.eq_ignore_ascii_case(listed))
 }
 
 /// Whether it is spelt like an environment variable.

@@ -135,7 +135,7 @@ impl Secrets {
         }
     }
 
-    /// Learns the secrets of the `.env` files below the folder that `project` gives. They are looked for once.
+    /// Learns the secrets of the `.env` and key files below the folder that `project` gives. They are looked for once.
     pub(crate) fn study_env_files(&self, project: impl FnOnce() -> PathBuf) {
         self.env_files.get_or_init(|| env_files::below(&project())).iter().for_each(|file| self.study(file));
     }

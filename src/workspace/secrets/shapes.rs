@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::names::{Kind, is_variable, kind_of};
-use super::values::{is_made_up, is_placeholder, looks_chosen, looks_random};
+use super::values::{SHORTEST_TOKEN, is_made_up, is_placeholder, is_scrambled, looks_chosen, looks_random};
 
 /// How services begin their tokens. `eyJ` is a JSON Web Token.
 const PREFIXES: &[&str] = &[
@@ -57,7 +57,8 @@ const BARE_PREFIX_LENGTHS: Range<usize> = 20..40;
 const SHORTEST_PASSWORD: usize = 6;
 /// Of a token that has several parts, or of a password that is a plain word.
 const SHORTEST_PART: usize = 8;
-const SHORTEST_TOKEN: usize = 12;
+/// A longer jumble without quotes is more likely minified code.
+const LONGEST_GENERATED: usize = 128;
 /// From this length on, plain words are taken for a password too, where they cannot be code.
 const SHORTEST_PHRASE: usize = 16;
 /// Nothing longer is looked at, so that a line of any length costs time in proportion.
@@ -72,15 +73,26 @@ pub(super) struct Find<'a> {
     pub(super) name: &'a str,
 }
 
+/// A telling name, and how it stands before its value.
+#[derive(Clone, Copy)]
+struct Label<'a> {
+    name: &'a str,
+    kind: Kind,
+    /// Nothing but `=` is between them.
+    is_tight: bool,
+    /// It is in a query or a connection string.
+    is_parameter: bool,
+}
+
 /// Whether a secret's shape could include this byte. Text without any such byte needs no closer look.
 pub(super) fn is_sign(byte: u8) -> bool {
     // No branches, so that the compiler can test many bytes at once.
-    (byte == b'=') | (byte == b':') | (byte == b'_') | (byte == b'-') | byte.is_ascii_uppercase()
+    (byte == b'=') | (byte == b':') | (byte == b'_') | (byte == b'-') | (byte == b'<') | byte.is_ascii_uppercase()
 }
 
 /// Whether more text could make a secret of the last word of an unfinished line.
 pub(super) fn may_lead_to_secret(line: &[u8]) -> bool {
-    line.find_byteset("=:-").is_some() || PREFIXES.iter().any(|prefix| reaches_into(line, prefix.as_bytes()))
+    line.find_byteset("=:-<(").is_some() || PREFIXES.iter().any(|prefix| reaches_into(line, prefix.as_bytes()))
 }
 
 /// Whether `text` has `value` in it, or ends with a start of it.
@@ -94,7 +106,7 @@ pub(super) fn find_all(line: &[u8]) -> Vec<Find<'_>> {
     for at in memchr::memchr2_iter(b'=', b':', line) {
         match line[at..].starts_with(b"://") {
             true => finds.extend(in_url(line, at + "://".len()).map(|place| Find { place, name: "" })),
-            false => finds.extend(assigned(line, at)),
+            false => finds.extend(assigned(line, at).into_iter().flatten()),
         }
     }
     let mut start = 0;
@@ -103,13 +115,18 @@ pub(super) fn find_all(line: &[u8]) -> Vec<Find<'_>> {
         if len > SHORTEST_AFTER_PREFIX {
             finds.extend(prefixed(line, start..start + len).map(|place| Find { place, name: "" }));
         }
+        match line[..start].last() {
+            Some(b'<') => finds.extend(in_element(line, start..start + len)),
+            Some(b'"' | b'\'') => finds.extend(in_call(line, start..start + len)),
+            _ => {}
+        }
         start += len + 1;
     }
     finds
 }
 
-/// The value of `name = value` or `"name": "value"`, whose sign is at `sign`.
-fn assigned(line: &[u8], sign: usize) -> Option<Find<'_>> {
+/// The secrets in `name = value` or `"name": "value"`, whose sign is at `sign`.
+fn assigned(line: &[u8], sign: usize) -> Option<Vec<Find<'_>>> {
     let (before, mut start) = (&line[..sign], sign + 1);
     match (line[sign], line.get(start)?) {
         (b':', b'=') | (b'=', b'>') => start += 1,
@@ -117,13 +134,67 @@ fn assigned(line: &[u8], sign: usize) -> Option<Find<'_>> {
         _ => {}
     }
     start += run(&line[start..], |byte| b" \t".contains(&byte));
-    let name_end = sign - run_back(before, |byte| b" \t\"'\\]".contains(&byte));
+    // Make also assigns with `?=`.
+    let before = before.strip_suffix(b"?").filter(|_| line[sign] == b'=').unwrap_or(before);
+    let name_end = before.len() - run_back(before, |byte| b" \t\"'\\]".contains(&byte));
     let name_start = name_end - run_back(&before[..name_end], is_token_byte);
     let name = line[name_start..name_end].to_str().ok()?;
     // Test runners say `PASS: name`.
     let kind = kind_of(name).filter(|_| (name, line[sign]) != ("PASS", b':'))?;
 
     let is_tight = name_end == sign && start == sign + 1 && line[sign] == b'=';
+    let is_parameter = name_start > 0 && b"?&;".contains(&line[name_start - 1]);
+    let label = Label { name, kind, is_tight, is_parameter };
+    let mut finds = Vec::from_iter(value_at(line, start, label));
+    if line[sign] == b':' {
+        finds.extend(after_type(line, start).and_then(|start| value_at(line, start, label)));
+    }
+    finds.extend(items(line, start).into_iter().filter_map(|start| value_at(line, start, label)));
+    Some(finds)
+}
+
+/// Where the string begins in `str = "value"`.
+fn after_type(line: &[u8], start: usize) -> Option<usize> {
+    let end = start + run(&line[start..], |byte| is_token_byte(byte) || b" &'[]<>|?".contains(&byte));
+    matches!(line[end..], [b'=', b' ', b'"' | b'\'' | b'`', ..]).then_some(end + "= ".len())
+}
+
+/// Where each string begins in `["a", "b"]`.
+fn items(line: &[u8], start: usize) -> Vec<usize> {
+    let line = &line[..line.len().min(start + LONGEST_VALUE)];
+    let (mut starts, mut at, mut separator) = (Vec::new(), start, b'[');
+    while line.get(at) == Some(&separator) {
+        at += 1 + run(&line[at + 1..], |byte| byte == b' ');
+        let Some(&quote) = line.get(at).filter(|byte| QUOTES.contains(byte)) else { break };
+        starts.push(at);
+        at += run(&line[at + 1..], |byte| byte != quote) + 2;
+        separator = b',';
+    }
+    starts
+}
+
+/// The value in `<name>value</name>`.
+fn in_element(line: &[u8], name: Range<usize>) -> Option<Find<'_>> {
+    let (start, rest) = (name.end + 1, line[name.end..].strip_prefix(b">")?);
+    let (value, after) = rest.split_at(run(rest, |byte| byte.is_ascii_graphic() && byte != b'<'));
+    let name = line[name].to_str().ok().filter(|_| after.starts_with(b"</"))?;
+    let kind = kind_of(name)?;
+    is_secret(value.to_str().ok()?, kind).then_some(Find { place: start..start + value.len(), name })
+}
+
+/// The value in `define('NAME', 'value')` or `getenv("NAME", "value")`.
+fn in_call(line: &[u8], name: Range<usize>) -> Option<Find<'_>> {
+    let [b'"' | b'\'', b',', rest @ ..] = &line[name.end..] else { return None };
+    let start = line.len() - rest.len() + run(rest, |byte| byte == b' ');
+    let is_first = line[..name.start - 1].trim_ascii_end().ends_with(b"(");
+    let name = line[name].to_str().ok().filter(|name| is_first && is_variable(name))?;
+    line.get(start).filter(|byte| QUOTES.contains(byte))?;
+    value_at(line, start, Label { name, kind: kind_of(name)?, is_tight: false, is_parameter: false })
+}
+
+/// The value that begins at `start`, with or without a quote, if it is a secret.
+fn value_at<'a>(line: &[u8], mut start: usize, label: Label<'a>) -> Option<Find<'a>> {
+    let Label { name, kind, is_tight, is_parameter } = label;
     // In JSON within JSON, each quote has a backslash before it.
     start += usize::from(line[start..].starts_with(b"\\\""));
     let quote = line.get(start).copied().filter(|byte| QUOTES.contains(byte));
@@ -132,7 +203,6 @@ fn assigned(line: &[u8], sign: usize) -> Option<Find<'_>> {
     start +=
         schemes.iter().find(|scheme| line[start..].starts_with(scheme.as_bytes())).map_or(0, |scheme| scheme.len());
 
-    let is_parameter = name_start > 0 && b"?&;".contains(&line[name_start - 1]);
     let is_inside = |byte: u8| match quote {
         Some(quote) => byte != quote,
         None => !(QUOTES.contains(&byte) || is_parameter && b"&;)>".contains(&byte)),
@@ -146,6 +216,7 @@ fn assigned(line: &[u8], sign: usize) -> Option<Find<'_>> {
         // A quote that goes on after a space is a sentence.
         Some(_) => line.get(start + len) != Some(&b' ') && is_secret(value, kind),
         None if !is_tight && goes_on_with_a_word(&line[start + len..]) && !is_drawn(value) => false,
+        None if is_generated(written, &line[start + len..]) => is_secret(value, kind),
         None => !is_code(value, value.len() < written.len()) && is_secret(value, kind),
     };
     is_secret.then_some(Find { place: start..start + value.len(), name })
@@ -163,6 +234,17 @@ fn is_drawn(value: &str) -> bool {
 
 fn goes_on_with_a_word(rest: &[u8]) -> bool {
     matches!(rest, [b' ', next, ..] if next.is_ascii_alphabetic())
+}
+
+/// Whether a value without quotes is a generated password, whose symbols could pass for those of code.
+fn is_generated(written: &str, rest: &[u8]) -> bool {
+    let ends_line = matches!(rest.trim_ascii_start(), [] | [b'#', ..]);
+    let value = written.trim_end_matches([',', ';', '?']);
+    let is_closed = [('(', ')'), ('[', ']'), ('<', '>'), ('{', '}')]
+        .iter()
+        .any(|&(open, close)| value.contains(open) && value.ends_with(close));
+    let is_statement = value.len() < written.len() && (value.contains("::") || value.contains("->"));
+    ends_line && !is_closed && !is_statement && value.len() <= LONGEST_GENERATED && is_scrambled(value)
 }
 
 fn is_phrase(value: &str) -> bool {
@@ -188,6 +270,22 @@ fn is_code(value: &str, is_punctuated: bool) -> bool {
 
 /// The password in `user:password@host`, or a token that stands there alone.
 fn in_url(line: &[u8], start: usize) -> Option<Range<usize>> {
+    in_valid_url(line, start).or_else(|| unescaped_in_url(line, start))
+}
+
+/// A generated password that was pasted into a URL with symbols that should have been escaped.
+fn unescaped_in_url(line: &[u8], start: usize) -> Option<Range<usize>> {
+    let colon = start + run(&line[start..], is_token_byte);
+    let rest = line[colon..].strip_prefix(b":")?;
+    let rest = &rest[..rest.len().min(LONGEST_GENERATED)];
+    let len = run(rest, |byte| byte.is_ascii_graphic() && !QUOTES.contains(&byte));
+    let (password, _) = rest[..len].to_str().ok()?.rsplit_once('@')?;
+    let is_port =
+        password.split(['/', ',']).next().is_some_and(|first| first.len() > 1 && first.parse::<u16>().is_ok());
+    (!is_port && is_scrambled(password) && !is_placeholder(password)).then_some(colon + 1..colon + 1 + password.len())
+}
+
+fn in_valid_url(line: &[u8], start: usize) -> Option<Range<usize>> {
     let len =
         run(&line[start..], |byte| byte.is_ascii_graphic() && !QUOTES.contains(&byte) && !b"/\\<>[],".contains(&byte));
     let (login, _) = line[start..start + len].to_str().ok()?.rsplit_once('@')?;

@@ -61,6 +61,17 @@ fn each_shape_of_secret_is_hidden_and_its_surroundings_stay() {
         "GET /feed?access_token=%&page=2",
         "origin\thttps://dev:%@git.test/shop.git (fetch)",
         "redis://:%@cache:6379",
+        "API_KEY_OPENAI=%",
+        "GITHUB_TOKEN_RO=%",
+        "API_KEYS=%",
+        "KEY=%",
+        r#"{"api_keys":["%", "%"],"n":1}"#,
+        "API_KEY: str = \"%\"",
+        "const apiKey: string = '%';",
+        "const API_KEY: &'static str = \"%\";",
+        "API_TOKEN ?= %",
+        "define( 'DB_PASSWORD', '%' );",
+        "<server><password>%</password></server>",
     ];
     for (shape, seed) in shapes.into_iter().zip(0..) {
         assert_eq!(hidden(&Secrets::default(), &shape.replace('%', &drawn(seed, 32))), shape);
@@ -107,6 +118,7 @@ fn a_secret_that_was_recognised_once_is_hidden_anywhere() {
 fn a_stream_is_redacted_the_same_wherever_it_is_split() {
     let (known, other, block) = ("44aa55bb66cc77", drawn(7, 24), key_block("PRIVATE KEY"));
     let words = ["TOKEN=", "password: ", "ghp_", "://a:", "@", "\"", " ", " ", "\n", "\r", "中", "word1x", "44aa"];
+    let words = [&words[..], &["<token>", "</", "('KEY',", "'", "keys: [", "str = ", ",", "x[Q2]v,L7p("]].concat();
     let long = "1".repeat(60_000);
     let mut random = fastrand::Rng::with_seed(1);
     for round in 0..600 {
@@ -129,4 +141,43 @@ fn a_secret_is_found_anywhere_in_an_endless_line() {
     let line = format!("{} token={} ", "x".repeat(3001), drawn(1, 30));
     let distinct: String = (0..100).map(|seed| line.replace(&drawn(1, 30), &drawn(seed, 30))).collect();
     assert_eq!(hidden(&Secrets::default(), &distinct), line.replace(&drawn(1, 30), "%").repeat(100));
+}
+
+#[test]
+fn generated_passwords_are_hidden_despite_their_symbols() {
+    let convex = format!("prod:happy-otter-123|{}", drawn(1, 60));
+    for value in ["Xk9[mQ2]vL7pR4wZ8nB3", "aB3<x9Qz>Lm7Kp2Wv5Rt", "TcEokd5ihu,9lEmJc", &convex] {
+        for shape in ["DB_PASSWORD=%", "password: % # old", "mongodb+srv://app:%@db.test/shop"] {
+            assert_eq!(hidden(&Secrets::default(), &shape.replace('%', value)), shape);
+        }
+    }
+    let alphabet: Vec<char> = ('!'..='~').filter(|c| !"\"'`\\".contains(*c)).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for (shape, most) in [("DB_PASSWORD='%'", 20), ("password: %", 80)] {
+        let mut password = || (0..20).map(|_| *random.choice(&alphabet).unwrap()).collect::<String>();
+        let lines = (0..1000).map(|_| shape.replace('%', &password()));
+        let missed = lines.filter(|line| !Secrets::default().redact(line).contains(MARK)).count();
+        assert!(missed <= most, "{missed} of 1000 as {shape}");
+    }
+}
+
+#[test]
+fn types_references_and_facts_about_a_secret_are_left_alone() {
+    let about = format!("API_KEY_ID={0}\nTOKEN_SHA256={0}\nkey: {0}", drawn(1, 32));
+    let lines = [
+        "secret: Uint8Array",
+        "let secret = utf8ToBytes",
+        "secret = sha256",
+        "imagePullSecret: harbor-k8s-registry",
+        "existingSecret: shop-db2",
+        "secret: RwLock<Rc<u8>>,",
+        "password = \"^[a-zA-Z0-9]{8,}$\"",
+        "TOKEN=${s3DbPw2Ro}",
+        "PASSWORD_HASHER=argon2id",
+        "https://cdn.test:8443/aB3dE9fG7hK/x@2",
+        &about,
+    ];
+    for line in lines {
+        assert_eq!(Secrets::default().redact(line), line);
+    }
 }

@@ -4,13 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::names::pieces;
 
-/// Signs of a template or of a value that is only shown as an example.
+const TEMPLATE_SIGNS: &[&str] = &["${", "$(", "{{", "#{", "%("];
+/// Signs of a pattern or of a value that is only shown as an example.
 const PLACEHOLDER_PARTS: &[&str] = &[
-    "${",
-    "$(",
-    "{{",
-    "#{",
-    "%(",
+    "[a-z",
+    "[0-9",
     "...",
     "…",
     "***",
@@ -55,6 +53,14 @@ const MADE_UP_WORDS: &[&str] = &[
     "token",
     "wrong",
 ];
+/// Programmers' words that end in a number. That number does not make a password of a name such as `Uint8Array`.
+const TERMS: &[&str] = &[
+    "aes128", "aes256", "argon2", "base32", "base58", "base64", "blake2", "blake3", "bytes32", "ec2", "ed25519",
+    "float32", "float64", "hs256", "int8", "int16", "int32", "int64", "k3", "k8", "md5", "oauth2", "pbkdf2", "pkcs8",
+    "pkcs12", "rs256", "s3", "sha1", "sha3", "sha256", "sha384", "sha512", "u8", "u16", "u32", "u64", "u128", "u256",
+    "uint8", "uint16", "uint32", "uint64", "uint256", "utf8", "utf16", "uuid4", "x509", "x25519",
+];
+pub(super) const SHORTEST_TOKEN: usize = 12;
 /// Few words are longer, or have more consonants in a row.
 const LONGEST_WORD: usize = 15;
 const MOST_CONSONANTS: usize = 4;
@@ -65,17 +71,20 @@ const MOST_NUMBERS: usize = 2;
 pub(super) fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let is_variable = value.strip_prefix(['$', '%', '@', '!', '&', '*']).is_some_and(|name| !looks_random(name));
-    let is_bracketed = [('<', '>'), ('{', '}'), ('[', ']')]
+    let brackets = [('<', '>'), ('{', '}'), ('[', ']')];
+    let is_enclosed = brackets
         .iter()
-        .any(|&(open, close)| value.split_once(open).is_some_and(|(_, rest)| rest.contains(close)));
+        .any(|&(open, close)| value.trim_start_matches(['$', '#']).starts_with(open) && value.ends_with(close));
+    let has_gap = TEMPLATE_SIGNS.iter().any(|sign| value.contains(sign))
+        || brackets.iter().any(|&(open, close)| value.split_once(open).is_some_and(|(_, rest)| rest.contains(close)));
     // Such as `vault:shop/db`, `https://...` and `npm:name@1`.
     let has_scheme = lower.split_once(':').is_some_and(|(scheme, _)| scheme.bytes().all(|b| b.is_ascii_lowercase()));
     let is_digest = ["sha1-", "sha256-", "sha256:", "sha384-", "sha512-", "$2", "$argon"]
         .iter()
         .any(|start| lower.starts_with(start));
-    is_variable
-        || is_bracketed
-        || has_scheme
+    // A generated password has such punctuation by chance.
+    (is_variable || has_gap || has_scheme) && (value.contains("://") || !is_scrambled(value))
+        || is_enclosed
         || is_digest
         || is_version(value)
         || is_path(value)
@@ -111,10 +120,30 @@ pub(super) fn looks_random(value: &str) -> bool {
     is_hex || is_unbroken && numbers > 0 || is_unlike_words || is_choppy && !value.contains(['_', '-', '.'])
 }
 
+/// Whether it is a jumble of both letter cases and symbols, as a password generator makes.
+pub(super) fn is_scrambled(value: &str) -> bool {
+    let has_symbol = value.contains(|c: char| c.is_ascii_punctuation() && !"._-".contains(c));
+    let has_both_cases = value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
+    let letters = value.bytes().filter(u8::is_ascii_alphabetic).count();
+    let in_words: usize = pieces(value).filter(|piece| is_word(piece)).map(str::len).sum();
+    // Code of short names has few words too, but there each name is mostly one piece.
+    let runs = value.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty()).count();
+    let is_jumbled = in_words * 3 < letters * 2 && pieces(value).count() > runs + 1;
+    value.len() >= SHORTEST_TOKEN && has_symbol && has_both_cases && is_jumbled
+}
+
 /// Whether a person seems to have chosen it as a real password, such as `Summer2024!`.
 pub(super) fn looks_chosen(value: &str) -> bool {
     let has = |is_wanted: fn(char) -> bool| value.contains(is_wanted);
-    has(char::is_alphabetic) && has(|c| c.is_ascii_digit() || "!@#^".contains(c)) && !is_made_up(value)
+    has(char::is_alphabetic) && (has(|c| "!@#^".contains(c)) || has_free_number(value)) && !is_made_up(value)
+}
+
+/// Whether it has a number that is no part of a term such as `sha256`.
+fn has_free_number(value: &str) -> bool {
+    let with_word_before = std::iter::once("").chain(pieces(value)).zip(pieces(value));
+    with_word_before.filter(|(_, piece)| piece.starts_with(|c: char| c.is_ascii_digit())).any(|(word, number)| {
+        !TERMS.iter().any(|term| term.strip_suffix(number).is_some_and(|stem| stem.eq_ignore_ascii_case(word)))
+    })
 }
 
 pub(super) fn is_made_up(value: &str) -> bool {
