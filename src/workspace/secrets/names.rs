@@ -7,6 +7,8 @@ pub(super) enum Kind {
     Password,
     /// A machine made it.
     Token,
+    /// It may be a token, but names such as `KEY_USAGE` are common in code too.
+    Hint,
 }
 
 /// These may also end a longer word, as in `PGPASSWORD`.
@@ -124,12 +126,12 @@ pub(super) fn kind_of(name: &str) -> Option<Kind> {
     };
     let ((before, last), is_variable) = (pairs().last()?, is_variable(name));
     let tells = |(before, word)| kind_of_word(before, word, is_variable).is_some();
-    // A name such as `api_keys` or `TOKEN_RO` is a weaker sign, so its value must look drawn.
+    // Such as `api_keys` and `TOKEN_RO`.
     let is_hinted = || {
         last.strip_suffix(['s', 'S']).is_some_and(|singular| tells((before, singular)))
             || is_variable && !is_among(last, ABOUT_A_SECRET) && pairs().any(tells)
     };
-    let kind = kind_of_word(before, last, is_variable).or_else(|| is_hinted().then_some(Kind::Token))?;
+    let kind = kind_of_word(before, last, is_variable).or_else(|| is_hinted().then_some(Kind::Hint))?;
     (kind == Kind::Password || !words().any(|word| is_among(word, PUBLIC))).then_some(kind)
 }
 

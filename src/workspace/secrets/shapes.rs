@@ -5,7 +5,9 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::names::{Kind, is_variable, kind_of};
-use super::values::{SHORTEST_TOKEN, is_made_up, is_placeholder, is_scrambled, looks_chosen, looks_random};
+use super::values::{
+    SHORTEST_TOKEN, is_made_up, is_placeholder, is_scrambled, is_unlike_any_name, looks_chosen, looks_random,
+};
 
 /// How services begin their tokens. `eyJ` is a JSON Web Token.
 const PREFIXES: &[&str] = &[
@@ -216,6 +218,8 @@ fn value_at<'a>(line: &[u8], mut start: usize, label: Label<'a>) -> Option<Find<
         // A quote that goes on after a space is a sentence.
         Some(_) => line.get(start + len) != Some(&b' ') && is_secret(value, kind),
         None if !is_tight && goes_on_with_a_word(&line[start + len..]) && !is_drawn(value) => false,
+        // What is assigned to is a type or a variable.
+        None if line[start + len..].starts_with(b" = ") => false,
         None if is_generated(written, &line[start + len..]) => is_secret(value, kind),
         None => !is_code(value, value.len() < written.len()) && is_secret(value, kind),
     };
@@ -225,7 +229,7 @@ fn value_at<'a>(line: &[u8], mut start: usize, label: Label<'a>) -> Option<Find<
 fn is_secret(value: &str, kind: Kind) -> bool {
     let is_chosen = kind == Kind::Password && value.len() >= SHORTEST_PASSWORD && looks_chosen(value);
     let is_token = is_drawn(value) && (!is_made_up(value) || value.split(['_', '-', '.']).any(is_drawn));
-    (is_token || is_chosen) && !is_placeholder(value)
+    (is_token || is_chosen) && (kind != Kind::Hint || is_unlike_any_name(value)) && !is_placeholder(value)
 }
 
 fn is_drawn(value: &str) -> bool {

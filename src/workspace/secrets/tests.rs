@@ -175,6 +175,10 @@ fn types_references_and_facts_about_a_secret_are_left_alone() {
         "TOKEN=${s3DbPw2Ro}",
         "PASSWORD_HASHER=argon2id",
         "https://cdn.test:8443/aB3dE9fG7hK/x@2",
+        "const API_KEY: X509KeyUsageFlags = 2;",
+        "const AUTH_DEFAULT: u32 = 4294967295u32;",
+        "AUTH_LEVEL=MQMSGAUTHLEVEL",
+        "const META_KEY: &str = \"io.modelcontextprotocol/serverInfo\";",
         &about,
     ];
     for line in lines {

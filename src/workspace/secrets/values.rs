@@ -87,6 +87,8 @@ pub(super) fn is_placeholder(value: &str) -> bool {
         || is_enclosed
         || is_digest
         || is_version(value)
+        || is_typed_number(value)
+        || is_namespaced(value)
         || is_path(value)
         || PLACEHOLDER_PARTS.iter().any(|part| lower.contains(part))
 }
@@ -138,6 +140,11 @@ pub(super) fn looks_chosen(value: &str) -> bool {
     has(char::is_alphabetic) && (has(|c| "!@#^".contains(c)) || has_free_number(value)) && !is_made_up(value)
 }
 
+/// Whether it is too long and broken up for a name, even one of abbreviations.
+pub(super) fn is_unlike_any_name(value: &str) -> bool {
+    value.len() > LONGEST_WORD && (has_free_number(value) || pieces(value).count() * 3 > value.len())
+}
+
 /// Whether it has a number that is no part of a term such as `sha256`.
 fn has_free_number(value: &str) -> bool {
     let with_word_before = std::iter::once("").chain(pieces(value)).zip(pieces(value));
@@ -157,6 +164,21 @@ fn is_word(piece: &str) -> bool {
 
 fn is_vowel(letter: &u8) -> bool {
     b"aeiouy".contains(&letter.to_ascii_lowercase())
+}
+
+/// Such as `4294967295u32`.
+fn is_typed_number(value: &str) -> bool {
+    let suffix = value.trim_start_matches(|c: char| c.is_ascii_digit() || "-_".contains(c));
+    ["i32", "i64", "u32", "u64", "usize"].contains(&suffix)
+}
+
+/// Such as `app.kubernetes.io/name`.
+fn is_namespaced(value: &str) -> bool {
+    value.split_once('/').is_some_and(|(domain, name)| {
+        domain.contains('.')
+            && domain.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'.')
+            && !name.contains(|c: char| c.is_ascii_digit())
+    })
 }
 
 fn is_version(value: &str) -> bool {
