@@ -1,5 +1,6 @@
 //! What is on disk about a project: its instructions, skills, commands, secrets and snapshots, and what may be done there.
 
+mod own_git;
 mod policy;
 mod project;
 mod secrets;

@@ -3,12 +3,10 @@
 //! Git would take a hidden file for deleted or emptied, print its old content in a diff, and commit the loss.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use crate::os::files::children;
+use crate::os::files::{children, path_from};
+use crate::workspace::own_git::own_git;
 use crate::workspace::project::Project;
 
 const SUBMODULE_MODE: &str = "160000";
@@ -55,19 +53,14 @@ impl Tracked {
 }
 
 fn index(git: &Path, root: &Path) -> Option<Vec<(PathBuf, Entry)>> {
-    // The user's settings may say that a repository of another owner is safe to read.
-    let kept = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"].into_iter();
-    let mut git = Command::new(git);
-    git.env_clear().envs(kept.filter_map(|name| Some((name, std::env::var_os(name)?))));
-    git.args(["-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"]);
-    let listed = git.current_dir(root).stdin(Stdio::null()).output().ok()?.stdout;
+    let listed = own_git(git, root).args(["ls-files", "--stage", "-z"]).output().ok()?.stdout;
     // Each line has a mode, an id and a stage, then a tab and the path.
     let entry = |line: &[u8]| {
         let mut halves = line.splitn(2, |byte| *byte == b'\t');
         let mut fields = str::from_utf8(halves.next()?).ok()?.split(' ');
         let may_look_empty = fields.next()? == SUBMODULE_MODE || EMPTY_IDS.contains(&fields.next()?);
         let entry = if may_look_empty { Entry::MayLookEmpty } else { Entry::HasContent };
-        Some((root.join(OsStr::from_bytes(halves.next()?)), entry))
+        Some((root.join(path_from(halves.next()?)), entry))
     };
     Some(listed.split(|byte| *byte == 0).filter_map(entry).collect())
 }

@@ -4,11 +4,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use crate::os::files::resolve;
 use crate::sync::locked;
+use crate::workspace::own_git::own_git;
 use crate::workspace::working_folder::Workspace;
 
 #[derive(Default)]
@@ -50,8 +50,7 @@ fn first_link(way: &Path) -> Option<(PathBuf, PathBuf, PathBuf)> {
 
 /// Git runs in the link's own folder, so that a submodule answers for its files.
 fn is_tracked(workspace: &Workspace, link: &Path) -> Option<bool> {
-    let mut git = Command::new(workspace.trusted_program("git")?);
-    git.args(["-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "--"]).arg(link.file_name()?);
-    let listed = git.current_dir(link.parent()?).env_clear().stdin(Stdio::null()).output().ok()?;
+    let mut git = own_git(&workspace.trusted_program("git")?, link.parent()?);
+    let listed = git.args(["--literal-pathspecs", "ls-files", "--"]).arg(link.file_name()?).output().ok()?;
     listed.status.success().then_some(!listed.stdout.is_empty())
 }

@@ -8,20 +8,16 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use crate::os::supervisor::Supervised;
+use crate::workspace::own_git::own_git;
 use crate::workspace::working_folder::Workspace;
 
 /// A command may have left a pipe in the place of one of git's files, and git would wait on it for ever.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Git in `folder`, with few variables. It runs outside the sandbox, so it must be a git that no command can write.
 pub(super) fn git(workspace: &Workspace, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> io::Result<Command> {
-    let mut git =
-        Command::new(workspace.trusted_program("git").ok_or_else(|| io::Error::other("git is not on the PATH"))?);
-    let kept = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"].into_iter();
-    git.env_clear()
-        .env("PATH", workspace.trusted_path())
-        .envs(kept.filter_map(|name| Some((name, std::env::var_os(name)?))));
-    git.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]).args(arguments).current_dir(folder);
+    let program = workspace.trusted_program("git").ok_or_else(|| io::Error::other("git is not on the PATH"))?;
+    let mut git = Command::from(own_git(&program, folder));
+    git.env("PATH", workspace.trusted_path()).args(arguments);
     Ok(git)
 }
 
