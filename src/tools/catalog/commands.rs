@@ -15,7 +15,7 @@ use crate::workspace::{MARK, Workspace};
 const RESET: &str = "The persistent bash shell was reset; the next bash call starts from the workspace with a fresh \
                      current directory and environment.";
 const STRICT_MODE: &str =
-    "[`set -e` or `set -u`, even from an earlier call, ends the shell at a failure. Use them inside `( ... )`.]";
+    "[`set -e` or `set -u` from an earlier call ends the shell at a failure. Use them inside `( ... )`.]";
 const NO_TIMEOUT_ARGUMENT: &str = "[The `timeout` argument has no effect. Run long work as a job, with `&`, and wait for \
                                    it with `jobs`.]";
 
@@ -106,9 +106,10 @@ impl Commands {
         if matches!(ran.ending, Ending::Silent | Ending::Overtime) && !call.arguments["timeout"].is_null() {
             output.note(NO_TIMEOUT_ARGUMENT);
         }
-        let is_unasked = || !call.arguments["command"].as_str().is_some_and(|command| command.contains("exit"));
-        if matches!(ran.ending, Ending::ShellDied(status) if status.code().is_some_and(|code| code != 0) && is_unasked())
-        {
+        // Where the command itself shows the cause, the result stays as the official tool words it.
+        let command = call.arguments["command"].as_str().unwrap_or_default();
+        let is_failure = matches!(ran.ending, Ending::ShellDied(status) if status.code().is_some_and(|code| code != 0));
+        if is_failure && !["exit", "exec", "set -"].iter().any(|cause| command.contains(cause)) {
             output.note(STRICT_MODE);
         }
         if ran.was_reset {
