@@ -27,22 +27,21 @@ pub(super) fn window_if_cut(log: &Log, count: u64) -> Option<u64> {
     let (entries, messages) = (log.entries(), history(log.entries()));
     let rewritten = entries.iter().rposition(|entry| matches!(entry, Entry::Head(_) | Entry::Compaction(_)));
     let comparable_from = rewritten.unwrap_or(0).max(log.counted_alike_from());
-    let (mut growth, mut has_user_message, mut most_taken) = (0, false, count);
+    let (mut growth, mut most_taken, mut has_user_message, mut has_compared) = (0, count, false, false);
     for (index, placed) in messages.iter().enumerate().rev() {
         growth += fewest_tokens(&placed.message);
         has_user_message |= matches!(placed.message, Message::User { .. });
-        let earlier = match &entries[placed.at] {
-            Entry::Assistant { bill, .. } if placed.at >= comparable_from => bill.usage.prompt_tokens,
-            _ => 0,
-        };
-        if earlier == 0 || !matches!(placed.message, Message::Assistant { .. }) {
+        let (Entry::Assistant { bill, .. }, Message::Assistant { .. }) = (&entries[placed.at], &placed.message) else {
             continue;
+        };
+        let earlier = bill.usage.prompt_tokens;
+        if earlier > 0 && placed.at >= comparable_from {
+            (most_taken, has_compared) = (most_taken.max(earlier), true);
+            if count + SLACK + droppable_reasoning(&messages[..index], has_user_message) < earlier + growth {
+                return Some(most_taken);
+            }
         }
-        most_taken = most_taken.max(earlier);
-        if count + SLACK + droppable_reasoning(&messages[..index], has_user_message) < earlier + growth {
-            return Some(most_taken);
-        }
-        if growth >= ENOUGH_GROWTH {
+        if has_compared && growth >= ENOUGH_GROWTH {
             return None;
         }
     }
