@@ -59,7 +59,8 @@ impl Memory {
     }
 
     pub(super) fn is_public(&self, value: &[u8]) -> bool {
-        !self.was_given(value) && memmem::find(&self.public, value).is_some()
+        // The length comes first, because merely preparing the search for a long value is slow.
+        value.len() <= self.public.len() && !self.was_given(value) && memmem::find(&self.public, value).is_some()
     }
 
     pub(super) fn mark(&self, value: &[u8]) -> String {
