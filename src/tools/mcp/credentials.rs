@@ -3,7 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use reqwest::Url;
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::lock::lock_beside;
 use crate::config::{Paths, digest_name};
 use crate::os::files::create_private_dir;
+use crate::sync::locked;
 
 /// The tokens that this process has used, in case the server says them back.
 #[derive(Clone, Default)]
@@ -20,14 +21,14 @@ pub(super) struct SeenTokens(Arc<Mutex<Vec<String>>>);
 
 impl SeenTokens {
     pub(super) fn redact(&self, text: &str) -> String {
-        let seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = locked(&self.0);
         seen.iter().fold(text.to_owned(), |text, token| text.replace(token, "[redacted token]"))
     }
 
     fn note(&self, login: &Login) {
         let response = serde_json::to_value(&login.credentials.token_response).unwrap_or_default();
         let tokens = [response["access_token"].as_str(), response["refresh_token"].as_str()];
-        let mut seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seen = locked(&self.0);
         for token in tokens.into_iter().chain([login.client_secret.as_deref()]).flatten() {
             if !token.is_empty() && !seen.iter().any(|known| known == token) {
                 seen.push(token.into());
