@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::outcome::Error;
 use crate::anchor::{self, Origin};
 use crate::config::Settings;
-use crate::deepseek::{Request, WINDOW};
+use crate::deepseek::{Part, Request, WINDOW, is_text_only};
 use crate::frontend::Frontend;
-use crate::session::{Access, Entry, Learnt, Log, Phase, Session};
+use crate::session::{Access, Entry, Learnt, Log, Phase, Session, UserMessage};
 use crate::workspace::Workspace;
 
 /// How many characters of a prompt name its turn.
@@ -78,6 +78,14 @@ impl Conversation {
         self.learnt().output_cap.or(self.settings().api.max_output_tokens).unwrap_or(u32::MAX)
     }
 
+    /// Fails if the model would not see a message's images.
+    pub(super) fn check_images(&self, message: &UserMessage) -> Result<(), Error> {
+        match message.images().next().is_some() && is_text_only(&self.settings()) {
+            true => Err(Error::TakesNoImages(self.settings().model.clone())),
+            false => Ok(()),
+        }
+    }
+
     /// The size of the replies and results that a summary could replace.
     pub(super) fn bytes_of_steps(&self) -> usize {
         let steps = anchor::history(self.entries()).into_iter().filter(|placed| placed.origin == Origin::Step);
@@ -107,9 +115,13 @@ impl Conversation {
         if self.log().access() == Some(&access) { Ok(()) } else { self.append(Entry::Access(access)) }
     }
 
-    pub(super) fn add_user_message(&mut self, text: &str) -> Result<(), Error> {
-        let text = self.workspace.secrets.redact_typed(text);
-        let entries = anchor::user_message(&self.settings().anchor, self.entries(), text);
+    pub(super) fn add_user_message(&mut self, mut message: UserMessage) -> Result<(), Error> {
+        for part in &mut message.parts {
+            if let Part::Text { text } = part {
+                *text = self.workspace.secrets.redact_typed(text);
+            }
+        }
+        let entries = anchor::user_message(&self.settings().anchor, self.entries(), message);
         entries.into_iter().try_for_each(|entry| self.append(entry))
     }
 }

@@ -19,7 +19,7 @@ use super::undo::{self, Undone};
 use crate::config::{Config, ConfigError, Settings};
 use crate::deepseek::{Client, Model};
 use crate::frontend::Frontend;
-use crate::session::{Detail, Entry, NoticeKind, Switch};
+use crate::session::{Detail, Entry, NoticeKind, Switch, UserMessage};
 use crate::tools::{McpServer, Supplies, Tool};
 use crate::workspace::Skill;
 
@@ -85,13 +85,16 @@ impl Agent {
     }
 
     /// Works on one prompt until the model answers or something stops it. `cancel` interrupts it at any point.
-    pub async fn turn(&mut self, prompt: &str, cancel: &CancellationToken) -> Outcome {
-        self.engine.turn(prompt, cancel).await
+    ///
+    /// The prompt is a text, or a message with [images](crate::deepseek::ImageUrl::from_file).
+    pub async fn turn(&mut self, prompt: impl Into<UserMessage>, cancel: &CancellationToken) -> Outcome {
+        self.engine.turn(prompt.into(), cancel).await
     }
 
     /// The body of the request that [`Self::turn`] would send first. Nothing is sent or stored.
-    pub async fn dry_run(mut self, prompt: &str) -> Result<Bytes, Error> {
-        let engine = &mut self.engine;
+    pub async fn dry_run(mut self, prompt: impl Into<UserMessage>) -> Result<Bytes, Error> {
+        let (engine, prompt) = (&mut self.engine, prompt.into());
+        engine.conversation.check_images(&prompt)?;
         engine.conversation.session.detach();
         let begun = engine.begin(prompt, &CancellationToken::new()).await;
         let body = begun.map(|()| engine.requests.next_body(&engine.conversation));

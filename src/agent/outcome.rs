@@ -1,7 +1,7 @@
 //! How a turn ends.
 
 use crate::config::ConfigError;
-use crate::deepseek::{ApiError, Bill};
+use crate::deepseek::{ApiError, Bill, IMAGE_MODEL};
 use crate::session::SessionError;
 
 /// The end of a turn. After any ending, the session can go on.
@@ -80,6 +80,9 @@ pub enum Error {
     /// One of the user's hooks kept the prompt from being sent, for this reason.
     #[error("a hook dropped the prompt: {0}")]
     PromptDropped(String),
+    /// The prompt has an image, which this model would not see. Nothing was sent or logged.
+    #[error("{0} takes no images, so the message was not sent. {IMAGE_MODEL} takes them")]
+    TakesNoImages(String),
     /// Snapshots could not be read or restored. Another try may work.
     #[error("cannot use the snapshots: {0}")]
     Snapshots(#[source] std::io::Error),

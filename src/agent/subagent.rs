@@ -79,7 +79,7 @@ impl Tool for Subagent {
         let (session, shell) =
             (Session::create_child(&workspace.paths, &workspace.folder, &self.parent_id), supplies.shell.clone());
         let mut engine = Engine::new(session, Parts { supplies, ..self.parts.clone() }, Role::Subagent);
-        let outcome = engine.turn(&prompt, &call.cancel).await;
+        let outcome = engine.turn(prompt.into(), &call.cancel).await;
         let bill = Some(engine.conversation.log().bill());
         drop(engine);
         shell.close().await;

@@ -13,7 +13,7 @@ use super::promotion::{open_phase, tell_news};
 use super::reply::next_reply;
 use super::requests::Requests;
 use crate::deepseek::{Bill, Model};
-use crate::session::{Entry, Session};
+use crate::session::{Entry, Session, UserMessage};
 use crate::tools::{self, Executor, Supplies, Tool};
 
 /// What runs the turns of one session, a subagent's too.
@@ -46,8 +46,8 @@ impl Engine {
         }
     }
 
-    pub(super) async fn turn(&mut self, prompt: &str, cancel: &CancellationToken) -> Outcome {
-        if let Err(stop) = self.hooks.review_prompt(&self.conversation, prompt, cancel).await {
+    pub(super) async fn turn(&mut self, prompt: UserMessage, cancel: &CancellationToken) -> Outcome {
+        if let Err(stop) = self.review(&prompt, cancel).await {
             return Outcome { result: Err(stop), replies: 0, bill: Bill::default() };
         }
         self.executor.warm_up();
@@ -63,7 +63,12 @@ impl Engine {
         Outcome { result, replies: replies.count() as u32, bill: self.requests.budget.spent() }
     }
 
-    async fn converse(&mut self, prompt: &str, cancel: &CancellationToken) -> Result<String, Stop> {
+    async fn review(&mut self, prompt: &UserMessage, cancel: &CancellationToken) -> Result<(), Stop> {
+        self.conversation.check_images(prompt)?;
+        self.hooks.review_prompt(&self.conversation, &prompt.text(), cancel).await
+    }
+
+    async fn converse(&mut self, prompt: UserMessage, cancel: &CancellationToken) -> Result<String, Stop> {
         self.begin(prompt, cancel).await?;
         let Self { conversation, requests, executor, hooks } = self;
         loop {
@@ -84,10 +89,10 @@ impl Engine {
     }
 
     /// Logs all that the turn's first request needs.
-    pub(super) async fn begin(&mut self, prompt: &str, cancel: &CancellationToken) -> Result<(), Error> {
+    pub(super) async fn begin(&mut self, prompt: UserMessage, cancel: &CancellationToken) -> Result<(), Error> {
         let Self { conversation, executor, hooks, .. } = self;
         hooks.before_turn(conversation).await?;
-        conversation.begin_turn(prompt)?;
+        conversation.begin_turn(&prompt.text())?;
         open_phase(conversation, executor, hooks, cancel).await?;
         tell_news(conversation, hooks)?;
         conversation.add_user_message(prompt)

@@ -6,7 +6,7 @@ use super::context::{Section, render, topics, whole};
 use super::phase::{head, is_on, phase, postponed};
 use crate::config::{AnchorSettings, PersonaScope};
 use crate::deepseek::ToolSpec;
-use crate::session::{Briefing, Entry, Head, NoticeKind, Phase, Switch, Topics};
+use crate::session::{Briefing, Entry, Head, NoticeKind, Phase, Switch, Topics, UserMessage};
 
 pub(crate) const STANDARD_PROMPT: &str = "You are a coding agent working in the user's project. Look before you change \
                                           anything, follow the project's conventions, check your work, and report the \
@@ -129,11 +129,11 @@ pub(crate) fn tool_names(phase: Phase, settings: &AnchorSettings) -> &[String] {
 }
 
 /// The entries that log a message from the user. The zero anchor keeps it back and sends a stand-in.
-pub fn user_message(settings: &AnchorSettings, entries: &[Entry], text: String) -> Vec<Entry> {
+pub fn user_message(settings: &AnchorSettings, entries: &[Entry], message: UserMessage) -> Vec<Entry> {
     if !settings.zero_anchor || phase(settings, entries) == Phase::Promoted {
-        return vec![Entry::User(text.into())];
+        return vec![Entry::User(message)];
     }
-    let mut logged = vec![Entry::Postponed(text.into())];
+    let mut logged = vec![Entry::Postponed(message)];
     if postponed(entries).next().is_none() {
         logged.push(Entry::notice(NoticeKind::StandIn, &settings.zero_anchor_text));
     }

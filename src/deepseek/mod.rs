@@ -8,6 +8,7 @@ mod figures;
 mod http;
 mod markup;
 mod model;
+mod picture;
 mod prices;
 mod refusal;
 mod repetition;
@@ -15,6 +16,7 @@ mod retry;
 mod script;
 mod stream;
 mod tls;
+mod vision;
 mod wire;
 
 pub(crate) use body::{Encoder, max_tokens_of};
@@ -23,10 +25,12 @@ pub use error::ApiError;
 pub(crate) use error::{root_cause, top_up_advice};
 pub(crate) use http::http_client;
 pub use model::{Delta, Model, OnDelta};
+pub use picture::ImageError;
 pub use prices::Bill;
 pub(crate) use prices::borrows_prices;
 pub(crate) use retry::Retries;
 pub use script::Script;
+pub(crate) use vision::{IMAGE_MODEL, is_text_only};
 pub use wire::{Content, ImageUrl, Message, OptionalField, Part, Reply, Request, ToolCall, ToolSpec, Usage};
 
 /// The window of every current model, in tokens of input and output together.

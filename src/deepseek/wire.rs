@@ -107,6 +107,12 @@ pub enum Part {
     },
 }
 
+impl From<ImageUrl> for Part {
+    fn from(image_url: ImageUrl) -> Self {
+        Self::ImageUrl { image_url }
+    }
+}
+
 /// Where an image is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ImageUrl {

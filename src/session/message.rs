@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::deepseek::{Content, Part};
+use crate::deepseek::{Content, ImageUrl, Part};
 
 /// A message of the user's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,14 @@ impl UserMessage {
         texts.collect::<Vec<_>>().join("\n")
     }
 
+    /// Its images.
+    pub fn images(&self) -> impl Iterator<Item = &ImageUrl> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Text { .. } => None,
+            Part::ImageUrl { image_url } => Some(image_url),
+        })
+    }
+
     /// The message as a request has it.
     pub fn content(&self) -> Content<'_> {
         match self.parts.as_slice() {
@@ -34,6 +42,12 @@ impl UserMessage {
 impl From<String> for UserMessage {
     fn from(text: String) -> Self {
         Self { parts: vec![Part::Text { text }] }
+    }
+}
+
+impl<T: AsRef<str> + ?Sized> From<&T> for UserMessage {
+    fn from(text: &T) -> Self {
+        text.as_ref().to_owned().into()
     }
 }
 

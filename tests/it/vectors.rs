@@ -55,7 +55,9 @@ fn settings_and_a_log_give_the_phase_and_the_request() {
 
         let before = log.len();
         log.extend(anchor::opening(&settings.anchor, &log, &materials));
-        log.extend(case.message.map_or_else(Vec::new, |text| anchor::user_message(&settings.anchor, &log, text)));
+        log.extend(
+            case.message.map_or_else(Vec::new, |text| anchor::user_message(&settings.anchor, &log, text.into())),
+        );
         let mut appended = json!(log[before..]);
         // These digests are bookkeeping that the model never sees.
         appended

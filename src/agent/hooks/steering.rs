@@ -37,7 +37,7 @@ impl Hook for Steering {
                     conversation.frontend.warn(format!("your message was not sent ({stop}): {text}"));
                     continue;
                 }
-                conversation.add_user_message(&text)?;
+                conversation.add_user_message(text.as_str().into())?;
                 conversation.frontend.event(Event::Steered { text });
             }
         }
