@@ -1,23 +1,26 @@
 //! The command line.
 
+use std::io::{IsTerminal, stdin};
 use std::path::PathBuf;
 
+use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
 
+use super::failure::Failure;
 use crate::agent::Start;
 use crate::config::{Config, ConfigError};
 
 /// A coding agent for DeepSeek. Without --prompt, it opens a REPL in the current folder.
 #[derive(Parser)]
-#[command(name = "dsanchor", version, disable_help_subcommand = true)]
+#[command(name = "dsanchor", version)]
 pub(super) struct Cli {
-    /// The REPL's first message
-    #[arg(conflicts_with = "prompt")]
+    /// The REPL's first message; with piped input, the same as --prompt
+    #[arg(group = "message")]
     pub(super) text: Option<String>,
 
     /// Work on TEXT, print the answer and exit
-    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Headless")]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, group = "message", help_heading = "Headless")]
     pub(super) prompt: Option<String>,
     /// What goes to stdout
     #[arg(
@@ -25,15 +28,15 @@ pub(super) struct Cli {
         value_name = "FORMAT",
         default_value = "text",
         ignore_case = true,
-        requires = "prompt",
+        requires = "message",
         help_heading = "Headless"
     )]
     pub(super) output_format: OutputFormat,
     /// Do not read piped input
-    #[arg(long, requires = "prompt", help_heading = "Headless")]
+    #[arg(long, requires = "message", help_heading = "Headless")]
     pub(super) no_stdin: bool,
     /// Print the first request's body and send nothing
-    #[arg(long, requires = "prompt", help_heading = "Headless")]
+    #[arg(long, requires = "message", help_heading = "Headless")]
     pub(super) dry_run: bool,
 
     /// Go on with this folder's newest session
@@ -117,6 +120,14 @@ pub(super) enum Subcommand {
     },
     /// List the stored sessions, newest first
     Sessions,
+    /// Go on with a stored session in the REPL
+    Resume {
+        /// The start of its id [default: this folder's newest session]
+        id: Option<String>,
+        /// Go on in a copy of it, and leave it as it was
+        #[arg(long)]
+        fork: bool,
+    },
     /// Take back the last turn of this folder's newest session, with its edits
     Undo {
         /// In the session whose id begins with ID
@@ -154,6 +165,8 @@ pub(super) enum Subcommand {
         #[arg(ignore_case = true)]
         shell: Shell,
     },
+    /// Print the version
+    Version,
 }
 
 #[derive(clap::Subcommand)]
@@ -203,7 +216,39 @@ impl Cli {
         if let Some((_, later)) = matches.subcommand() {
             cli.set.extend(later.get_many("set").into_iter().flatten().cloned());
         }
+        let is_headless = ["output_format", "no_stdin", "dry_run"]
+            .iter()
+            .any(|flag| matches.value_source(flag) == Some(ValueSource::CommandLine));
+        if let Some(text) = cli.text.take() {
+            if let Err(slip) = Self::check_for_slip(&text) {
+                std::process::exit(slip.report().into());
+            }
+            *(if is_headless || !stdin().is_terminal() { &mut cli.prompt } else { &mut cli.text }) = Some(text);
+        }
+        if let Some(Subcommand::Resume { id, fork }) = &cli.subcommand {
+            (cli.resume, cli.continue_newest, cli.fork) = (id.clone().or(cli.resume), true, cli.fork || *fork);
+            cli.subcommand = None;
+        }
         cli
+    }
+
+    /// A lone word that is nearly a subcommand is likelier a slip than a prompt, unless it follows `--`.
+    fn check_for_slip(word: &str) -> Result<(), Failure> {
+        if !word.bytes().all(|byte| byte.is_ascii_alphabetic()) || std::env::args_os().any(|given| given == "--") {
+            return Ok(());
+        }
+        // Too many real words are one letter away from a name as short as `mcp`.
+        let is_near = |name: &&str| {
+            let slips = name.len() / 4;
+            word.len() <= name.len() + slips && strsim::osa_distance(name, &word.to_lowercase()) <= slips
+        };
+        let command = Self::command();
+        match command.get_subcommands().map(clap::Command::get_name).chain(["help"]).find(is_near) {
+            Some(name) => Err(Failure::usage(format!(
+                "Did you mean `dsanchor {name}`? Nothing was sent. To send the word, run `dsanchor -- {word}`."
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Each subcommand gets a `--set` of its own: the values of a global one would replace those given before it.

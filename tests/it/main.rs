@@ -2,6 +2,7 @@
 
 mod anchor;
 mod calls;
+mod command_line;
 mod compaction;
 mod compress;
 mod docs;

@@ -10,8 +10,11 @@ pub(super) mod sessions;
 pub(super) mod undo;
 mod verify;
 
+use clap::CommandFactory;
+
 use super::cli::{Cli, Subcommand};
 use super::failure::Failure;
+use super::text::print;
 
 /// Returns the exit code.
 pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failure> {
@@ -30,5 +33,7 @@ pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failur
         Subcommand::Probe { trials, json } => probe::run(cli.config()?, *trials, *json).await,
         Subcommand::Completions { shell } => completions::run(*shell),
         Subcommand::Verify { file } => verify::run(file),
+        Subcommand::Version => Ok(print(Cli::command().render_version()).map(|()| 0)?),
+        Subcommand::Resume { .. } => unreachable!("`Cli::read` turns it into flags"),
     }
 }
