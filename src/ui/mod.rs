@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod headless;
 mod repl;
+mod slash;
 mod text;
 
 use std::process::ExitCode;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::agent::Status;
 use crate::deepseek::Bill;
 use crate::os::stdio;
 
@@ -47,6 +48,20 @@ pub(super) fn dollars(bill: &Bill) -> String {
 /// Like [`dollars`], but it owns up to a cost that another server's real prices may not match.
 pub(super) fn dollars_with_basis(bill: &Bill, at_deepseek_prices: bool) -> String {
     dollars(bill) + if at_deepseek_prices && bill.cost().is_some() { " at DeepSeek's prices" } else { "" }
+}
+
+/// The bytes that compression has saved.
+pub(super) fn saved(status: &Status) -> u64 {
+    status.savings.values().sum::<i64>().try_into().unwrap_or(0)
+}
+
+/// "950", "12.3k", "1.0M".
+pub(super) fn amount(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
 }
 
 #[cfg(test)]

@@ -7,11 +7,11 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::dialog::{Picker, Question};
-use super::input::{Input, Usage};
 use super::render::{ACCENT, DIM, Line, PLAIN, abridge};
 use super::tty::width;
 use super::view::{SPINNER_STEP, View};
 use crate::sync::locked;
+use crate::ui::slash::{Input, Usage};
 
 const WAITING_ROWS: usize = 4;
 

@@ -2,57 +2,43 @@
 
 use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
-
 use super::console::Console;
-use super::dialog::{Choice, Picker};
-use super::render::{self, ACCENT, DIM, Line, PLAIN};
+use super::render::{self, ACCENT, DIM, Line};
 use super::status;
-use super::tty::width;
 use super::view::{Activity, View};
 use crate::agent::{Agent, Start, Stop};
-use crate::config::Config;
-use crate::deepseek::Bill;
 use crate::session::Entry;
 use crate::ui::failure::Failure;
+use crate::ui::slash::{Chat, CommandError};
 
 /// How many messages of a resumed session are shown again.
 const REPLAYED: usize = 6;
 
 pub struct Repl {
-    pub agent: Agent,
+    pub chat: Chat,
     pub console: Arc<Console>,
-    /// As it was at the start, before any command changed it.
-    pub config: Config,
-    /// Interrupts the work on the current line.
-    pub cancel: CancellationToken,
-    pub last_turn: Option<Bill>,
 }
 
 impl Repl {
-    pub async fn converse(&mut self, text: &str) -> Result<(), Failure> {
-        let outcome = self.agent.turn(text, &self.cancel).await;
-        self.last_turn = Some(outcome.bill);
-        outcome.result.map(drop).or_else(|stop| self.stopped(stop))
-    }
-
-    /// Tells the user of an interrupt or a limit. Only a failure is returned as one.
-    pub fn stopped(&self, stop: Stop) -> Result<(), Failure> {
-        let text = match stop {
-            Stop::Failed(error) => return Err(error.into()),
-            Stop::Interrupted => "Interrupted.".to_owned(),
-            limit => format!("The turn {limit}. Send a message to go on."),
-        };
+    /// Finishes what the work on a line left open, and tells the user if it ended early.
+    pub fn conclude(&self, error: Option<CommandError>) {
+        let status = self.chat.agent.status();
         self.show(|view| {
             view.settle();
-            view.warn(&text);
+            match error {
+                Some(CommandError::Stopped(Stop::Failed(error))) => view.error(&Failure::from(error).message),
+                Some(CommandError::Stopped(Stop::Interrupted)) => view.warn("Interrupted."),
+                Some(CommandError::Stopped(limit)) => view.warn(&format!("The turn {limit}. Send a message to go on.")),
+                Some(CommandError::Failed(failure)) => view.error(&failure.message),
+                Some(CommandError::Misuse) | None => {}
+            }
+            view.set_status(status);
         });
-        Ok(())
     }
 
     /// Goes on in another session, with the model, effort and permissions now in force.
     pub async fn switch_session(&mut self, start: Start) -> Result<(), Failure> {
-        let (mut config, now) = (self.config.clone(), self.agent.settings());
+        let (mut config, now) = (self.chat.config.clone(), self.chat.agent.settings());
         (config.settings.model, config.settings.effort) = (now.model, now.effort);
         config.settings.permissions = match start {
             Start::New | Start::Fork(_) => now.permissions,
@@ -65,8 +51,8 @@ impl Repl {
         }
         let agent = Agent::open(config, start, self.console.clone())?;
         self.say_how_to_resume();
-        std::mem::replace(&mut self.agent, agent).close().await;
-        self.last_turn = None;
+        std::mem::replace(&mut self.chat.agent, agent).close().await;
+        self.chat.last_turn = None;
         self.greet();
         Ok(())
     }
@@ -77,12 +63,12 @@ impl Repl {
             Entry::Assistant { reply, .. } => !reply.text.trim().is_empty(),
             other => matches!(other, Entry::User(_)),
         };
-        let messages: Vec<_> = self.agent.entries().iter().filter(is_message).collect();
+        let messages: Vec<_> = self.chat.agent.entries().iter().filter(is_message).collect();
         let (earlier, recent) = messages.split_at(messages.len().saturating_sub(REPLAYED));
-        let status = self.agent.status();
+        let status = self.chat.agent.status();
         self.show(|view| {
-            view.block(status::header(&self.config, &self.agent.settings()));
-            view.folder = format!("{}/", self.config.workspace.display());
+            view.block(status::header(&self.chat.config, &self.chat.agent.settings()));
+            view.folder = format!("{}/", self.chat.config.workspace.display());
             view.status = Some(status);
             if !earlier.is_empty() {
                 view.note(&format!("{} not shown", render::count(earlier.len(), "earlier message")));
@@ -99,7 +85,7 @@ impl Repl {
     }
 
     pub fn say_how_to_resume(&self) {
-        let status = self.agent.status();
+        let status = self.chat.agent.status();
         if status.is_stored {
             let command = Line::of(ACCENT, format!("dsanchor --resume {}", status.session_id));
             self.show(|view| view.block(vec![Line::of(DIM, "To go on with this session:"), command]));
@@ -108,30 +94,5 @@ impl Repl {
 
     pub fn show(&self, change: impl FnOnce(&mut View)) {
         self.console.update(|state| change(&mut state.view));
-    }
-
-    pub fn say(&self, text: &str) {
-        self.show(|view| view.say(text));
-    }
-
-    /// Shows names and what goes with each: side by side, or one under the other in a narrow window.
-    pub fn list(&self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) {
-        let pair = |(name, text): (_, _)| (Line::of(ACCENT, name), Line::of(PLAIN, text));
-        let pairs: Vec<_> = pairs.into_iter().map(pair).collect();
-        let (column, width) = (pairs.iter().map(|(name, _)| name.width() + 2).max().unwrap_or(0), width());
-        let fits = pairs.iter().all(|(_, text)| column + text.width().min(20) <= width);
-        let rows = pairs.iter().flat_map(|(name, text)| match fits {
-            true => text.hang(&name.clone().join(&Line::blank(column - name.width())), width),
-            false => [name.wrap(width), text.hang(&Line::blank(2), width)].concat(),
-        });
-        self.show(|view| view.block(rows.collect()));
-    }
-
-    /// Lets the user pick an argument for `command`, from pairs of a label and the argument.
-    pub fn offer(&self, command: &str, choices: impl IntoIterator<Item = (String, String)>, selected: usize) {
-        let choice =
-            |(label, argument)| Choice { label: Line::of(PLAIN, label), command: format!("{command} {argument}") };
-        let picker = Picker::new(choices.into_iter().map(choice).collect(), selected);
-        self.console.update(|state| state.picker = Some(picker));
     }
 }

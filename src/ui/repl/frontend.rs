@@ -10,13 +10,12 @@ use super::call::Call;
 use super::console::Console;
 use super::dialog;
 use super::render::{DIM, Line, PLAIN, WARN, count, visible};
-use super::status::amount;
 use super::tty::{self, width};
 use super::view::{Activity, View, marked};
 use crate::agent::{Answer, Event, Frontend, Question, Status};
 use crate::deepseek::Bill;
 use crate::session::Phase;
-use crate::ui::text::brief;
+use crate::ui::text::{amount, brief};
 
 impl Frontend for Console {
     fn event(&self, event: Event) {

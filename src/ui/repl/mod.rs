@@ -9,8 +9,8 @@ mod console;
 mod conversation;
 mod dialog;
 mod frontend;
-mod input;
 mod render;
+mod shown;
 mod status;
 mod terminal;
 mod tty;
@@ -23,13 +23,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::commands::login;
 use super::failure::Failure;
-use crate::agent::{Agent, Commands, Start, Stop};
+use super::slash::{self, Chat, Command, Input};
+use crate::agent::{Agent, Commands, Start};
 use crate::config::Config;
 use crate::os::signals::Signals;
 pub(super) use commands::is_built_in;
 use console::Console;
 use conversation::Repl;
-use input::Input;
 pub use render::markdown::Markdown;
 use terminal::Terminal;
 
@@ -41,16 +41,16 @@ pub(super) async fn run(mut config: Config, start: Start, first_message: Option<
     config.require_key()?;
     let console = Arc::<Console>::default();
     let agent = Agent::open(config.clone(), start, console.clone())?;
-    let mut repl = Repl { agent, console: console.clone(), config, cancel: CancellationToken::new(), last_turn: None };
+    let mut repl = Repl { chat: Chat::new(agent, config, console.clone()), console: console.clone() };
     repl.greet();
     console.state().commands = commands::usages(&[]).into();
     if let Some(message) = first_message {
         console.update(|state| state.enter(message));
     }
-    let terminal = Terminal::open(&console, Signals::listen()?, &repl.config)?;
+    let terminal = Terminal::open(&console, Signals::listen()?, &repl.chat.config)?;
     let code = loop {
         // In the background, so that the prompt does not wait for the files.
-        let (found, listener) = (repl.agent.commands(), console.clone());
+        let (found, listener) = (repl.chat.agent.commands(), console.clone());
         tokio::task::spawn_blocking(move || learn_commands(&found, &listener));
         match console.next().await {
             Ok((line, cancel)) => handle(&mut repl, &line, cancel).await,
@@ -59,51 +59,27 @@ pub(super) async fn run(mut config: Config, start: Start, first_message: Option<
     };
     repl.say_how_to_resume();
     drop(terminal);
-    repl.agent.close().await;
+    repl.chat.agent.close().await;
     Ok(code)
 }
 
 /// Acts on one entered line.
 async fn handle(repl: &mut Repl, line: &str, cancel: CancellationToken) {
-    repl.cancel = cancel;
+    repl.chat.cancel = cancel;
     if line.trim_start().starts_with('/') {
-        learn_commands(&repl.agent.commands(), &repl.console);
+        learn_commands(&repl.chat.agent.commands(), &repl.console);
     }
     let known = repl.console.state().commands.clone();
-    let handled = match Input::parse(line, &known) {
-        Input::Message(text) => repl.converse(text).await,
-        Input::Shell("") => Err(Failure::usage("Write a command after the !, as in !git status")),
-        Input::Shell(command) => {
-            repl.show(|view| view.runs_user_command = true);
-            repl.agent.run_shell(command, &repl.cancel).await.map_err(Failure::from)
-        }
-        Input::Command { usage, arguments } if is_built_in(&usage.name) => {
-            commands::run(repl, &usage.name, arguments).await
-        }
-        Input::Command { usage, .. } => send_command(repl, line, format!("The command {} is gone.", usage.name)).await,
-        // It may be a prompt of an MCP server that has not started yet.
-        Input::Unknown { name, nearest } => {
-            send_command(repl, line, format!("Unknown command {name}. Did you mean {nearest}? Nothing was sent.")).await
-        }
+    let input = Input::parse(line, &known);
+    repl.show(|view| view.runs_user_command = matches!(input, Input::Shell(_)));
+    let done = if let Input::Command { usage, arguments } = input
+        && let Some(command) = Command::find(commands::COMMANDS, &usage.name)
+    {
+        command.run(repl, arguments).await
+    } else {
+        slash::run(&mut repl.chat, line, input).await
     };
-    let status = repl.agent.status();
-    repl.show(|view| {
-        view.settle();
-        if let Err(failure) = handled {
-            view.error(&failure.message);
-        }
-        view.set_status(status);
-    });
-}
-
-/// Sends the message that `line` stands for.
-async fn send_command(repl: &mut Repl, line: &str, if_unknown: String) -> Result<(), Failure> {
-    let commands = repl.agent.commands();
-    let Some(expanded) = repl.cancel.run_until_cancelled(commands.expand(line)).await else {
-        return repl.stopped(Stop::Interrupted);
-    };
-    let message = expanded.ok_or(Failure::usage(if_unknown))?.map_err(Failure::failed)?;
-    repl.converse(&message).await
+    repl.conclude(done.err());
 }
 
 /// Reads the list of commands anew, because files and MCP servers come and go while the REPL runs.

@@ -5,7 +5,7 @@ use super::tty::width;
 use crate::agent::Status;
 use crate::config::{Config, Permissions, Settings};
 use crate::session::Phase;
-use crate::ui::text::dollars_with_basis;
+use crate::ui::text::{amount, dollars_with_basis, saved};
 
 pub fn header(config: &Config, settings: &Settings) -> Vec<Line> {
     let folder = match config.workspace.strip_prefix(&config.paths.home) {
@@ -40,18 +40,4 @@ pub fn items(status: &Status) -> Vec<Line> {
     let mut items = vec![Line::of(if used >= 70 { WARN } else { DIM }, context)];
     items.extend(others.iter().flatten().map(|item| Line::of(DIM, item)));
     items
-}
-
-/// The bytes that compression has saved.
-pub fn saved(status: &Status) -> u64 {
-    status.savings.values().sum::<i64>().try_into().unwrap_or(0)
-}
-
-/// "950", "12.3k", "1.0M".
-pub fn amount(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
-        _ => format!("{:.1}M", number as f64 / 1e6),
-    }
 }

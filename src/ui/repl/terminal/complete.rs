@@ -4,9 +4,9 @@ use std::path::Path;
 
 use ignore::WalkBuilder;
 
-use crate::ui::repl::input::Usage;
 use crate::ui::repl::render::{ACCENT, DIM, Line, abridge};
 use crate::ui::repl::tty::Size;
+use crate::ui::slash::Usage;
 
 const MENU_ROWS: usize = 8;
 /// Bounds the wait in a huge tree.

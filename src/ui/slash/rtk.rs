@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::error::{CommandError, Done};
+use super::chat::Chat;
+use super::table::{CommandError, Done};
 use crate::config::{RtkMode, Settings};
 use crate::ui::failure::Failure;
-use crate::ui::repl::conversation::Repl;
-use crate::ui::repl::status::saved;
+use crate::ui::text::saved;
 
 const HELP: &[(&str, &str)] = &[
     ("/rtk show", "The settings, rtk's status and the savings"),
@@ -17,33 +17,33 @@ const HELP: &[(&str, &str)] = &[
     ("/rtk reset", "Take back what set changed"),
 ];
 
-pub async fn run(repl: &mut Repl, arguments: &str) -> Done {
+pub async fn run(chat: &mut Chat, arguments: &str) -> Done {
     match arguments.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
         [] | ["show"] => {
-            show_settings(repl, |_| true);
-            verify(repl).await;
-            stats(repl);
+            show_settings(chat, |_| true);
+            verify(chat).await;
+            stats(chat);
         }
-        ["verify"] => verify(repl).await,
-        ["stats"] => stats(repl),
+        ["verify"] => verify(chat).await,
+        ["stats"] => stats(chat),
         ["clear-stats"] => {
-            repl.agent.clear_savings()?;
-            repl.say("The savings are cleared.");
+            chat.agent.clear_savings()?;
+            chat.say("The savings are cleared.");
         }
         ["reset"] => {
-            let Settings { compress, rtk, .. } = repl.config.settings.clone();
-            repl.agent.reconfigure(Settings { compress, rtk, ..repl.agent.settings() })?;
-            repl.say("Compression and rtk are reset to the settings at the start.");
+            let Settings { compress, rtk, .. } = chat.config.settings.clone();
+            chat.agent.reconfigure(Settings { compress, rtk, ..chat.agent.settings() })?;
+            chat.say("Compression and rtk are reset to the settings at the start.");
         }
-        ["set", key, value] => set(repl, key, value)?,
-        ["help"] => repl.list(HELP.iter().copied()),
-        _ => return Err(CommandError::Misuse("/rtk")),
+        ["set", key, value] => set(chat, key, value)?,
+        ["help"] => chat.list(HELP.iter().copied()),
+        _ => return Err(CommandError::Misuse),
     }
     Ok(())
 }
 
 /// Takes our own keys, and dsh-rtk-optimizer's four in lower case.
-fn set(repl: &mut Repl, key: &str, value: &str) -> Done {
+fn set(chat: &mut Chat, key: &str, value: &str) -> Done {
     let own_key = match key {
         "mode" => "rtk.mode",
         "enabled" => "compress.enabled",
@@ -52,7 +52,7 @@ fn set(repl: &mut Repl, key: &str, value: &str) -> Done {
         _ if key.starts_with("compress.") || key.starts_with("rtk.") => key,
         _ => return Err(Failure::usage(format!("Unknown key {key}: see /rtk help")).into()),
     };
-    let mut settings = repl.agent.settings();
+    let mut settings = chat.agent.settings();
     let value = match value {
         "on" if own_key != "rtk.mode" => "true",
         "off" if own_key != "rtk.mode" => "false",
@@ -60,33 +60,33 @@ fn set(repl: &mut Repl, key: &str, value: &str) -> Done {
     };
     settings.set(own_key, value)?;
     if key == "enabled" {
-        let modes = [settings.rtk.mode, repl.config.settings.rtk.mode, RtkMode::Suggest];
+        let modes = [settings.rtk.mode, chat.config.settings.rtk.mode, RtkMode::Suggest];
         let wanted = modes.into_iter().find(|&mode| settings.compress.enabled && mode != RtkMode::Off);
         settings.rtk.mode = wanted.unwrap_or(RtkMode::Off);
     }
-    repl.agent.reconfigure(settings)?;
-    show_settings(repl, |name| name == own_key || key == "enabled" && name == "rtk.mode");
+    chat.agent.reconfigure(settings)?;
+    show_settings(chat, |name| name == own_key || key == "enabled" && name == "rtk.mode");
     Ok(())
 }
 
-fn show_settings(repl: &Repl, is_wanted: impl Fn(&str) -> bool) {
-    let settings = json!(repl.agent.settings());
+fn show_settings(chat: &Chat, is_wanted: impl Fn(&str) -> bool) {
+    let settings = json!(chat.agent.settings());
     let entries = ["compress", "rtk"].into_iter().flat_map(|table| {
         let values = settings[table].as_object().into_iter().flatten();
         values.map(move |(key, value)| (format!("{table}.{key}"), value.to_string().replace('"', "")))
     });
-    repl.list(entries.filter(|(name, _)| is_wanted(name)));
+    chat.list(entries.filter(|(name, _)| is_wanted(name)));
 }
 
-async fn verify(repl: &Repl) {
-    repl.say(&match repl.agent.supplies.rtk.status().await {
+async fn verify(chat: &Chat) {
+    chat.say(&match chat.agent.supplies.rtk.status().await {
         Some(rtk) => format!("{}\n{}", rtk.version.as_deref().unwrap_or("rtk gave no version"), rtk.path.display()),
         None => "rtk: not found on the PATH. Compression works without it.".to_owned(),
     });
 }
 
-fn stats(repl: &Repl) {
-    let status = repl.agent.status();
+fn stats(chat: &Chat) {
+    let status = chat.agent.status();
     let stages = status.savings.iter().map(|(stage, bytes)| (format!("  {stage}"), format!("{bytes} bytes")));
-    repl.list([("saved".to_owned(), format!("{} bytes", saved(&status)))].into_iter().chain(stages));
+    chat.list([("saved".to_owned(), format!("{} bytes", saved(&status)))].into_iter().chain(stages));
 }
