@@ -1,6 +1,7 @@
 //! What is on disk about a project: its instructions, skills, commands, secrets and snapshots, and what may be done there.
 
-mod own_git;
+mod git;
+mod git_index;
 mod policy;
 mod project;
 mod secrets;

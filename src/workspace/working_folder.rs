@@ -10,7 +10,6 @@ use super::secrets::Secrets;
 use super::user_rules::files::UserRules;
 use crate::config::{Config, Paths, Settings};
 use crate::os::files::resolve;
-use crate::os::processes::search_path;
 use crate::sync::locked;
 
 /// Where a session works, and what it may do there. Its subagents share it.
@@ -73,10 +72,7 @@ impl Workspace {
 
     /// The PATH for what runs outside the sandbox unasked: it lacks the folders that commands can write.
     pub(crate) fn trusted_path(&self) -> OsString {
-        let policy = self.policy();
-        let joined = std::env::join_paths(search_path().into_iter().filter(|folder| policy.is_trusted(folder)));
-        // To a shell, an empty PATH means the current folder.
-        joined.ok().filter(|path| !path.is_empty()).unwrap_or_else(|| "/dev/null".into())
+        self.policy().trusted_path()
     }
 
     pub(crate) fn project(&self) -> Project {

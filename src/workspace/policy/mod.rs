@@ -6,10 +6,13 @@ mod places;
 mod ssh;
 mod tracked;
 
+use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::git::Git;
 use super::project::Project;
 use super::user_rules::files::UserRules;
 use crate::config::{Paths, Permissions, Settings};
@@ -19,7 +22,6 @@ use crate::os::sandbox::Rules;
 use caches::Cache;
 use key_stores::KEY_STORES;
 use places::{folder_in, resolved};
-use tracked::Tracked;
 
 /// One policy for the three levels of `permissions`.
 #[derive(Debug)]
@@ -95,9 +97,11 @@ impl Policy {
         let places = places.into_iter().map(resolved).filter(is_hideable);
         let places: Vec<PathBuf> = places.filter(|place| !self.rules.hidden.contains(place)).collect();
         let project = Project::around(workspace, &self.home).root;
-        let tracked = Tracked::around(&places, &project, &self.home, || self.trusted_program("git"));
+        // If git cannot tell, nothing is tracked.
+        let repositories = tracked::repositories_of(&places, &project, &self.home);
+        let indexes: Vec<_> = repositories.iter().flat_map(|root| self.git()?.index(root)).collect();
         for place in places {
-            let parts = tracked.hideable_parts(&place);
+            let parts = tracked::hideable_parts(&place, &indexes);
             if !parts.contains(&place) {
                 self.denied_but_tracked.push(place);
             }
@@ -110,6 +114,17 @@ impl Policy {
         search_path().into_iter().map(|folder| folder.join(name)).find(|file| is_program(file) && self.is_trusted(file))
     }
 
+    pub(super) fn trusted_path(&self) -> OsString {
+        let joined = std::env::join_paths(search_path().into_iter().filter(|folder| self.is_trusted(folder)));
+        // To a shell, an empty PATH means the current folder.
+        joined.ok().filter(|path| !path.is_empty()).unwrap_or_else(|| "/dev/null".into())
+    }
+
+    pub(super) fn git(&self) -> io::Result<Git> {
+        let program = self.trusted_program("git").ok_or_else(|| io::Error::other("git is not on the PATH"))?;
+        Ok(Git { program, path: self.trusted_path() })
+    }
+
     /// Creates the caches of the programs that `is_needed` accepts. The others would only litter the home folder.
     pub(crate) fn create_caches(&self, is_needed: impl Fn(&str) -> bool) {
         for cache in self.caches.iter().filter(|cache| cache.programs.iter().any(|program| is_needed(program))) {
@@ -119,7 +134,7 @@ impl Policy {
     }
 
     /// Whether no command in the sandbox can have changed what an absolute path holds, or where it leads.
-    pub(super) fn is_trusted(&self, path: &Path) -> bool {
+    fn is_trusted(&self, path: &Path) -> bool {
         // A user who has opened the system's own programs to commands has left no safer place to look.
         let guarded = || self.untrusted.iter().filter(|root| !Path::new("/usr/bin").starts_with(root));
         !path.ancestors().map(resolved).any(|place| guarded().any(|root| place.starts_with(root)))

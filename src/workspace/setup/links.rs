@@ -8,7 +8,6 @@ use std::sync::Mutex;
 
 use crate::os::files::resolve;
 use crate::sync::locked;
-use crate::workspace::own_git::own_git;
 use crate::workspace::working_folder::Workspace;
 
 #[derive(Default)]
@@ -50,7 +49,5 @@ fn first_link(way: &Path) -> Option<(PathBuf, PathBuf, PathBuf)> {
 
 /// Git runs in the link's own folder, so that a submodule answers for its files.
 fn is_tracked(workspace: &Workspace, link: &Path) -> Option<bool> {
-    let mut git = own_git(&workspace.trusted_program("git")?, link.parent()?);
-    let listed = git.args(["--literal-pathspecs", "ls-files", "--"]).arg(link.file_name()?).output().ok()?;
-    listed.status.success().then_some(!listed.stdout.is_empty())
+    Some(workspace.policy().git().ok()?.index(link.parent()?).ok()?.has_file(link))
 }

@@ -7,13 +7,13 @@ use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
-use super::git::{git, run};
 use super::record::{Event, Record};
 use super::state::{Change, State, Stays};
 use super::store::{Store, look_at};
 use crate::config::digest_name;
 use crate::os::files::path_from;
 use crate::session::{Entry, Snapshot};
+use crate::workspace::git::run;
 use crate::workspace::working_folder::Workspace;
 
 /// The one bit of a file's mode that git keeps.
@@ -57,7 +57,7 @@ struct OldStore<'a> {
 impl OldStore<'_> {
     /// Git sees neither the user's settings nor the project's here, so no filter runs and no line ending is changed.
     fn git(&self, scratch: &Path, arguments: &[&str], input: &[u8]) -> io::Result<Vec<u8>> {
-        let mut git = git(self.workspace, scratch, arguments)?;
+        let mut git = self.workspace.policy().git()?.command(scratch, arguments);
         git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_DIR", &self.folder);
         git.env("GIT_WORK_TREE", scratch).env("GIT_INDEX_FILE", scratch.with_extension("index"));
         run(git, input)

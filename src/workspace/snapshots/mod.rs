@@ -8,7 +8,6 @@ mod command;
 mod diff;
 mod folders;
 mod format_1;
-mod git;
 mod ignores;
 mod prune;
 mod record;

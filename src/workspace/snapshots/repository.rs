@@ -6,11 +6,11 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use super::git::{git, run};
 use super::restore::apply;
 use super::state::{Change, State};
 use super::store::Reader;
 use crate::os::replace::write_atomically;
+use crate::workspace::git::run;
 use crate::workspace::working_folder::Workspace;
 
 /// What is put back into a repository that still exists. The rest, such as `MERGE_HEAD`, belongs to an operation
@@ -146,7 +146,7 @@ impl Repository<'_> {
             self.change_of("config").map(|change| [&change.before, &change.after].map(|side| self.reader.bytes(side)));
         let (Some([Some(before), Some(after)]), file) = (sides, self.git_dir.join("config")) else { return Ok(()) };
         let config = |arguments: &[&str], input: &[u8]| {
-            run(git(self.workspace, self.git_dir, &[&["config"], arguments].concat())?, input)
+            run(self.workspace.policy().git()?.command(self.git_dir, &[&["config"], arguments].concat()), input)
         };
         let settings = |text: &[u8]| {
             let listed = config(&["--file", "-", "--no-includes", "--list", "-z"], text)?.to_str_lossy().into_owned();

@@ -7,12 +7,13 @@ use std::time::{Duration, SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
-use super::ignores::{Ignores, Tracked};
+use super::ignores::Ignores;
 use super::state::{File, Place, State};
 use super::store::Store;
 use super::tree::Node;
 use super::walk::{Found, Inside, Walk, Wanted, Zone, is_object};
 use crate::os::files::resolve;
+use crate::workspace::git_index::Index;
 use crate::workspace::project::Project;
 use crate::workspace::working_folder::Workspace;
 
@@ -38,7 +39,8 @@ pub(super) struct Scanner {
     project: Project,
     /// As they were before the turn's commands, which may change them.
     ignores: Ignores<'static>,
-    tracked: Tracked,
+    /// No rule ignores these. Without git there are none, and a tracked file that a rule matches counts as ignored.
+    tracked: Index,
     /// The latest scan, also if an earlier run made it.
     pub(super) last: Node,
     /// How much this scanner has added to the store.
@@ -58,7 +60,11 @@ impl Scanner {
         let is_whole = packs.into_iter().all(|id| store.touch_pack(id).is_some());
         Self {
             ignores: Ignores::of_user(workspace, &project),
-            tracked: Tracked::of(workspace, &project),
+            tracked: project
+                .git_dir
+                .as_ref()
+                .and_then(|_| workspace.policy().git().ok()?.index(&project.root).ok())
+                .unwrap_or_default(),
             last: if is_whole { last } else { Node::default() },
             workspace: Arc::clone(workspace),
             stored_bytes: 0,

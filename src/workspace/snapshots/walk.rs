@@ -11,11 +11,12 @@ use std::time::Duration;
 use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
-use super::ignores::{Ignores, Tracked};
+use super::ignores::Ignores;
 use super::state::{File, Place, State};
 use super::tree::Node;
 use crate::os::files::{Identity, changed_at};
 use crate::sync::locked;
+use crate::workspace::git_index::Index;
 
 const LARGEST_FILE: u64 = 16 << 20;
 const LARGEST_IGNORED_FILE: u64 = 1 << 20;
@@ -49,7 +50,7 @@ pub(super) struct Wanted {
 }
 
 pub(super) struct Walk<'a> {
-    pub(super) tracked: &'a Tracked,
+    pub(super) tracked: &'a Index,
     /// Says what is never looked at.
     pub(super) is_private: &'a (dyn Fn(&Path) -> bool + Sync),
     /// A file that last changed before this time will get a new stamp if it changes again.
