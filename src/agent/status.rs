@@ -2,6 +2,7 @@
 
 use super::turn::Engine;
 use crate::anchor::{self, ALL_TOOLS};
+use crate::config::Currency;
 use crate::deepseek::{Bill, borrows_prices};
 use crate::session::{Phase, Savings};
 
@@ -26,6 +27,8 @@ pub struct Status {
     pub bill: Bill,
     /// Whether that is worked out from DeepSeek's prices, although the server is another's.
     pub at_deepseek_prices: bool,
+    /// The money in which the user wants to see it.
+    pub currency: Currency,
     /// What compression has saved.
     pub savings: Savings,
 }
@@ -48,6 +51,7 @@ impl Status {
             window: requests.gauge.window,
             bill: conversation.log().bill(),
             at_deepseek_prices: borrows_prices(&conversation.settings()),
+            currency: conversation.settings().ui.currency,
             savings: conversation.log().savings().clone(),
         }
     }

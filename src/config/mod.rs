@@ -15,8 +15,9 @@ pub use error::ConfigError;
 pub use paths::Paths;
 pub(crate) use paths::digest_name;
 pub use settings::{
-    AnchorSettings, ApiSettings, CompressSettings, EditorSettings, Effort, KEY_VARIABLE, OFFICIAL_API, PERSONA,
-    Permissions, PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings, Settings, ShellSettings,
+    AnchorSettings, ApiSettings, CompressSettings, Currency, EditorSettings, Effort, KEY_VARIABLE, OFFICIAL_API,
+    PERSONA, Permissions, PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings, Settings,
+    ShellSettings, UiSettings,
 };
 use sources::Resolved;
 use text::variable;

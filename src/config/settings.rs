@@ -135,6 +135,16 @@ choice! {
     }
 }
 
+choice! {
+    /// The money in which costs are shown.
+    Currency {
+        /// Dollars.
+        Usd = "usd",
+        /// Yuan.
+        Cny = "cny",
+    }
+}
+
 table! {
     /// All settings, under the keys that `config.toml` and `--set` use.
     Settings {
@@ -152,6 +162,10 @@ table! {
         max_cost: f64 = 10.0,
         /// The language to ask for in the context.
         language: Option<String> = None,
+        /// Whether a question, or the end of a long turn, rings the terminal.
+        notify: bool = true,
+        /// How things are shown to the user.
+        ui: UiSettings = UiSettings::default(),
         /// The first request and promotion.
         anchor: AnchorSettings = AnchorSettings::default(),
         /// `str_replace_editor`.
@@ -168,6 +182,14 @@ table! {
         api: ApiSettings = ApiSettings::default(),
         /// Flat prices by model, in place of the built-in ones.
         prices: BTreeMap<String, Price> = BTreeMap::new(),
+    }
+}
+
+table! {
+    /// The `ui.*` settings.
+    UiSettings {
+        /// The money in which costs are shown.
+        currency: Currency = Currency::Usd,
     }
 }
 

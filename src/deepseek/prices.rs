@@ -10,8 +10,17 @@ use serde::{Deserialize, Serialize};
 use super::wire::Usage;
 use crate::config::{Price, Settings};
 
-const PRO_AT_PEAK: Price = Price { cache_hit: 0.044, cache_miss: 1.32, output: 3.96 };
-const FLASH_AT_PEAK: Price = Price { cache_hit: 0.006, cache_miss: 0.30, output: 1.20 };
+/// A price in dollars, and one in yuan. No single exchange rate leads from one to the other.
+type Prices = (Price, Option<Price>);
+
+const PRO_AT_PEAK: Prices = (
+    Price { cache_hit: 0.044, cache_miss: 1.32, output: 3.96 },
+    Some(Price { cache_hit: 0.30, cache_miss: 9.0, output: 27.0 }),
+);
+const FLASH_AT_PEAK: Prices = (
+    Price { cache_hit: 0.006, cache_miss: 0.30, output: 1.20 },
+    Some(Price { cache_hit: 0.04, cache_miss: 2.0, output: 8.0 }),
+);
 
 /// Tokens and what they cost, for one request or a sum of many.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +30,9 @@ pub struct Bill {
     pub usage: Usage,
     /// The dollars that are known.
     pub usd: f64,
+    /// The same in yuan, unless some of the dollars have no price in yuan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cny: Option<f64>,
     /// Whether some of the tokens have no known price.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unpriced: bool,
@@ -29,26 +41,37 @@ pub struct Bill {
 impl Bill {
     /// One successful call of the search or fetch endpoint.
     pub(crate) fn web_call() -> Self {
-        Self { usd: 0.75 / 1000.0, ..Self::default() }
+        Self { usd: 0.75 / 1000.0, cny: Some(0.005), ..Self::default() }
     }
 
     /// Prices one request to the model of `settings`, made at the time `at`.
     pub fn new(usage: Usage, settings: &Settings, at: Timestamp) -> Self {
-        let Some((price, share)) = price(settings, at) else { return Self { usage, usd: 0.0, unpriced: true } };
-        let per_million = usage.prompt_cache_hit_tokens as f64 * price.cache_hit
-            + usage.prompt_cache_miss_tokens as f64 * price.cache_miss
-            + usage.completion_tokens as f64 * price.output;
-        Self { usage, usd: per_million * share / 1e6, unpriced: false }
+        let Some(((usd, cny), share)) = price(settings, at) else {
+            return Self { usage, unpriced: true, ..Self::default() };
+        };
+        let cost = |price: Price| {
+            let per_million = usage.prompt_cache_hit_tokens as f64 * price.cache_hit
+                + usage.prompt_cache_miss_tokens as f64 * price.cache_miss
+                + usage.completion_tokens as f64 * price.output;
+            per_million * share / 1e6
+        };
+        Self { usage, usd: cost(usd), cny: cny.map(cost).filter(|&cny| cny > 0.0), unpriced: false }
     }
 
     /// The cost in dollars, unless a part of it is unknown.
     pub fn cost(&self) -> Option<f64> {
         (!self.unpriced).then_some(self.usd)
     }
+
+    /// The cost in yuan, unless a part of it is unknown, or known only in dollars.
+    pub fn cost_in_yuan(&self) -> Option<f64> {
+        self.cost().and_then(|usd| if usd == 0.0 { Some(0.0) } else { self.cny })
+    }
 }
 
 impl AddAssign for Bill {
     fn add_assign(&mut self, other: Self) {
+        self.cny = self.cost_in_yuan().zip(other.cost_in_yuan()).map(|(ours, theirs)| ours + theirs);
         self.usage += other.usage;
         self.usd += other.usd;
         self.unpriced |= other.unpriced;
@@ -56,11 +79,11 @@ impl AddAssign for Bill {
 }
 
 /// The model's price, and the share of it that is charged at this time.
-fn price(settings: &Settings, at: Timestamp) -> Option<(Price, f64)> {
+fn price(settings: &Settings, at: Timestamp) -> Option<(Prices, f64)> {
     let model = settings.model.to_lowercase();
     let share = if is_peak(at) { 1.0 } else { 0.5 };
     match (settings.prices.get(&model), model.as_str()) {
-        (Some(flat), _) => Some((*flat, 1.0)),
+        (Some(flat), _) => Some(((*flat, None), 1.0)),
         (None, "deepseek-v4-pro") => Some((PRO_AT_PEAK, share)),
         (None, "deepseek-flash" | "deepseek-v4-flash" | "deepseek-v4-flash-vision-exp") => Some((FLASH_AT_PEAK, share)),
         (None, _) => None,

@@ -8,7 +8,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
 
 use super::failure::Failure;
-use crate::agent::Start;
+use super::repl::is_built_in;
+use crate::agent::{Start, split_command};
 use crate::config::{Config, ConfigError};
 
 /// A coding agent for DeepSeek. Without --prompt, it opens a REPL in the current folder.
@@ -223,7 +224,9 @@ impl Cli {
             if let Err(slip) = Self::check_for_slip(&text) {
                 std::process::exit(slip.report().into());
             }
-            *(if is_headless || !stdin().is_terminal() { &mut cli.prompt } else { &mut cli.text }) = Some(text);
+            // Only the REPL can run its own commands.
+            let is_piped = !stdin().is_terminal() && !is_built_in(split_command(&text).0);
+            *(if is_headless || is_piped { &mut cli.prompt } else { &mut cli.text }) = Some(text);
         }
         if let Some(Subcommand::Resume { id, fork }) = &cli.subcommand {
             (cli.resume, cli.continue_newest, cli.fork) = (id.clone().or(cli.resume), true, cli.fork || *fork);

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::cli::{Cli, OutputFormat};
 use super::failure::Failure;
 use super::repl;
-use super::text::{brief, dollars_with_basis, print, printable, say};
+use super::text::{brief, money_with_basis, print, printable, say};
 use crate::agent::{Agent, Event, Frontend, Outcome, Stop, split_command};
 use crate::deepseek::Usage;
 use crate::os::signals::Signals;
@@ -107,7 +107,7 @@ async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<Str
         say(&format!(
             "{tokens} tokens, {:.0}% of input cached, {}; session {session_id}",
             hit_rate * 100.0,
-            dollars_with_basis(&bill, report.at_deepseek_prices)
+            money_with_basis(&bill, status.currency, report.at_deepseek_prices)
         ));
     }
     agent.close().await;

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use crate::agent::Status;
+use crate::config::Currency;
 use crate::deepseek::Bill;
 use crate::os::stdio;
 
@@ -36,18 +37,29 @@ pub(super) fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
     }
 }
 
-/// A cost. One that is unknown is never shown as zero.
-pub(super) fn dollars(bill: &Bill) -> String {
-    match bill.cost() {
-        Some(usd) if usd < 1.0 => format!("${usd:.4}"),
-        Some(usd) => format!("${usd:.2}"),
-        None => "cost unknown".into(),
-    }
+/// A cost. One that is unknown is never shown as zero, and one that is known only in dollars stays in dollars.
+pub(super) fn money(bill: &Bill, currency: Currency) -> String {
+    let (sign, sum) = match (currency, bill.cost_in_yuan(), bill.cost()) {
+        (Currency::Cny, Some(cny), _) => ('¥', cny),
+        (_, _, Some(usd)) => ('$', usd),
+        (_, _, None) => return "cost unknown".into(),
+    };
+    if sum < 1.0 { format!("{sign}{sum:.4}") } else { format!("{sign}{sum:.2}") }
 }
 
-/// Like [`dollars`], but it owns up to a cost that another server's real prices may not match.
-pub(super) fn dollars_with_basis(bill: &Bill, at_deepseek_prices: bool) -> String {
-    dollars(bill) + if at_deepseek_prices && bill.cost().is_some() { " at DeepSeek's prices" } else { "" }
+/// Like [`money`], but it owns up to a cost that another server's real prices may not match.
+pub(super) fn money_with_basis(bill: &Bill, currency: Currency, at_deepseek_prices: bool) -> String {
+    let sum = money(bill, currency);
+    if at_deepseek_prices && bill.cost().is_some() { format!("{sum} at DeepSeek's prices") } else { sum }
+}
+
+/// `text` with the full-width letters and marks of a Chinese keyboard as ASCII.
+pub(super) fn half_width(text: &str) -> String {
+    let narrow = |character| match character {
+        '！'..='～' => char::from((u32::from(character) - 0xFEE0) as u8),
+        other => other,
+    };
+    text.chars().map(narrow).collect()
 }
 
 /// The bytes that compression has saved.

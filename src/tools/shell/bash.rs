@@ -5,6 +5,8 @@
 //! the end of the output, which a background job may hold open. `setup.bash` is the other side.
 
 use std::collections::HashSet;
+use std::env;
+use std::ffi::OsString;
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -44,6 +46,9 @@ const UNATTENDED: &[(&str, &str)] = &[
 ];
 /// These would make bash read a start-up file or change how it parses.
 const START_UP: &[&str] = &["BASH_ENV", "ENV", "SHELLOPTS", "BASHOPTS", "POSIXLY_CORRECT"];
+
+/// Where `git -c` keeps its settings. Of two for one key, the later wins.
+const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
 
 /// How long the agent's own commands may take.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -102,6 +107,7 @@ impl Bash {
         command.args(&wrapper[1..]).args(["--noprofile", "--norc"]).current_dir(folder);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         command.envs(UNATTENDED.iter().copied());
+        command.envs(plain_git_names().map(|settings| (GIT_SETTINGS, settings)));
         START_UP.iter().for_each(|name| _ = command.env_remove(name));
         adjust(&mut command);
 
@@ -257,4 +263,16 @@ impl Bash {
     pub(super) async fn stop(self) {
         self.process.stop().await;
     }
+}
+
+/// Has git print a Chinese file name as it is, and not as octal escapes, unless the user's variables say otherwise.
+fn plain_git_names() -> Option<OsString> {
+    let is_chosen = env::vars_os().any(|(name, key)| {
+        name.to_string_lossy().starts_with("GIT_CONFIG_KEY_") && key.eq_ignore_ascii_case("core.quotepath")
+    });
+    let mut settings = OsString::from("'core.quotepath=false'");
+    if let Some(users) = env::var_os(GIT_SETTINGS).filter(|users| !users.is_empty()) {
+        settings.extend([" ".into(), users]);
+    }
+    (!is_chosen).then_some(settings)
 }

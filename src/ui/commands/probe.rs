@@ -11,7 +11,7 @@ use crate::agent::{Agent, Start, Stop};
 use crate::config::{Config, Effort};
 use crate::deepseek::{ApiError, Bill, Client, Delta, Model, Retries, Usage, borrows_prices, max_tokens_of};
 use crate::ui::failure::Failure;
-use crate::ui::text::{dollars, dollars_with_basis, print, say};
+use crate::ui::text::{money, money_with_basis, print, say};
 
 /// The prompt of each trial. It makes the model look at the project, and has none of the words that [`score`] counts.
 const TASK: &str = "Find out what this project does and how its tests are run, then name its weakest part.";
@@ -45,7 +45,7 @@ pub(super) async fn run(config: Config, trials: u32, as_json: bool) -> Result<u8
     let anchored = measure(&config, true, trials, &mut bill).await?;
     let standard = measure(&config, false, trials, &mut bill).await?;
     let report = Report { model: &settings.model, trials, anchored, standard, estimated_cost_usd: bill.cost() };
-    let cost = dollars_with_basis(&bill, borrows_prices(settings));
+    let cost = money_with_basis(&bill, settings.ui.currency, borrows_prices(settings));
     match as_json {
         true => print(serde_json::to_string(&report).map_err(Failure::failed)? + "\n")?,
         false => print(format!("{}Estimated cost: {cost}\n", report.table()))?,
@@ -72,7 +72,8 @@ async fn measure(config: &Config, is_anchored: bool, trials: u32, bill: &mut Bil
         say(&format!("{} {number}/{trials}: {style}", if is_anchored { "anchored" } else { "standard" }));
         *bill += Bill::new(usage, &config.settings, jiff::Timestamp::now());
         if bill.usd >= config.settings.max_cost {
-            let message = format!("the probe stopped at max_cost, after about {}", dollars(bill));
+            let message =
+                format!("the probe stopped at max_cost, after about {}", money(bill, config.settings.ui.currency));
             return Err(Failure { message, ..Stop::MaxCost(config.settings.max_cost).into() });
         }
     }

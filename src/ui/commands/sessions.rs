@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::config::Config;
+use crate::config::{Config, Currency};
 use crate::session::{self, Listing};
 use crate::ui::failure::Failure;
-use crate::ui::text::{brief, dollars, print, say};
+use crate::ui::text::{brief, money, print, say};
 
 pub(super) fn run(config: &Config) -> Result<u8, Failure> {
     let listings = session::list(&config.paths, None);
@@ -16,19 +16,19 @@ pub(super) fn run(config: &Config) -> Result<u8, Failure> {
     let row = |listing: &Listing| {
         let is_elsewhere = Path::new(&listing.folder) != config.workspace;
         let folder = if is_elsewhere { format!("  ({})", brief(&listing.folder, 200)) } else { String::new() };
-        format!("{}{folder}\n", describe(listing))
+        format!("{}{folder}\n", describe(listing, config.settings.ui.currency))
     };
     print(listings.iter().map(row).collect::<String>())?;
     Ok(0)
 }
 
 /// A session's id, age, cost and first prompt, in columns.
-pub fn describe(listing: &Listing) -> String {
+pub fn describe(listing: &Listing, currency: Currency) -> String {
     format!(
         "{}  {:>8}  {:>8}  {}",
         listing.id,
         age(listing.modified),
-        dollars(&listing.bill),
+        money(&listing.bill, currency),
         brief(&listing.title, 60)
     )
 }

@@ -1,11 +1,13 @@
 //! The slash commands that only a terminal has. The others are in `ui/slash/`.
 
 use super::conversation::Repl;
-use super::tty::width;
+use super::tty::{self, width};
 use crate::agent::{self, Start};
-use crate::session;
+use crate::session::{self, Entry};
 use crate::ui::commands::sessions::describe;
+use crate::ui::failure::Failure;
 use crate::ui::slash::{self, Command, Done, Usage, command};
+use crate::ui::text::printable;
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Command<Repl>] = &[
@@ -13,12 +15,13 @@ pub const COMMANDS: &[Command<Repl>] = &[
     command!("/new", "", "Start a new session", new),
     command!("/resume", "[ID]", "Go on with an earlier session", resume),
     command!("/fork", "", "Go on in a copy of this session", fork),
+    command!("/copy", "", "Put the last answer on the clipboard", copy),
     command!("/exit", "", "Leave", exit),
 ];
 
 const KEYS: &[(&str, &str)] = &[
     ("Enter", "Send; during work, after the current step"),
-    ("Alt+Enter, Ctrl+J", "New line; so does \\ then Enter"),
+    ("Alt+Enter, Ctrl+J", "New line; so do \\ then Enter and, in some terminals, Shift+Enter"),
     ("Esc, Ctrl+C", "Interrupt; Ctrl+C also clears the draft"),
     ("Tab", "Complete a /command or an @path"),
     ("Up, Ctrl+R", "Recall or search earlier lines"),
@@ -78,9 +81,23 @@ async fn resume(repl: &mut Repl, id: &str) -> Done {
         repl.chat.say("This folder has no other session.");
         return Ok(());
     }
+    let currency = repl.chat.config.settings.ui.currency;
     // In a narrow window, the first prompt tells sessions apart better than their ids do.
-    let label = |listing| if width() >= 70 { describe(listing) } else { listing.title.clone() };
+    let label = |listing| if width() >= 70 { describe(listing, currency) } else { listing.title.clone() };
     repl.chat.offer("/resume", listings.iter().map(|listing| (label(listing), listing.id.clone())), 0);
+    Ok(())
+}
+
+async fn copy(repl: &mut Repl, _: &str) -> Done {
+    let answer = repl.chat.agent.entries().iter().rev().find_map(|entry| match entry {
+        Entry::Assistant { reply, .. } if reply.calls.is_empty() && !reply.text.trim().is_empty() => Some(&reply.text),
+        _ => None,
+    });
+    let answer = answer.ok_or(Failure::failed("There is no answer to copy yet."))?;
+    if !tty::copy(&printable(answer)) {
+        return Err(Failure::failed("There is no terminal here that takes a copy. /export writes a file.").into());
+    }
+    repl.chat.say("The last answer was sent to the terminal's clipboard. If it does not paste, use /export.");
     Ok(())
 }
 

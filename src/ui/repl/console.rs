@@ -8,10 +8,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::dialog::{Picker, Question};
 use super::render::{ACCENT, DIM, Line, PLAIN, abridge};
-use super::tty::width;
+use super::tty::{self, width};
 use super::view::{SPINNER_STEP, View};
+use crate::agent::split_command;
 use crate::sync::locked;
 use crate::ui::slash::{Input, Usage};
+use crate::ui::text::half_width;
 
 const WAITING_ROWS: usize = 4;
 
@@ -39,6 +41,8 @@ pub struct State {
     pub closed: bool,
     /// The terminal itself shows what is typed.
     pub is_echoed: bool,
+    /// The `notify` setting.
+    pub notifies: bool,
     /// Lines entered and not yet acted on.
     queue: VecDeque<String>,
     /// Messages that were waiting when a turn was interrupted. They go with the next one.
@@ -69,6 +73,13 @@ impl Console {
                 Some(next) => return next,
                 None => self.entered.notified().await,
             }
+        }
+    }
+
+    /// Calls the user back to the terminal.
+    pub fn ring(&self, text: &str) {
+        if self.state().notifies {
+            tty::ring(text);
         }
     }
 
@@ -111,7 +122,8 @@ impl State {
     pub fn enter(&mut self, text: &str) {
         self.entered += 1;
         self.view.hint = None;
-        let mut text = self.picker.take().and_then(|picker| picker.pick(text.trim())).unwrap_or_else(|| text.into());
+        let picked = self.picker.take().and_then(|picker| picker.pick(&half_width(text.trim())));
+        let mut text = picked.or_else(|| self.full_width_command(text)).unwrap_or_else(|| text.into());
         if self.is_message(&text) {
             self.held.extend(Some(text).filter(|text| !text.trim().is_empty()));
             text = std::mem::take(&mut self.held).join("\n\n");
@@ -220,6 +232,12 @@ impl State {
         }
         self.work = CancellationToken::new();
         Some(Ok((line, self.work.clone())))
+    }
+
+    /// `／help` as `/help`. A `！` stays text: a sentence must not run as a command because of how it begins.
+    fn full_width_command(&self, line: &str) -> Option<String> {
+        let (name, arguments) = line.starts_with('／').then(|| split_command(line))?;
+        Some(format!("{} {arguments}", half_width(name))).filter(|line| !self.is_message(line))
     }
 
     fn is_message(&self, line: &str) -> bool {

@@ -15,7 +15,7 @@ use super::view::{Activity, View, marked};
 use crate::agent::{Answer, Event, Frontend, Question, Status};
 use crate::deepseek::Bill;
 use crate::session::Phase;
-use crate::ui::text::{amount, brief};
+use crate::ui::text::{amount, brief, half_width};
 
 impl Frontend for Console {
     fn event(&self, event: Event) {
@@ -97,7 +97,7 @@ fn show(view: &mut View, event: Event) {
 fn count_cost(view: &mut View, event: &Event) {
     match (event, &mut view.status) {
         (&Event::Reply { usage, cost_usd, .. }, Some(status)) => {
-            status.bill += Bill { usage, usd: cost_usd.unwrap_or(0.0), unpriced: cost_usd.is_none() };
+            status.bill += Bill { usage, usd: cost_usd.unwrap_or(0.0), cny: None, unpriced: cost_usd.is_none() };
         }
         (Event::Subagent { event, .. }, _) => count_cost(view, event),
         _ => {}
@@ -158,15 +158,16 @@ async fn ask(console: &Console, question: Question) -> Answer {
     }
     let (reply, typed) = oneshot::channel();
     let _asking = Asking(console);
+    console.ring(text);
     console.update(|state| {
         state.view.block(rows);
         state.question = Some(dialog::Question::new(text, reply));
     });
     let typed = typed.await.unwrap_or_default();
-    match (typed.trim().to_lowercase().as_str(), question) {
-        ("y" | "yes", _) => Answer::Once,
-        ("a" | "all" | "always", Question::Unsandboxed { .. } | Question::Escalate { .. }) => Answer::Always,
-        ("" | "n" | "no", _) => Answer::No,
+    match (half_width(typed.trim()).to_lowercase().as_str(), question) {
+        ("y" | "yes" | "是" | "是的" | "好" | "允许", _) => Answer::Once,
+        ("a" | "all" | "always" | "总是", Question::Unsandboxed { .. } | Question::Escalate { .. }) => Answer::Always,
+        ("" | "n" | "no" | "否" | "不" | "不是", _) => Answer::No,
         // Anything else refuses, and goes to the model as a message: it probably says what to do instead.
         _ => {
             console.update(|state| state.enter(&typed));

@@ -18,6 +18,7 @@ mod view;
 
 use std::io::{IsTerminal, stdin};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
@@ -33,6 +34,9 @@ use conversation::Repl;
 pub use render::markdown::Markdown;
 use terminal::Terminal;
 
+/// After this long, the user has probably turned to something else.
+const LONG_TURN: Duration = Duration::from_secs(10);
+
 /// Runs until the user leaves, and returns the exit code.
 pub(super) async fn run(mut config: Config, start: Start, first_message: Option<&str>) -> Result<u8, Failure> {
     if config.api_key.is_none() && config.settings.uses_official_api() && stdin().is_terminal() {
@@ -40,6 +44,7 @@ pub(super) async fn run(mut config: Config, start: Start, first_message: Option<
     }
     config.require_key()?;
     let console = Arc::<Console>::default();
+    console.state().notifies = config.settings.notify;
     let agent = Agent::open(config.clone(), start, console.clone())?;
     let mut repl = Repl { chat: Chat::new(agent, config, console.clone()), console: console.clone() };
     repl.greet();
@@ -70,7 +75,12 @@ async fn handle(repl: &mut Repl, line: &str, cancel: CancellationToken) {
         learn_commands(&repl.chat.agent.commands(), &repl.console);
     }
     let known = repl.console.state().commands.clone();
-    let input = Input::parse(line, &known);
+    let input = match Input::parse(line, &known) {
+        // Piped lines may be anybody's, such as a diff's.
+        Input::Shell(_) if !stdin().is_terminal() => Input::Message(line),
+        input => input,
+    };
+    let began = Instant::now();
     repl.show(|view| view.runs_user_command = matches!(input, Input::Shell(_)));
     let done = if let Input::Command { usage, arguments } = input
         && let Some(command) = Command::find(commands::COMMANDS, &usage.name)
@@ -79,6 +89,9 @@ async fn handle(repl: &mut Repl, line: &str, cancel: CancellationToken) {
     } else {
         slash::run(&mut repl.chat, line, input).await
     };
+    if began.elapsed() > LONG_TURN && !repl.chat.cancel.is_cancelled() {
+        repl.console.ring("The turn has ended.");
+    }
     repl.conclude(done.err());
 }
 

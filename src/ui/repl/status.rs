@@ -5,7 +5,7 @@ use super::tty::width;
 use crate::agent::Status;
 use crate::config::{Config, Permissions, Settings};
 use crate::session::Phase;
-use crate::ui::text::{amount, dollars_with_basis, saved};
+use crate::ui::text::{amount, money_with_basis, saved};
 
 pub fn header(config: &Config, settings: &Settings) -> Vec<Line> {
     let folder = match config.workspace.strip_prefix(&config.paths.home) {
@@ -34,7 +34,7 @@ pub fn items(status: &Status) -> Vec<Line> {
     let context = format!("context {} ({used}%)", amount(status.context_tokens));
     let others = [
         status.bill.usage.cache_hit_rate().map(|rate| format!("cache {:.0}%", rate * 100.0)),
-        Some(dollars_with_basis(&status.bill, status.at_deepseek_prices)),
+        Some(money_with_basis(&status.bill, status.currency, status.at_deepseek_prices)),
         Some(saved(status)).filter(|&bytes| bytes > 0).map(|bytes| format!("saved {}B", amount(bytes))),
     ];
     let mut items = vec![Line::of(if used >= 70 { WARN } else { DIM }, context)];

@@ -3,8 +3,11 @@
 use std::io::{IsTerminal, stdin, stdout};
 use std::sync::Mutex;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::os::terminal::{self, Modes};
 use crate::sync::locked;
+use crate::ui::text::brief;
 
 /// The modes to go back to, while ours are in force. Static, because the panic hook needs them.
 static ORIGINAL: Mutex<Option<Modes>> = Mutex::new(None);
@@ -52,6 +55,21 @@ pub fn rewraps() -> bool {
 /// Writes at once. Errors are ignored: if the terminal has gone, the thread that reads it ends the REPL.
 pub fn write(text: &str) {
     let _ = crate::ui::text::print(text);
+}
+
+/// Rings the bell, and shows `text` as a desktop notification where the terminal has those.
+pub fn ring(text: &str) {
+    if is_capable() {
+        // After `9;`, a digit would select another function.
+        write(&format!("\x1b]9;dsanchor: {}\x07\x07", brief(text, 100)));
+    } else if stdout().is_terminal() {
+        write("\x07");
+    }
+}
+
+/// Asks the terminal to put `text` on the clipboard. Returns whether it could be asked; it never confirms.
+pub fn copy(text: &str) -> bool {
+    is_capable().then(|| write(&format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text)))).is_some()
 }
 
 /// Takes the keyboard until [`restore`]. rustyline does so only within each `readline`; in the gaps, type-ahead

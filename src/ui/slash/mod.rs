@@ -3,6 +3,8 @@
 //! Those that only a terminal has are in `repl/commands.rs`, and those that become a message in `agent/commands.rs`.
 
 mod chat;
+mod context;
+mod export;
 mod input;
 mod rtk;
 mod session;
@@ -32,7 +34,9 @@ pub const COMMANDS: &[Command<Chat>] = &[
     command!("/rewind", "[N]", "List the turns, or take back the last N", undo::rewind),
     command!("/redo", "[PATH]", "Reverse the last undo, or bring back one file", undo::redo),
     command!("/diff", "", "Show what this session changed", session::diff),
-    command!("/cost", "", "Show tokens and dollars", session::cost),
+    command!("/cost", "", "Show the tokens and their cost", session::cost),
+    command!("/context", "", "Show what fills the window", context::run),
+    command!("/export", "[FILE]", "Write the conversation as Markdown", export::run),
     command!("/anchor", "[promote|on|off]", "Show or change the anchor's phase", settings::anchor),
     command!("/dsh-anchor", "[promote|on|off]", "The same as /anchor", settings::anchor),
     command!("/rtk", "[show|verify|stats|clear-stats|reset|set KEY VALUE|help]", "Compression and rtk", rtk::run),

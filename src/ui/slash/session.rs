@@ -3,7 +3,7 @@
 use super::chat::{Chat, Shown};
 use super::table::{CommandError, Done};
 use crate::deepseek::Bill;
-use crate::ui::text::{amount, dollars_with_basis};
+use crate::ui::text::{amount, money_with_basis};
 
 pub async fn compact(chat: &mut Chat, _: &str) -> Done {
     if !chat.agent.compact(&chat.cancel).await.map_err(CommandError::Stopped)? {
@@ -28,7 +28,7 @@ pub async fn cost(chat: &mut Chat, _: &str) -> Done {
         let (input, output) = (bill.usage.prompt_tokens, bill.usage.completion_tokens);
         format!(
             "{} for {input} tokens in ({cached:.0}% cache hits) and {output} out",
-            dollars_with_basis(bill, status.at_deepseek_prices)
+            money_with_basis(bill, status.currency, status.at_deepseek_prices)
         )
     };
     let context = format!("about {} of {} tokens", amount(status.context_tokens), amount(status.window));

@@ -7,7 +7,7 @@ use crate::agent::Stop;
 use crate::ui::failure::Failure;
 
 /// The commands that change nothing.
-const REPORTS: &[&str] = &["/help", "/diff", "/cost", "/jobs", "/mcp"];
+const REPORTS: &[&str] = &["/help", "/diff", "/cost", "/context", "/copy", "/export", "/jobs", "/mcp"];
 
 pub type Done = Result<(), CommandError>;
 

@@ -7,6 +7,7 @@ use ignore::WalkBuilder;
 use crate::ui::repl::render::{ACCENT, DIM, Line, abridge};
 use crate::ui::repl::tty::Size;
 use crate::ui::slash::Usage;
+use crate::ui::text::half_width;
 
 const MENU_ROWS: usize = 8;
 /// Bounds the wait in a huge tree.
@@ -18,8 +19,11 @@ pub struct Candidate {
     about: String,
 }
 
+/// Chinese has no spaces, so an `@` straight after it also begins a word.
 fn last_word(before: &str) -> &str {
-    before.rsplit(char::is_whitespace).next().unwrap_or_default()
+    let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
+    let follows_chinese = |at: &usize| word[..*at].ends_with(|character: char| !character.is_ascii());
+    &word[word.rmatch_indices('@').map(|(at, _)| at).find(follows_chinese).unwrap_or(0)..]
 }
 
 /// The candidates that begin with the last word of `before`.
@@ -28,13 +32,14 @@ pub fn candidates(before: &str, commands: &[Usage], folder: &Path) -> Vec<Candid
     let candidate = |word: &str, about: &str| Candidate { word: format!("{word} "), about: about.to_owned() };
     let mut found = if let Some(path) = word.strip_prefix('@') {
         paths(folder, path.rfind('/').map_or("", |slash| &path[..=slash]), Some(1))
-    } else if word == before && word.starts_with('/') {
+    } else if word == before && word.starts_with(['/', '／']) {
         commands.iter().map(|command| candidate(&command.name, &command.about)).collect()
     } else {
         let command = commands.iter().find(|command| before[..before.len() - word.len()].trim_end() == command.name);
         command.into_iter().flat_map(Usage::choices).map(|choice| candidate(choice, "")).collect()
     };
-    found.retain(|candidate| candidate.word.to_lowercase().starts_with(&word.to_lowercase()));
+    let typed = half_width(word).to_lowercase();
+    found.retain(|candidate| half_width(&candidate.word).to_lowercase().starts_with(&typed));
     found
 }
 
@@ -51,7 +56,11 @@ pub fn extend(before: &str, commands: &[Usage], folder: &Path) -> Option<String>
     let first = &found.first()?.word;
     let differs =
         |&end: &usize| found.iter().any(|other| !other.word.starts_with(&first[..first.ceil_char_boundary(end + 1)]));
-    let shared = first.char_indices().map(|(offset, _)| offset).find(differs).filter(|&end| end > word.len());
+    let shared = first
+        .char_indices()
+        .map(|(offset, _)| offset)
+        .find(differs)
+        .filter(|&end| first[..end].chars().count() > word.chars().count());
     Some(format!("{}{}", &before[..before.len() - word.len()], &first[..shared.unwrap_or(first.len())]))
 }
 
@@ -94,6 +103,7 @@ mod tests {
             .map(|(name, arguments)| Usage { name: name.into(), arguments, about: String::new(), is_report: true });
         let tab = |before| extend(before, &commands, Path::new("."));
         assert_eq!(tab("/re").as_deref(), Some("/res"));
+        assert_eq!(tab("／re").as_deref(), Some("/res"));
         assert_eq!(tab("/res").as_deref(), Some("/resume "));
         assert_eq!(tab("/rtk st").as_deref(), Some("/rtk stats "));
         assert_eq!([tab("see /re"), tab("/resume I"), tab("")], [None, None, None]);
@@ -110,6 +120,7 @@ mod tests {
         assert_eq!(tab("read @S").as_deref(), Some("read @src/"));
         assert_eq!(tab("@src/").as_deref(), Some("@src/说明.md "));
         assert_eq!(tab("@说").as_deref(), Some("@src/说明.md "));
-        assert_eq!(tab("@src/r"), None);
+        assert_eq!(tab("请看@a，再看@sr").as_deref(), Some("请看@a，再看@src/"));
+        assert_eq!([tab("@src/r"), tab("me@sr")], [None, None]);
     }
 }

@@ -15,6 +15,9 @@ use crate::os::terminal::unread_bytes;
 use crate::sync::locked;
 use crate::ui::repl::console::{Console, State};
 
+/// rustyline reads `ESC[27;2;13~` as these keys, and types the `13` before the last shows what they were.
+const SHIFT_ENTER: [KeyCode; 4] = [KeyCode::UnknownEscSeq, KeyCode::Char('1'), KeyCode::Char('3'), KeyCode::Char('~')];
+
 /// The text before and after the caret.
 pub type Draft = (String, String);
 
@@ -39,13 +42,15 @@ struct Shared {
     /// How many bytes that were typed before the REPL started are still unread. The terminal turned Enter into Ctrl+J
     /// then, so among these a Ctrl+J means Enter.
     typed_ahead: Mutex<usize>,
+    /// How many keys of [`SHIFT_ENTER`] have just come.
+    matched: Mutex<usize>,
 }
 
 impl Keys {
     pub fn bind(editor: &mut Editor<impl Helper, FileHistory>, console: Arc<Console>, folder: PathBuf) -> Self {
         let typed_ahead = Mutex::new(unread_bytes());
-        let (pastes, reason) = Default::default();
-        let keys = Self(Arc::new(Shared { console, folder, pastes, reason, typed_ahead }));
+        let (pastes, reason, matched) = Default::default();
+        let keys = Self(Arc::new(Shared { console, folder, pastes, reason, typed_ahead, matched }));
         for event in [Event::Any, Event::KeySeq(vec![KeyEvent::ctrl('X'), KeyEvent::ctrl('E')])] {
             editor.bind_sequence(event, EventHandler::Conditional(Box::new(keys.clone())));
         }
@@ -75,6 +80,13 @@ impl Keys {
         let was_enter = *left > 0 && key == KeyEvent::ctrl('J');
         *left = left.saturating_sub(if let KeyCode::Char(character) = key.0 { character.len_utf8() } else { 1 });
         if was_enter { KeyEvent(KeyCode::Enter, Modifiers::NONE) } else { key }
+    }
+
+    fn ends_shift_enter(&self, KeyEvent(code, _): KeyEvent) -> bool {
+        let mut matched = locked(&self.0.matched);
+        *matched =
+            if SHIFT_ENTER.get(*matched) == Some(&code) { *matched + 1 } else { (code == SHIFT_ENTER[0]).into() };
+        *matched == SHIFT_ENTER.len()
     }
 
     fn control(&self, letter: char, before: &str, after: &str) -> Option<Cmd> {
@@ -118,12 +130,19 @@ impl ConditionalEventHandler for Keys {
         let is_picking = state.picker.is_some() && context.line().is_empty();
         let commands = state.commands.clone();
         drop(state);
+        let is_shift_enter = self.ends_shift_enter(key);
+        if is_answer && is_shift_enter {
+            // An answer has only one line, so this just takes the `13` back.
+            let erase = KeyEvent(KeyCode::Backspace, Modifiers::NONE);
+            return self.answer(erase).and(self.answer(erase));
+        }
         if is_answer && let Some(command) = self.answer(key) {
             return Some(command);
         }
         let (before, after) = context.line().split_at(context.pos());
         let replace = |before: String| self.leave(Leave::Replace((before, after.to_owned())));
         match key {
+            _ if is_shift_enter => replace(format!("{}\n", before.strip_suffix("13")?)),
             KeyEvent(KeyCode::Char(letter), Modifiers::CTRL) => self.control(letter, before, after),
             KeyEvent(KeyCode::Enter, Modifiers::ALT) => Some(Cmd::Newline),
             KeyEvent(KeyCode::Enter, _) => before.strip_suffix('\\').and_then(|line| replace(format!("{line}\n"))),

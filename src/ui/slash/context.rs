@@ -1,0 +1,72 @@
+//! `/context`: what fills the window.
+
+use serde_json::{Value, json};
+
+use super::chat::Chat;
+use super::table::Done;
+use crate::anchor::{Origin, Placed, head, history};
+use crate::deepseek::Message;
+use crate::session::Entry;
+use crate::ui::text::amount;
+
+/// An image has at most about as many tokens as this much text, however large its file is.
+const IMAGE_BYTES: usize = 4000;
+
+pub async fn run(chat: &mut Chat, _: &str) -> Done {
+    let (parts, status) = (parts(chat.agent.entries()), chat.agent.status());
+    let all_bytes: usize = parts.iter().map(|(_, bytes)| bytes).sum();
+    if all_bytes == 0 {
+        chat.say(&format!("Nothing has been sent yet. The window holds {} tokens.", amount(status.window)));
+        return Ok(());
+    }
+    // The server counts only the whole, so each part gets its share by size.
+    chat.list(parts.iter().filter(|(_, bytes)| *bytes > 0).map(|&(name, bytes)| {
+        let share = bytes as f64 / all_bytes as f64;
+        (name, format!("{:>6} {:>3.0}%", amount((status.context_tokens as f64 * share).round() as u64), share * 100.0))
+    }));
+    let (used, window) = (amount(status.context_tokens), amount(status.window));
+    let percent = status.context_tokens * 100 / status.window.max(1);
+    chat.say(&format!("About {used} of {window} tokens ({percent}%) are in use."));
+    Ok(())
+}
+
+/// The size of each kind of thing in the next request.
+fn parts(entries: &[Entry]) -> Vec<(&'static str, usize)> {
+    let [mut context, mut summary, mut user, mut reasoning, mut replies, mut calls, mut results, mut notices] = [0; 8];
+    for Placed { message, origin, .. } in history(entries) {
+        let sent = json!(message);
+        reasoning += size(&sent["reasoning_content"]);
+        calls += size(&sent["tool_calls"]);
+        *match (origin, message) {
+            (Origin::Context, _) => &mut context,
+            (Origin::Summary, _) => &mut summary,
+            (Origin::User(_), _) => &mut user,
+            (Origin::Step, Message::Assistant { .. }) => &mut replies,
+            (Origin::Step, Message::Tool { .. }) => &mut results,
+            (Origin::Step, _) => &mut notices,
+        } += size(&sent["content"]);
+    }
+    let head = head(entries);
+    vec![
+        ("system prompt", head.map_or(0, |head| head.system.len())),
+        ("tool descriptions", head.map_or(0, |head| json!(head.tools).to_string().len())),
+        ("project context", context),
+        ("summary", summary),
+        ("your messages", user),
+        ("reasoning", reasoning),
+        ("replies", replies),
+        ("tool calls", calls),
+        ("tool results", results),
+        ("notices", notices),
+    ]
+}
+
+fn size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(size).sum(),
+        Value::Object(fields) if fields.contains_key("image_url") => IMAGE_BYTES,
+        Value::Object(fields) => fields.values().map(size).sum(),
+        _ => 0,
+    }
+}
