@@ -120,6 +120,18 @@ mod tests {
     }
 
     #[test]
+    fn yuan_has_its_own_prices_and_a_sum_never_leaves_dollars_out() {
+        let usage = Usage { prompt_cache_miss_tokens: 1_000_000, ..Usage::default() };
+        let mut sum = Bill::default();
+        sum += Bill::new(usage, &Settings::default(), "2027-01-04T04:00Z".parse().unwrap());
+        sum += Bill::web_call();
+        assert_eq!(sum.cost_in_yuan(), Some(4.505));
+        sum += Bill { usd: 1.0, ..Bill::default() };
+        sum += Bill::web_call();
+        assert_eq!(sum.cost_in_yuan(), None);
+    }
+
+    #[test]
     fn an_unknown_model_has_no_cost_until_the_user_gives_its_price() {
         let mut settings = Settings { model: "Local".into(), ..Settings::default() };
         assert_eq!(cost(&settings, "2027-01-02T02:00Z"), None);
