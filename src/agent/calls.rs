@@ -79,10 +79,11 @@ async fn run_group(
 
 fn record(conversation: &mut Conversation, call: &Prepared, output: Output) -> Result<(), Error> {
     let event = call.conclusion(&output);
-    let Output { text, status, detail, saved, unfolded, seen, bill, .. } = output;
+    let Output { text, images, status, detail, saved, unfolded, seen, bill, .. } = output;
     conversation.append(Entry::ToolResult(CallResult {
         id: call.id.clone(),
         text,
+        images,
         status,
         detail,
         saved,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::outcome::Error;
 use crate::anchor::{self, Origin};
 use crate::config::Settings;
-use crate::deepseek::{Part, Request, WINDOW, is_text_only};
+use crate::deepseek::{Part, Request, WINDOW};
 use crate::frontend::Frontend;
 use crate::session::{Access, Entry, Learnt, Log, Phase, Session, UserMessage};
 use crate::workspace::Workspace;
@@ -76,14 +76,6 @@ impl Conversation {
     /// The most that the server takes as `max_tokens`, as far as is known. A learnt cap is below any that was set.
     pub(super) fn output_cap(&self) -> u32 {
         self.learnt().output_cap.or(self.settings().api.max_output_tokens).unwrap_or(u32::MAX)
-    }
-
-    /// Fails if the model would not see a message's images.
-    pub(super) fn check_images(&self, message: &UserMessage) -> Result<(), Error> {
-        match message.images().next().is_some() && is_text_only(&self.settings()) {
-            true => Err(Error::TakesNoImages(self.settings().model.clone())),
-            false => Ok(()),
-        }
     }
 
     /// The size of the replies and results that a summary could replace.

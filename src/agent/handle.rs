@@ -6,9 +6,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
+use super::attachments::Attachments;
 use super::commands::Commands;
 use super::compaction::Compactor;
 use super::hooks::Role;
+use super::image_room;
 use super::input::InputReader;
 use super::outcome::{Error, Outcome, Stop};
 use super::start::Start;
@@ -94,9 +96,10 @@ impl Agent {
     /// The body of the request that [`Self::turn`] would send first. Nothing is sent or stored.
     pub async fn dry_run(mut self, prompt: impl Into<UserMessage>) -> Result<Bytes, Error> {
         let (engine, prompt) = (&mut self.engine, prompt.into());
-        engine.conversation.check_images(&prompt)?;
+        image_room::check_message(&engine.conversation, &prompt)?;
         engine.conversation.session.detach();
         let begun = engine.begin(prompt, &CancellationToken::new()).await;
+        let begun = begun.and_then(|()| image_room::fit(&mut engine.conversation));
         let body = begun.map(|()| engine.requests.next_body(&engine.conversation));
         self.close().await;
         body
@@ -246,6 +249,11 @@ impl Agent {
     /// The configured MCP servers. It starts none.
     pub fn mcp_servers(&self) -> Vec<McpServer> {
         self.supplies.mcp.list()
+    }
+
+    /// Reads images that are to go with a prompt.
+    pub fn attachments(&self) -> Attachments {
+        Attachments::new(&self.engine.conversation)
     }
 
     /// Reads input that is to go with a prompt.

@@ -2,6 +2,7 @@
 //!
 //! Programs start at [`Agent`]. Readers start at `turn.rs`, which has the loop.
 
+mod attachments;
 mod budget;
 mod calls;
 mod commands;
@@ -9,8 +10,10 @@ mod compaction;
 mod conversation;
 mod handle;
 mod hooks;
+mod image_room;
 mod input;
 mod moderation;
+mod named_images;
 mod outcome;
 mod promotion;
 mod recovery;
@@ -26,6 +29,7 @@ mod turn;
 mod undo;
 mod window;
 
+pub use attachments::Attachments;
 pub(crate) use commands::split_command;
 pub use commands::{Command, Commands};
 pub use handle::{Agent, Extras};

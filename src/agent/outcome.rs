@@ -1,7 +1,7 @@
 //! How a turn ends.
 
 use crate::config::ConfigError;
-use crate::deepseek::{ApiError, Bill, IMAGE_MODEL};
+use crate::deepseek::{ApiError, Bill, IMAGE_MODEL, ImageError};
 use crate::session::SessionError;
 
 /// The end of a turn. After any ending, the session can go on.
@@ -83,6 +83,17 @@ pub enum Error {
     /// The prompt has an image, which this model would not see. Nothing was sent or logged.
     #[error("{0} takes no images, so the message was not sent. {IMAGE_MODEL} takes them")]
     TakesNoImages(String),
+    /// The prompt's images alone are more than a request may have. Nothing was sent or logged.
+    #[error("the message was not sent, because one request may have only 600 images, of 27 MiB in all")]
+    TooManyImages,
+    /// A file that was to go with the prompt cannot be sent as an image.
+    #[error("cannot attach {}: {cause}", file.display())]
+    Image {
+        /// The file.
+        file: std::path::PathBuf,
+        /// What is wrong with it.
+        cause: ImageError,
+    },
     /// Snapshots could not be read or restored. Another try may work.
     #[error("cannot use the snapshots: {0}")]
     Snapshots(#[source] std::io::Error),

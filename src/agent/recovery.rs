@@ -1,6 +1,7 @@
 //! Changes a request that the server did not take, until it does. Each change is logged before the next try.
 
 use super::conversation::Conversation;
+use super::image_room::Trial;
 use super::moderation::Search;
 use super::outcome::{Error, Stop};
 use super::requests::{Requests, Sent};
@@ -20,6 +21,7 @@ pub(super) struct Recovery {
     /// What was known before the first change that the server gave no figure for.
     before_guessing: Option<Learnt>,
     search: Search,
+    images: Trial,
 }
 
 impl Recovery {
@@ -59,6 +61,10 @@ impl Recovery {
         sent: Sent,
         error: &ApiError,
     ) -> Result<bool, Error> {
+        if self.images.go_on(conversation, error)? {
+            requests.gauge.forget();
+            return Ok(true);
+        }
         let known = conversation.learnt();
         let mut learnt = known.clone();
         let is_guess = match error {
@@ -109,8 +115,10 @@ impl Recovery {
     ) -> Result<T, Stop> {
         if result.is_ok() {
             self.search.report(conversation);
+            self.images.report(conversation);
         } else {
             self.search.give_up(conversation)?;
+            self.images.give_up(conversation)?;
             self.before_guessing.map_or(Ok(()), |known| requests.learn(conversation, known))?;
         }
         result

@@ -38,7 +38,7 @@ async fn ask(mut compactor: Compactor<'_>, recovery: &mut Recovery) -> Result<(R
         let cap = anchor::output_cap(&conversation.settings().anchor, conversation.entries());
         let purpose = if cap == anchor::MAX_TOKENS { Purpose::Step } else { Purpose::CappedStep };
         let body = requests.next_body(conversation);
-        let sent = Sent { size: requests.size(), ..Sent::of(&body) };
+        let sent = Sent::of(&body, requests.size());
         match requests.send(conversation, body, purpose, cancel).await {
             Ok((reply, bill)) => {
                 if !is_void(conversation, requests, sent, bill)? {

@@ -29,14 +29,14 @@ pub(super) enum Purpose {
 /// The measures of a request, which the server's answer to it refers to.
 #[derive(Clone, Copy)]
 pub(super) struct Sent {
-    /// In bytes.
+    /// In bytes, with images counted by their tokens.
     pub(super) size: usize,
     pub(super) max_tokens: u32,
 }
 
 impl Sent {
-    pub(super) fn of(body: &[u8]) -> Self {
-        Self { size: body.len(), max_tokens: max_tokens_of(body) }
+    pub(super) fn of(body: &[u8], size: usize) -> Self {
+        Self { size, max_tokens: max_tokens_of(body) }
     }
 }
 
@@ -170,7 +170,7 @@ impl Requests {
             Delta::Call if std::mem::replace(&mut is_calling, true) => {}
             Delta::Call => frontend.event(Event::Calling),
         };
-        let Sent { size, max_tokens } = Sent::of(&body);
+        let Sent { size, max_tokens } = Sent::of(&body, body.len().min(self.size()));
         let sent = cancel.run_until_cancelled(self.model.reply(body, &mut show)).await;
         if let Some(Err(ApiError::Runaway { bytes, .. })) = sent {
             usage.get_or_insert(Usage::estimate(size, bytes, max_tokens));

@@ -8,6 +8,7 @@ use super::budget::Budget;
 use super::calls::run_calls;
 use super::conversation::Conversation;
 use super::hooks::{Hooks, Role, Step};
+use super::image_room;
 use super::outcome::{Error, Outcome, Stop};
 use super::promotion::{open_phase, tell_news};
 use super::reply::next_reply;
@@ -64,7 +65,7 @@ impl Engine {
     }
 
     async fn review(&mut self, prompt: &UserMessage, cancel: &CancellationToken) -> Result<(), Stop> {
-        self.conversation.check_images(prompt)?;
+        image_room::check_message(&self.conversation, prompt)?;
         self.hooks.review_prompt(&self.conversation, &prompt.text(), cancel).await
     }
 

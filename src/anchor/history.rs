@@ -2,8 +2,12 @@
 
 use std::borrow::Cow;
 
-use crate::deepseek::Message;
+use crate::deepseek::{ImageUrl, Message};
 use crate::session::{Compaction, Entry, NoticeKind, Phase};
+
+/// What the model reads in place of an image.
+pub(crate) const IMAGE_LEFT_OUT: &str =
+    "\n[An image is left out here, because it could not be sent with this request.]";
 
 /// A message, with what compaction needs to know of it.
 #[derive(Clone)]
@@ -27,6 +31,29 @@ pub(crate) enum Origin {
 
 /// The conversation, without the system prompt.
 pub(crate) fn history(entries: &[Entry]) -> Vec<Placed<'_>> {
+    with_images_from(first_shown(entries).0, entries)
+}
+
+/// Every image that no summary has replaced, sent or not, with its place in the log.
+pub(crate) fn images(entries: &[Entry]) -> Vec<(usize, &ImageUrl)> {
+    let has_image = |entry: &Entry| match entry {
+        Entry::User(message) => message.images().next().is_some(),
+        entry => matches!(entry, Entry::ToolResult(result) if !result.images.is_empty()),
+    };
+    let messages = if entries.iter().any(has_image) { with_images_from(0, entries) } else { Vec::new() };
+    messages.iter().flat_map(|placed| placed.message.images().map(|image| (placed.at, image))).collect()
+}
+
+/// The place in the log from which images are sent, and the server for which that was decided.
+pub(crate) fn first_shown(entries: &[Entry]) -> (usize, &str) {
+    let latest = entries.iter().rev().find_map(|entry| match entry {
+        Entry::ImagesLeftOut { before, server } => Some((*before, server.as_str())),
+        _ => None,
+    });
+    latest.unwrap_or_default()
+}
+
+fn with_images_from(first_shown: usize, entries: &[Entry]) -> Vec<Placed<'_>> {
     let cut = Cut::latest(entries);
     // A return to bootstrap withholds the context again, and a compaction renews it. Either voids what was told before.
     let renews_context =
@@ -48,7 +75,11 @@ pub(crate) fn history(entries: &[Entry]) -> Vec<Placed<'_>> {
         }
         match entry {
             Entry::User(message) => {
-                add(Origin::User(user_messages), Message::User { content: message.content() });
+                let sent = match message.images().filter(|_| at < first_shown).count() {
+                    0 => Message::User { content: message.content() },
+                    left_out => Message::user(message.text() + &IMAGE_LEFT_OUT.repeat(left_out)),
+                };
+                add(Origin::User(user_messages), sent);
                 user_messages += 1;
             }
             Entry::Notice { kind: NoticeKind::Context, .. } if at < context_from => {}
@@ -69,14 +100,16 @@ pub(crate) fn history(entries: &[Entry]) -> Vec<Placed<'_>> {
                 is_first_request = false;
             }
             Entry::ToolResult(result) => {
-                let content = match cut.filter(|cut| at < cut.at) {
+                let mut content = match cut.filter(|cut| at < cut.at) {
                     Some(cut) => clip(
                         result.unfolded.as_ref().unwrap_or(&result.text),
                         cut.compaction.clip.unwrap_or(usize::MAX),
                     ),
                     None => result.text.as_str().into(),
                 };
-                add(Origin::Step, Message::Tool { tool_call_id: &result.id, content });
+                let (left_out, images) = result.images.split_at(if at < first_shown { result.images.len() } else { 0 });
+                left_out.iter().for_each(|_| content.to_mut().push_str(IMAGE_LEFT_OUT));
+                add(Origin::Step, Message::Tool { tool_call_id: &result.id, content, images });
             }
             _ => {}
         }

@@ -9,6 +9,8 @@ use super::wire::{Function, Message, OptionalField, Request};
 use crate::config::Effort;
 
 const MAX_TOKENS_KEY: &[u8] = br#","max_tokens":"#;
+/// Of typical text.
+const BYTES_PER_TOKEN: isize = 3;
 
 impl Request<'_> {
     /// The exact body that is sent.
@@ -20,11 +22,16 @@ impl Request<'_> {
 }
 
 impl Message<'_> {
-    /// How many bytes the message adds to a body.
+    /// How much the message adds to the size of a body. See [`Encoder::len`].
     pub(crate) fn encoded_len(&self) -> usize {
         let mut bytes = Vec::new();
         push_json(&mut bytes, self);
-        bytes.len() + 1
+        (bytes.len() + 1).saturating_add_signed(self.image_correction())
+    }
+
+    /// What makes its images count as text of as many tokens would.
+    fn image_correction(&self) -> isize {
+        self.images().map(|image| image.tokens() as isize * BYTES_PER_TOKEN - image.url.len() as isize).sum()
     }
 }
 
@@ -35,6 +42,7 @@ pub(crate) struct Encoder {
     body: Arc<Vec<u8>>,
     messages: usize,
     messages_end: usize,
+    image_correction: isize,
     /// What stands between the messages and the value of `max_tokens`.
     options: Vec<u8>,
 }
@@ -62,14 +70,16 @@ impl Encoder {
                 push_json(body, message);
             }
             self.messages += 1;
+            self.image_correction += message.image_correction();
         }
         self.messages_end = body.len();
         self.len()
     }
 
-    /// The size of the body, less the digits of `max_tokens`.
+    /// The size of the body, less the digits of `max_tokens`. It is for estimating tokens, so an image counts by its
+    /// tokens and not by its base64.
     pub(crate) fn len(&self) -> usize {
-        self.messages_end + self.options.len()
+        (self.messages_end + self.options.len()).saturating_add_signed(self.image_correction)
     }
 
     /// The part of that which is not messages: mostly the catalog.

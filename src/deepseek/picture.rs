@@ -18,6 +18,8 @@ const LONGEST_SIDE: u32 = 2048;
 const SMALL_BYTES: usize = 1 << 20;
 const MOST_BYTES: u64 = 64 << 20;
 const MOST_PIXELS: u64 = 120_000_000;
+/// Enough to tell the format by.
+const SIGNATURE_BYTES: u64 = 16;
 const JPEG_QUALITY: u8 = 85;
 
 /// Why an image cannot be sent, worded to follow its name and a colon.
@@ -52,14 +54,18 @@ impl From<image::ImageError> for ImageError {
 impl ImageUrl {
     /// Like [`Self::from_bytes`], for a file.
     pub fn from_file(path: &Path) -> Result<Self, ImageError> {
+        let found = fs::metadata(path)?;
         // Opening a pipe would wait for a writer.
-        match fs::metadata(path)? {
-            found if !found.is_file() => return Err(ImageError::NotAFile),
-            found if found.len() > MOST_BYTES => return Err(ImageError::TooLarge),
-            _ => {}
+        if !found.is_file() {
+            return Err(ImageError::NotAFile);
         }
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        (&file).take(SIGNATURE_BYTES).read_to_end(&mut bytes)?;
+        format_of(&bytes).ok_or(ImageError::NotAnImage)?;
+        if found.len() > MOST_BYTES {
+            return Err(ImageError::TooLarge);
+        }
+        file.take(MOST_BYTES).read_to_end(&mut bytes)?;
         Self::from_bytes(&bytes)
     }
 

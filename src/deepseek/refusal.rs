@@ -22,6 +22,7 @@ const EXCESS: &str = "exceed|too l|too many|than|maximum|limit|range|at most|red
 /// These limit the tokens of a period, not of a request.
 const RATE: &str = "rate limit|rate_limit|per min|per day|daily|monthly";
 const UNKNOWN: &str = "unsupported|not supported|unrecognized|unknown|not permitted";
+const IMAGES: &str = "image|multimodal";
 const MISSING: &str = "passed back|missing|is required";
 /// How a refusal may name each field, or its value.
 const FIELDS: [(OptionalField, &str); 4] = [
@@ -41,6 +42,10 @@ pub(super) fn understand(status: u16, complaint: &Complaint, asked: u32) -> Opti
     let about_length = || about_length(&text, status, asked, message.clone());
     match status {
         400 | 403 | 422 | 451 if mentions(&text, MODERATION) => Some(ApiError::Moderated { message }),
+        // Some servers give this as a fault of their own, but no retry would help.
+        200 | 500.. if mentions(&text, IMAGES) && mentions(&text, UNKNOWN) => {
+            Some(ApiError::Refused { status, message })
+        }
         400 | 422 => about_length().or_else(|| about_fields(&text, message)),
         413 => about_length().or(Some(ApiError::Overflow { window: None, prompt: None, message })),
         // These mostly mean something else, so only a limit in figures counts.

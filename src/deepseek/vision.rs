@@ -18,8 +18,8 @@ const FEWEST_PIXELS: f64 = 544.0 * 544.0;
 const MOST_TOKENS: u64 = 1024;
 /// A token stands for a square with sides of this many pixels.
 const TOKEN_SIDE: f64 = 42.0;
-/// This much base64 holds the header of nearly any image.
-const HEADER: usize = 96 << 10;
+/// So much base64 holds the header of most images, and of nearly all.
+const HEADERS: [usize; 2] = [1 << 10, 96 << 10];
 
 /// Whether the model is known to take no images. Any other is sent them, until its server refuses.
 pub(crate) fn is_text_only(settings: &Settings) -> bool {
@@ -40,7 +40,9 @@ impl ImageUrl {
     /// Its width and height in pixels, unless it is on the web or has a very long header.
     pub fn dimensions(&self) -> Option<(u32, u32)> {
         let (_, data) = self.url.strip_prefix("data:")?.split_once(',')?;
-        let header = BASE64_STANDARD.decode(&data.as_bytes()[..data.len().min(HEADER)]).ok()?;
-        ImageReader::new(Cursor::new(header)).with_guessed_format().ok()?.into_dimensions().ok()
+        HEADERS.into_iter().find_map(|length| {
+            let header = BASE64_STANDARD.decode(&data.as_bytes()[..data.len().min(length)]).ok()?;
+            ImageReader::new(Cursor::new(header)).with_guessed_format().ok()?.into_dimensions().ok()
+        })
     }
 }

@@ -66,11 +66,14 @@ pub enum Message<'a> {
         tool_calls: &'a [ToolCall],
     },
     /// The result of a call.
+    #[serde(serialize_with = "result")]
     Tool {
         /// The call that it answers.
         tool_call_id: &'a str,
         /// Its text.
         content: Cow<'a, str>,
+        /// What it shows after that.
+        images: &'a [ImageUrl],
     },
 }
 
@@ -79,9 +82,19 @@ impl<'a> Message<'a> {
     pub fn user(text: impl Into<Cow<'a, str>>) -> Self {
         Self::User { content: Content::Text(text.into()) }
     }
+
+    /// The images that it carries.
+    pub fn images(&self) -> impl Iterator<Item = &'a ImageUrl> + use<'a> {
+        let (parts, images): (&[Part], &[ImageUrl]) = match *self {
+            Self::User { content: Content::Parts(parts) } => (parts, &[]),
+            Self::Tool { images, .. } => (&[], images),
+            _ => (&[], &[]),
+        };
+        parts.iter().filter_map(Part::image).chain(images)
+    }
 }
 
-/// The content of a user's message. One that is only text must be a string, as it is in the Minimal request.
+/// The content of a message. One that is only text must be a string, as it is in the Minimal request.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Content<'a> {
@@ -107,6 +120,16 @@ pub enum Part {
     },
 }
 
+impl Part {
+    /// Its image, if it is one.
+    pub fn image(&self) -> Option<&ImageUrl> {
+        match self {
+            Self::Text { .. } => None,
+            Self::ImageUrl { image_url } => Some(image_url),
+        }
+    }
+}
+
 impl From<ImageUrl> for Part {
     fn from(image_url: ImageUrl) -> Self {
         Self::ImageUrl { image_url }
@@ -114,7 +137,7 @@ impl From<ImageUrl> for Part {
 }
 
 /// Where an image is.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
 pub struct ImageUrl {
     /// A `data:` URL with the image in it, or its address on the web.
     pub url: String,
@@ -174,6 +197,19 @@ impl<'a, T> Function<'a, T> {
     pub(super) fn new(id: Option<&'a str>, function: T) -> Self {
         Self { id, r#type: "function", function }
     }
+}
+
+fn result<S: Serializer>(id: &str, text: &str, images: &[ImageUrl], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Fields<'a> {
+        tool_call_id: &'a str,
+        content: Content<'a>,
+    }
+    if images.is_empty() {
+        return Fields { tool_call_id: id, content: Content::Text(text.into()) }.serialize(serializer);
+    }
+    let parts = [Part::Text { text: text.into() }].into_iter().chain(images.iter().cloned().map(Part::from));
+    Fields { tool_call_id: id, content: Content::Parts(&Vec::from_iter(parts)) }.serialize(serializer)
 }
 
 fn replay_calls<S: Serializer>(calls: &&[ToolCall], serializer: S) -> Result<S::Ok, S::Error> {

@@ -102,6 +102,13 @@ pub enum Entry {
     },
     /// A summary stands in for the older replies and results.
     Compaction(Compaction),
+    /// The older images are not sent, because the model or the server would not take them. Only the newest counts.
+    ImagesLeftOut {
+        /// The place among the conversation's entries from which images are still sent.
+        before: usize,
+        /// The [`Learnt::server`] that this was for.
+        server: String,
+    },
     /// What this turn does to the files is being recorded.
     Recorded {
         /// The record's name among the snapshots.

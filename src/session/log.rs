@@ -93,6 +93,11 @@ impl Log {
                 self.revision += 1;
                 self.entries.push(entry);
             }
+            Entry::ImagesLeftOut { .. } => {
+                self.close_calls();
+                (self.revision, self.counted_alike_from) = (self.revision + 1, self.entries.len());
+                self.entries.push(entry);
+            }
             Entry::Turn { .. } => {
                 self.close_calls();
                 self.redoable.clear();

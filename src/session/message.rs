@@ -24,10 +24,7 @@ impl UserMessage {
 
     /// Its images.
     pub fn images(&self) -> impl Iterator<Item = &ImageUrl> {
-        self.parts.iter().filter_map(|part| match part {
-            Part::Text { .. } => None,
-            Part::ImageUrl { image_url } => Some(image_url),
-        })
+        self.parts.iter().filter_map(Part::image)
     }
 
     /// The message as a request has it.

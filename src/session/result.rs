@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::deepseek::ImageUrl;
+
 /// Bytes saved by each compression stage, net of the notes that it added.
 pub type Savings = BTreeMap<String, i64>;
 
@@ -15,6 +17,9 @@ pub struct CallResult {
     pub id: String,
     /// What the model is told.
     pub text: String,
+    /// What it is shown after that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<ImageUrl>,
     /// How the call ended.
     #[serde(default)]
     pub status: CallStatus,

@@ -26,7 +26,9 @@ impl Entry {
     /// Calls keep their results, and the context still counts as told, so that it is not sent again.
     fn withhold(&mut self, suspect: Suspect) {
         match self {
-            Self::ToolResult(result) => (result.text, result.unfolded, result.seen) = (NOTE.into(), None, None),
+            Self::ToolResult(result) => {
+                (result.text, result.images, result.unfolded, result.seen) = (NOTE.into(), Vec::new(), None, None);
+            }
             Self::Notice { text, .. } => *text = NOTE.into(),
             Self::Head(head) => head.system = format!("{}\n\n{NOTE}", head.system.lines().next().unwrap_or_default()),
             Self::Assistant { reply, .. } => {

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::deepseek::{Bill, ToolSpec};
+use crate::deepseek::{Bill, ImageUrl, ToolSpec};
 use crate::frontend::{Event, Frontend};
 use crate::session::{CallStatus, Detail, Savings, Seen};
 
@@ -122,6 +122,8 @@ impl Progress {
 pub struct Output {
     /// What the model is told.
     pub text: String,
+    /// What it is shown after that. A model that takes no images is told so instead.
+    pub images: Vec<ImageUrl>,
     /// How the call ended.
     pub status: CallStatus,
     /// What a front end can show beyond the text.

@@ -65,9 +65,11 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Api(error) => error.into(),
-            Error::Config(_) | Error::TakesNoImages(_) | Error::Session(SessionError::NotFound(_)) => {
-                Self::usage(error)
-            }
+            Error::Config(_)
+            | Error::TakesNoImages(_)
+            | Error::TooManyImages
+            | Error::Image { .. }
+            | Error::Session(SessionError::NotFound(_)) => Self::usage(error),
             Error::Session(_)
             | Error::Moderated { .. }
             | Error::WindowFull(_)

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::conversation::Conversation;
 use super::hooks::Hooks;
+use super::image_room;
 use super::outcome::{Error, Stop};
 use super::recovery::Recovery;
 use super::requests::{Purpose, Requests, Sent};
@@ -38,6 +39,7 @@ pub(super) enum Covered {
 impl Compactor<'_> {
     /// Compacts for as long as the window is nearly full and that helps.
     pub(super) async fn make_room(&mut self) -> Result<(), Stop> {
+        image_room::fit(self.conversation)?;
         let (mut size, mut helped_before) = (self.requests.encode(self.conversation), true);
         while self.requests.gauge.needs_compaction(size)
             && let Some(covered) = self.summarise().await?
@@ -56,6 +58,7 @@ impl Compactor<'_> {
 
     /// One round. `None` if there is nothing to summarise.
     pub(super) async fn summarise(&mut self) -> Result<Option<Covered>, Stop> {
+        image_room::fit(self.conversation)?;
         let mut recovery = Recovery::default();
         let covered = self.try_to_summarise(&mut recovery).await;
         recovery.conclude(self.conversation, self.requests, covered)
@@ -80,7 +83,7 @@ impl Compactor<'_> {
             match requests.send(conversation, plan.request.clone(), Purpose::Summary, cancel).await {
                 Ok((reply, bill)) => break (reply.text, bill, plan),
                 Err(Stop::Failed(Error::Api(ApiError::CutOff))) if !was_cut_off => was_cut_off = true,
-                Err(stop) => recovery.adapt(conversation, requests, Sent::of(&plan.request), stop)?,
+                Err(stop) => recovery.adapt(conversation, requests, Sent::of(&plan.request, plan.size), stop)?,
             }
         };
         let Plan { compaction, shows_all, .. } = plan;

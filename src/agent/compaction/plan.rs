@@ -9,9 +9,9 @@ use bytes::Bytes;
 
 use super::steps::Steps;
 use crate::agent::window::{Gauge, Percent};
-use crate::anchor::{Cut, Origin, Placed, clip, history};
-use crate::deepseek::{Content, Message, Request};
-use crate::session::{Briefing, CallResult, Compaction, Entry};
+use crate::anchor::{Cut, IMAGE_LEFT_OUT, Origin, Placed, clip, history};
+use crate::deepseek::{Content, Encoder, Message, Request};
+use crate::session::{Briefing, CallResult, Compaction, Entry, UserMessage};
 
 const ASK: &str = "<compaction>\nThe conversation is about to be shortened. Call no tool. Reply with a summary from which \
                    you can carry on: the goal, what is done and what is left, decisions and their reasons, the files \
@@ -56,6 +56,8 @@ pub(super) struct Planner<'a> {
 pub(super) struct Plan {
     /// The body that asks for the summary.
     pub(super) request: Bytes,
+    /// Its size, with images counted by their tokens.
+    pub(super) size: usize,
     /// Whether that has the whole conversation.
     pub(super) shows_all: bool,
     /// All but its text.
@@ -131,16 +133,17 @@ impl Planner<'_> {
             summarised: summarised(gone, &outgoing, earlier),
             context,
         };
-        let request = self.request(if fits { &whole } else { &for_request[..shown] }, overhead);
-        Some(Plan { request, shows_all: shown == messages.len(), compaction })
+        let (size, request) = self.request(if fits { &whole } else { &for_request[..shown] }, overhead);
+        Some(Plan { request, size, shows_all: shown == messages.len(), compaction })
     }
 
     /// A message at the size that it will have if it stays.
     fn unfolded<'a>(&'a self, placed: &Placed<'a>) -> Placed<'a> {
         match (&placed.message, &self.entries[placed.at]) {
-            (Message::Tool { tool_call_id, .. }, Entry::ToolResult(CallResult { unfolded: Some(text), .. })) => {
-                Placed { message: Message::Tool { tool_call_id, content: text.into() }, ..*placed }
-            }
+            (
+                Message::Tool { tool_call_id, images, .. },
+                Entry::ToolResult(CallResult { unfolded: Some(text), .. }),
+            ) => Placed { message: Message::Tool { tool_call_id, content: text.into(), images }, ..*placed },
             _ => placed.clone(),
         }
     }
@@ -168,12 +171,13 @@ impl Planner<'_> {
         newest_over.map_or(0..0, |(_, (number, _))| start..number + 1)
     }
 
-    fn request(&self, shown: &[Placed<'_>], overhead: usize) -> Bytes {
+    fn request(&self, shown: &[Placed<'_>], overhead: usize) -> (usize, Bytes) {
         let mut request = self.next.clone();
         request.messages.retain(|message| matches!(message, Message::System { .. }));
         request.messages.extend(shown.iter().map(|placed| placed.message.clone()).chain([Message::user(ASK)]));
         request.max_tokens = self.gauge.room_for_output(overhead + bytes_of(shown)).min(request.max_tokens);
-        request.to_body()
+        let mut encoder = Encoder::default();
+        (encoder.extend(&request), encoder.body(request.max_tokens))
     }
 
     fn bytes(&self, share: Percent) -> usize {
@@ -206,8 +210,8 @@ fn most_results(messages: &[Placed<'_>]) -> usize {
 
 fn with_result_clipped<'a>(placed: &'a Placed<'a>, limit: Option<usize>) -> Placed<'a> {
     match (&placed.message, limit) {
-        (Message::Tool { tool_call_id, content }, Some(limit)) => {
-            Placed { message: Message::Tool { tool_call_id, content: clip(content, limit) }, ..*placed }
+        (Message::Tool { tool_call_id, content, images }, Some(limit)) => {
+            Placed { message: Message::Tool { tool_call_id, content: clip(content, limit), images }, ..*placed }
         }
         _ => placed.clone(),
     }
@@ -217,6 +221,10 @@ fn with_text_clipped<'a>(placed: &'a Placed<'a>, limit: usize) -> Placed<'a> {
     match &placed.message {
         Message::User { content: Content::Text(text) } => {
             Placed { message: Message::user(clip(text, limit)), ..*placed }
+        }
+        Message::User { content: Content::Parts(parts) } if placed.message.encoded_len() > limit => {
+            let text = UserMessage { parts: parts.to_vec() }.text();
+            Placed { message: Message::user(clip(&text, limit).into_owned() + IMAGE_LEFT_OUT), ..*placed }
         }
         _ => placed.clone(),
     }

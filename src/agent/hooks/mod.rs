@@ -13,6 +13,7 @@ mod known_files;
 mod limits;
 mod own_words;
 mod repeats;
+mod result_images;
 mod server_instructions;
 mod shell_news;
 mod shown_lines;
@@ -59,6 +60,7 @@ impl Hooks {
             Box::new(limits::Limits { budget: budget.clone(), role }),
             Box::new(steering::Steering::new(runner.clone())),
             Box::new(repeats::Repeats::default()),
+            Box::new(result_images::ResultImages),
             Box::new(shell_news::ShellNews::new(supplies.shell.clone())),
             Box::new(UserHooks::new(runner.clone(), role)),
             // It comes after all that reads or adds to a result.

@@ -42,7 +42,8 @@ impl Hook for Repeats {
         _: &mut Conversation,
         Finished { call, output, took }: &mut Finished<'_>,
     ) -> Result<(), Error> {
-        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one((&call.name, &call.arguments, &output.text));
+        let done = (&call.name, &call.arguments, &output.text, &output.images);
+        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(done);
         self.step.push(Trace { digest, took: *took });
         Ok(())
     }

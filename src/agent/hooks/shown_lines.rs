@@ -57,7 +57,7 @@ fn results<'a>(messages: &'a [Placed], entries: &[Entry]) -> Vec<EarlierResult<'
     let (mut results, mut waiting, mut replies_ago) = (Vec::new(), Vec::new(), 0);
     for Placed { message, at, .. } in messages.iter().rev() {
         let goes_on = match message {
-            Message::Tool { tool_call_id, content } => {
+            Message::Tool { tool_call_id, content, .. } => {
                 let was_folded = matches!(&entries[*at], Entry::ToolResult(result) if result.unfolded.is_some());
                 waiting.push((*tool_call_id, &**content, was_folded));
                 is_near(content)

@@ -6,9 +6,11 @@ use async_trait::async_trait;
 
 use super::hook::Hook;
 use super::user_hooks::Runner;
+use crate::agent::attachments::Attachments;
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::{Error, Stop};
 use crate::frontend::Event;
+use crate::session::UserMessage;
 
 pub(super) struct Steering {
     /// The first request carries the prompt alone.
@@ -37,7 +39,9 @@ impl Hook for Steering {
                     conversation.frontend.warn(format!("your message was not sent ({stop}): {text}"));
                     continue;
                 }
-                conversation.add_user_message(text.as_str().into())?;
+                let mut message = UserMessage::from(&text);
+                Attachments::new(conversation).add_named_or_warn(&mut message, &text).await;
+                conversation.add_user_message(message)?;
                 conversation.frontend.event(Event::Steered { text });
             }
         }

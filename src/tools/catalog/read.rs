@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::compress::Source;
-use crate::deepseek::ToolSpec;
+use crate::deepseek::{ImageError, ImageUrl, ToolSpec};
 use crate::tools::capture::Captures;
-use crate::tools::files::{Files, NOT_UTF8, Page};
+use crate::tools::files::{Files, NOT_UTF8, Page, Target};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
 const DEFAULT_LIMIT: usize = 2000;
@@ -40,8 +40,8 @@ impl Tool for Read {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(
             "read",
-            "Read a text file. Each line follows its number and a tab, which are not part of the file. A long file \
-             comes in pages, and the last line says how to go on.",
+            "Read a text file or an image. Each line follows its number and a tab, which are not part of the file. A \
+             long file comes in pages, and the last line says how to go on.",
             json!({
                 "file_path": { "type": "string", "description": "Absolute, or relative to the working folder." },
                 "offset": { "type": "integer", "description": "The first line, counted from 1." },
@@ -71,7 +71,10 @@ fn run(Read { files, captures }: &Read, call: &Call) -> Result<Output, ToolError
     let range = first..=first.saturating_add(limit - 1);
     let cells = target.notebook_page(range.clone());
     let is_notebook = cells.is_some();
-    let page = cells.map_or_else(|| target.page(range), Ok)?;
+    let page = match cells.map_or_else(|| target.page(range), Ok) {
+        Ok(page) => page,
+        Err(not_text) => return image(&target).unwrap_or(Err(not_text)).map_err(ToolError::from),
+    };
     let total = page.total;
     if total == 0 {
         return Ok(target.shown_in(Output::text("(empty file)"), &page, &[]));
@@ -95,6 +98,18 @@ fn run(Read { files, captures }: &Read, call: &Call) -> Result<Output, ToolError
     ];
     notes.iter().flatten().for_each(|note| output.note(note));
     Ok(target.shown_in(output, &page, if is_notebook { &[] } else { &whole }))
+}
+
+/// `None` if the file is no image.
+fn image(target: &Target<'_>) -> Option<Result<Output, String>> {
+    Some(match ImageUrl::from_file(&target.path) {
+        Ok(image) => {
+            let text = format!("[{} is an image]", target.shown);
+            Ok(Output { images: vec![image], touched: Some(target.path.clone()), ..Output::text(text) })
+        }
+        Err(ImageError::Io(_) | ImageError::NotAFile | ImageError::NotAnImage) => return None,
+        Err(cause) => Err(format!("{}: {cause}", target.shown)),
+    })
 }
 
 /// The lines of a page that fit in a result.

@@ -1,14 +1,37 @@
-//! What a server answers, as text.
+//! What a server answers, as text and images.
 
 use serde_json::Value;
 
-/// A tool's result: its parts, and then its structured data, unless they say the same.
-pub(super) fn result_text(result: &Value) -> String {
+use crate::deepseek::ImageUrl;
+
+/// Of one result.
+const MOST_IMAGES: usize = 20;
+
+/// A tool's result: its parts, and then its structured data, unless they say the same. It decodes images, so it blocks.
+pub(super) fn read_result(result: &Value) -> (String, Vec<ImageUrl>) {
     let parts = result["content"].as_array().map_or(&[][..], Vec::as_slice);
     let texts: Vec<&str> = parts.iter().filter_map(|part| part["text"].as_str()).collect();
     let data = result.get("structuredContent").filter(|data| !data.is_null() && !is_repeated(data, &texts));
-    let text = parts.iter().map(part_text).chain(data.map(Value::to_string)).collect::<Vec<_>>().join("\n");
-    if text.is_empty() { "(no output)".into() } else { text }
+    let mut images = Vec::new();
+    let shown = |part| match image_data(part).filter(|_| images.len() < MOST_IMAGES).map(ImageUrl::from_base64) {
+        Some(Ok(image)) => {
+            images.push(image);
+            format!("[image {}]", images.len())
+        }
+        Some(Err(cause)) => format!("[image not shown: {cause}]"),
+        None => part_text(part),
+    };
+    let text = parts.iter().map(shown).chain(data.map(Value::to_string)).collect::<Vec<_>>().join("\n");
+    (if text.is_empty() { "(no output)".into() } else { text }, images)
+}
+
+/// The base64 of an image, or of an embedded file that is one.
+fn image_data(part: &Value) -> Option<&str> {
+    let is_image_file = part["resource"]["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/"));
+    part["data"]
+        .as_str()
+        .filter(|_| part["type"] == "image")
+        .or(part["resource"]["blob"].as_str().filter(|_| is_image_file))
 }
 
 /// What is not text is named, so the model knows that it was there.
@@ -37,7 +60,7 @@ mod tests {
 
     fn shown(texts: &[&str], data: Value) -> String {
         let parts: Vec<Value> = texts.iter().map(|text| json!({ "type": "text", "text": text })).collect();
-        result_text(&json!({ "content": parts, "structuredContent": data }))
+        read_result(&json!({ "content": parts, "structuredContent": data })).0
     }
 
     #[test]

@@ -9,7 +9,7 @@ use rmcp::model::CallToolRequestParams;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::content::result_text;
+use super::content::read_result;
 use super::schema;
 use super::server::Server;
 use crate::anchor;
@@ -134,19 +134,25 @@ impl Tool for RemoteTool {
         let answer = call.cancel.run_until_cancelled(asking).await;
         let answer =
             answer.ok_or(ToolError::interrupted("the user interrupted the call, which may have taken effect"))?;
-        match answer.map_err(|_| format!("no answer in {seconds} s; the call may have taken effect"))? {
-            Ok(text) => Ok(Output::text(self.server.redact(&text))),
-            Err(cause) => Err(self.server.redact(cause.trim_start_matches("Error: ")).into()),
-        }
+        let answer = answer.map_err(|_| format!("no answer in {seconds} s; the call may have taken effect"))?;
+        answer.map_err(|cause| self.failure(&cause))
     }
 }
 
 impl RemoteTool {
-    async fn ask(&self, arguments: &Value) -> Result<String, String> {
+    async fn ask(&self, arguments: &Value) -> Result<Output, String> {
         let arguments = arguments.as_object().cloned().unwrap_or_default();
         let request = CallToolRequestParams::new(self.own_name.clone()).with_arguments(arguments);
         let result = self.server.ask(async |peer| peer.call_tool(request).await).await?;
-        let text = result_text(&serde_json::to_value(&result).unwrap_or_default());
-        if result.is_error == Some(true) { Err(text) } else { Ok(text) }
+        let is_error = result.is_error == Some(true);
+        let reading =
+            tokio::task::spawn_blocking(move || read_result(&serde_json::to_value(&result).unwrap_or_default()));
+        let (text, images) = reading.await.map_err(|error| error.to_string())?;
+        let output = if is_error { self.failure(&text).into() } else { Output::text(self.server.redact(&text)) };
+        Ok(Output { images, ..output })
+    }
+
+    fn failure(&self, cause: &str) -> ToolError {
+        self.server.redact(cause.trim_start_matches("Error: ")).into()
     }
 }
