@@ -1,7 +1,9 @@
 //! What a front end sees of a turn, and what it can say back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::Value;
@@ -197,6 +199,21 @@ pub trait Frontend: Send + Sync {
     fn take_typed(&self) -> Vec<String> {
         Vec::new()
     }
+
+    /// The editor that the file tools read and write through, if there is one. It is asked for when a session opens.
+    fn buffers(&self) -> Option<Arc<dyn Buffers>> {
+        None
+    }
+}
+
+/// The files as an editor has them, with the changes that are not saved yet. Each path has passed the sandbox's rules.
+#[async_trait]
+pub trait Buffers: Send + Sync {
+    /// A file's whole text. With `None`, the disk is read.
+    async fn read(&self, path: &Path) -> Option<String>;
+
+    /// Replaces a file's text, or says why not. If the editor does not save it, the agent does.
+    async fn write(&self, path: &Path, text: &str) -> Result<(), String>;
 }
 
 impl dyn Frontend {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::capture::Captures;
-use super::files::{Files, KnownFiles};
+use super::files::{Editor, Files, KnownFiles};
 use super::mcp::Mcp;
 use super::rtk::Rtk;
 use super::shell::Shell;
@@ -17,6 +17,7 @@ use crate::workspace::{AgentFile, Agents, CommandFiles, Instructions, Skills, To
 pub(crate) struct Supplies {
     pub(crate) workspace: Arc<Workspace>,
     pub(crate) frontend: Arc<dyn Frontend>,
+    editor: Option<Arc<Editor>>,
     pub(crate) client: Arc<Client>,
     pub(crate) captures: Captures,
     pub(crate) known: Arc<KnownFiles>,
@@ -37,6 +38,7 @@ impl Supplies {
     pub(crate) fn new(config: &Config, client: Client, session_id: &str, frontend: Arc<dyn Frontend>) -> Self {
         let workspace = Workspace::new(config);
         Self {
+            editor: frontend.buffers().map(|buffers| Editor::new(buffers, workspace.clone())),
             client: Arc::new(client),
             captures: Captures::new(workspace.clone(), Some(session_id)),
             known: Arc::default(),
@@ -69,7 +71,7 @@ impl Supplies {
     }
 
     pub(super) fn files(&self) -> Files {
-        let Self { workspace, known, recorder, shell, .. } = self.clone();
-        Files { workspace, known, recorder, shell }
+        let Self { workspace, known, recorder, shell, editor, .. } = self.clone();
+        Files { workspace, known, recorder, shell, editor }
     }
 }

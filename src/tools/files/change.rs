@@ -53,9 +53,15 @@ impl Target<'_> {
 
     fn write(&self, before: &[u8], after: &[u8]) -> Result<Output, String> {
         let detail = self.describe(before, after)?;
-        let written = self.files.recorder.around(&self.path, || write_atomically(&self.path, after));
+        let save = |bytes| match &self.files.editor {
+            Some(editor) => editor.write(&self.path, bytes),
+            None => write_atomically(&self.path, bytes),
+        };
+        // The user's unsaved changes are saved first and apart, so that an undo leaves them in place.
+        let saved = self.unsaved().map_or(Ok(()), save);
+        let written = saved.and_then(|()| self.files.recorder.around(&self.path, || save(after)));
         written.map_err(|error| format!("cannot write {}: {error}", self.shown))?;
-        let seen = Some(self.version(&self.metadata()?));
+        let seen = Some(self.saved_version(&self.metadata()?));
         Ok(Output { detail: Some(detail), touched: Some(self.path.clone()), seen, ..Output::default() })
     }
 

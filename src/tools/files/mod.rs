@@ -12,6 +12,7 @@ mod place;
 mod syntax;
 mod target;
 mod text;
+mod unsaved;
 mod walk;
 
 pub(super) use known::Knowledge;
@@ -22,4 +23,5 @@ pub(super) use pattern::Pattern;
 pub(crate) use place::absolute_path;
 pub(super) use target::{Files, Target};
 pub(super) use text::{Text, line_numbers};
+pub(super) use unsaved::Editor;
 pub(super) use walk::{Entry, Search, listed};

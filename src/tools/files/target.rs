@@ -1,13 +1,16 @@
 //! From a path that a call names to a file that it may use.
 
 use std::fs::{self, File, Metadata};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::known::{Knowledge, KnownFiles};
 use super::near::paths_near;
 use super::place;
+use super::unsaved::Editor;
 use crate::config::Permissions;
 use crate::os::files::version;
 use crate::session::Seen;
@@ -23,6 +26,7 @@ pub(in crate::tools) struct Files {
     pub(in crate::tools) known: Arc<KnownFiles>,
     pub(in crate::tools) recorder: Arc<Recorder>,
     pub(in crate::tools) shell: Arc<Shell>,
+    pub(in crate::tools) editor: Option<Arc<Editor>>,
 }
 
 /// A path that a call named, after the policy has allowed it.
@@ -34,6 +38,7 @@ pub(in crate::tools) struct Target<'a> {
     /// The shell's folder, if the path is relative and the shell has left the working folder.
     pub(in crate::tools) shell_elsewhere: Option<PathBuf>,
     pub(super) files: &'a Files,
+    unsaved: OnceLock<Option<Vec<u8>>>,
 }
 
 impl Files {
@@ -51,7 +56,7 @@ impl Files {
         let shell_elsewhere = place::is_relative(shown).then(|| self.shell_folder()).flatten();
         let shell_elsewhere = shell_elsewhere.filter(|folder| *folder != self.workspace.folder);
         match self.workspace.policy().rules.may_read(&path) {
-            true => Ok(Target { shown, path, shell_elsewhere, files: self }),
+            true => Ok(Target { shown, path, shell_elsewhere, files: self, unsaved: OnceLock::new() }),
             false => Err(ToolError::refused(format!(
                 "{shown} holds keys or tokens, so the sandbox does not let it be read."
             ))),
@@ -126,11 +131,19 @@ impl Target<'_> {
         fs::metadata(&self.path).map_err(|error| self.explain(&error))
     }
 
+    /// The file with the changes that the user's editor has not saved, if it has any. The editor is asked once.
+    pub(super) fn unsaved(&self) -> Option<&[u8]> {
+        self.unsaved.get_or_init(|| self.files.editor.as_ref()?.unsaved(&self.path)).as_deref()
+    }
+
     /// Opens a regular file. Opening a pipe or a device could block for ever, so they are refused first.
-    pub(super) fn open(&self) -> Result<(File, Metadata), String> {
+    pub(super) fn open(&self) -> Result<(Box<dyn Read + '_>, Metadata), String> {
         let found = self.metadata()?;
         match (found.is_file(), found.is_dir()) {
-            (true, _) => Ok((File::open(&self.path).map_err(|error| self.explain(&error))?, found)),
+            (true, _) => match self.unsaved() {
+                Some(bytes) => Ok((Box::new(bytes), found)),
+                None => Ok((Box::new(File::open(&self.path).map_err(|error| self.explain(&error))?), found)),
+            },
             (_, true) => Err(format!("The path {} is a directory, not a file", self.shown)),
             _ => Err(format!("{} is a pipe, socket or device, not a regular file", self.shown)),
         }
@@ -147,8 +160,14 @@ impl Target<'_> {
         format!("{} is a binary file, or text that is not UTF-8, such as UTF-16. Use bash for it.", self.shown)
     }
 
-    /// Names this file as it is in `found`.
+    /// Names this file as it is in `found`, with its unsaved changes.
     pub(super) fn version(&self, found: &Metadata) -> Seen {
+        let mut seen = self.saved_version(found);
+        seen.version.extend(self.unsaved().map(|bytes| format!("+{:x}", xxh3_64(bytes))));
+        seen
+    }
+
+    pub(super) fn saved_version(&self, found: &Metadata) -> Seen {
         Seen { path: self.path.to_string_lossy().into_owned(), version: version(found), unseen: Vec::new() }
     }
 

@@ -55,7 +55,17 @@ impl File {
 
     /// `folder` is where its servers run. A file that cannot be read counts as one server that failed.
     fn read(path: PathBuf, folder: &Path, paths: &Paths) -> Self {
-        let (text, places) = (text_of(&path), Places { folder: folder.into(), home: paths.home.clone() });
+        let text = text_of(&path);
+        Self::of_text(path, text, Places { folder: folder.into(), home: paths.home.clone(), is_expanded: false })
+    }
+
+    /// What an editor has sent, in the form of a file.
+    pub(super) fn of_editor(workspace: &Workspace, text: String) -> Self {
+        let places = Places { folder: workspace.folder.clone(), home: workspace.paths.home.clone(), is_expanded: true };
+        Self::of_text(PathBuf::new(), Ok(text), places)
+    }
+
+    fn of_text(path: PathBuf, text: Result<String, String>, places: Places) -> Self {
         let entries = text.as_deref().map_err(Clone::clone).and_then(parse);
         let entries = entries.unwrap_or_else(|cause| vec![(path.display().to_string(), Err(cause))]);
         let servers = entries.into_iter().map(|(name, launch)| Server::new(name, launch, places.clone())).collect();

@@ -65,11 +65,16 @@ pub(super) struct Places {
     /// Where the server runs.
     pub(super) folder: PathBuf,
     pub(super) home: PathBuf,
+    /// The entry comes from an editor, which has filled in its variables.
+    pub(super) is_expanded: bool,
 }
 
 impl Places {
     /// Replaces each `${NAME}` and `${NAME:-default}` by the variable's value.
     pub(super) fn expand(&self, mut text: &str) -> Result<String, String> {
+        if self.is_expanded {
+            return Ok(text.into());
+        }
         let mut expanded = String::new();
         while let Some((before, (inside, after))) =
             text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
@@ -106,7 +111,7 @@ mod tests {
 
     #[test]
     fn variables_expand_and_a_missing_one_is_named() {
-        let expand = |text| Places { folder: "/code/app".into(), home: "/me".into() }.expand(text);
+        let expand = |text| Places { folder: "/code/app".into(), home: "/me".into(), is_expanded: false }.expand(text);
         let name = env!("CARGO_PKG_NAME");
         assert_eq!(expand("${CARGO_PKG_NAME}/${NO_SUCH_NAME:-中} $1 ${").unwrap(), format!("{name}/中 $1 ${{"));
         assert_eq!(expand("${workspaceFolder} ${workspaceFolderBasename} ${userHome}").unwrap(), "/code/app app /me");

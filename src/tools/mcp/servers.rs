@@ -32,6 +32,8 @@ pub(crate) struct Mcp {
     trusts_project: bool,
     /// The project's file and the user's. Read once, so what was trusted is what runs.
     files: OnceLock<[File; 2]>,
+    /// The servers that an editor has brought.
+    brought: OnceLock<File>,
     /// Set once trust is settled, and each server has come up or been given up on.
     up: OnceCell<()>,
     tools: OnceCell<Vec<Arc<dyn Tool>>>,
@@ -45,8 +47,13 @@ impl Mcp {
         frontend: Arc<dyn Frontend>,
         trusts_project: bool,
     ) -> Arc<Self> {
-        let (files, up, tools, closing, tasks) = Default::default();
-        Arc::new(Self { workspace, frontend, trusts_project, files, up, tools, closing, tasks })
+        let (files, brought, up, tools, closing, tasks) = Default::default();
+        Arc::new(Self { workspace, frontend, trusts_project, files, brought, up, tools, closing, tasks })
+    }
+
+    /// Adds an editor's servers, written as in `mcp.json`. They are the user's own, so they need no trust.
+    pub(crate) fn bring(&self, text: String) {
+        self.brought.get_or_init(|| File::of_editor(&self.workspace, text));
     }
 
     pub(super) fn files(&self) -> &[File; 2] {
@@ -59,12 +66,14 @@ impl Mcp {
         })
     }
 
-    /// Once trusted, a project's server takes the place of the user's of the same name.
+    /// Once trusted, a project's server takes the place of the user's of the same name. An editor's replaces both.
     pub(super) fn servers(&self) -> Vec<&Arc<Server>> {
         let [project, user] = self.files();
         let replaces = |own: &Server, name: &str| own.name == name && !own.is_untrusted();
         let kept = user.servers.iter().filter(|server| !project.servers.iter().any(|own| replaces(own, &server.name)));
-        kept.chain(&project.servers).collect()
+        let brought = self.brought.get().map_or(&[][..], |file| &file.servers);
+        let stays = |server: &&Arc<Server>| brought.iter().all(|other| other.name != server.name);
+        kept.chain(&project.servers).filter(stays).chain(brought).collect()
     }
 
     pub(crate) fn list(&self) -> Vec<McpServer> {
