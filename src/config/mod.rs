@@ -15,7 +15,7 @@ pub use error::ConfigError;
 pub use paths::Paths;
 pub(crate) use paths::digest_name;
 pub use settings::{
-    AnchorSettings, ApiSettings, CompressSettings, Currency, EditorSettings, Effort, KEY_VARIABLE, OFFICIAL_API,
+    AnchorSettings, ApiSettings, CompressSettings, Currency, EditorSettings, Effort, KEY_VARIABLE, Mode, OFFICIAL_API,
     PERSONA, Permissions, PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings, Settings,
     ShellSettings, UiSettings,
 };
@@ -37,6 +37,8 @@ pub struct Config {
     /// The keys that flags set, also by way of `--profile`. A resumed session keeps its model, effort and `read-only`
     /// unless they are among these.
     pub flagged: Vec<String>,
+    /// The mode to start in. Without one, a stored session keeps its own.
+    pub mode: Option<Mode>,
     /// Whether the project's `.mcp.json` and hooks may start programs without a question.
     pub trust_project: bool,
     /// A file that receives every request body, one per line.
@@ -57,6 +59,7 @@ impl Config {
                 .map_err(|error| ConfigError(format!("cannot work in {}: {error}", workspace.display())))?,
             api_key: None,
             flagged: Vec::new(),
+            mode: None,
             trust_project: false,
             dump_requests: None,
         })

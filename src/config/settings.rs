@@ -102,6 +102,16 @@ choice! {
 }
 
 choice! {
+    /// Whether the model does the work, or only plans it.
+    Mode {
+        /// It works within the permissions.
+        Default = "default",
+        /// It may change nothing, whatever the permissions, and is asked for a plan.
+        Plan = "plan",
+    }
+}
+
+choice! {
     /// What ends the bootstrap.
     PromoteOn {
         /// The first reply, with or without a call.
