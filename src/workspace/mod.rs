@@ -2,6 +2,7 @@
 
 mod git;
 mod git_index;
+mod mode_switch;
 mod policy;
 mod project;
 mod secrets;
@@ -11,6 +12,7 @@ mod trust;
 pub(crate) mod user_rules;
 mod working_folder;
 
+pub use mode_switch::ModeSwitch;
 pub(crate) use project::Project;
 pub(crate) use secrets::{MARK, Recipient, Redactor, Secrets};
 pub use setup::Skill;

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::mode_switch::ModeSwitch;
 use super::policy::Policy;
 use super::project::Project;
 use super::secrets::Secrets;
 use super::user_rules::files::UserRules;
-use crate::config::{Config, Paths, Settings};
+use crate::config::{Config, Mode, Paths, Permissions, Settings};
 use crate::os::files::resolve;
 use crate::sync::locked;
 
@@ -20,6 +21,9 @@ pub(crate) struct Workspace {
     pub(crate) secrets: Arc<Secrets>,
     /// Whether the project's files are trusted without a question.
     pub(crate) trusts_project: bool,
+    pub(crate) mode_switch: ModeSwitch,
+    /// The mode in force. It follows the switch only between calls.
+    mode: Mutex<Mode>,
     user_rules: OnceLock<UserRules>,
     settings: Mutex<Arc<Settings>>,
     /// Worked out on first use, because request #1 does not need it.
@@ -28,11 +32,14 @@ pub(crate) struct Workspace {
 
 impl Workspace {
     pub(crate) fn new(config: &Config) -> Arc<Self> {
+        let mode = config.mode.unwrap_or(Mode::Default);
         Arc::new(Self {
             folder: config.workspace.clone(),
             paths: config.paths.clone(),
             secrets: Arc::new(Secrets::gather(config)),
             trusts_project: config.trust_project,
+            mode_switch: ModeSwitch::new(mode),
+            mode: Mutex::new(mode),
             user_rules: OnceLock::new(),
             settings: Mutex::new(Arc::new(config.settings.clone())),
             policy: Mutex::default(),
@@ -44,9 +51,27 @@ impl Workspace {
         Arc::clone(&locked(&self.settings))
     }
 
+    pub(crate) fn mode(&self) -> Mode {
+        *locked(&self.mode)
+    }
+
+    /// Puts the chosen mode in force, and returns it.
+    pub(crate) fn follow_mode_switch(&self) -> Mode {
+        let (mut policy, mode) = (locked(&self.policy), self.mode_switch.get());
+        *locked(&self.mode) = mode;
+        policy.take_if(|policy| policy.permissions != self.permissions());
+        mode
+    }
+
+    /// The permissions in force: those of the settings, unless plan mode narrows them.
+    pub(crate) fn permissions(&self) -> Permissions {
+        if self.mode() == Mode::Plan { Permissions::ReadOnly } else { self.settings().permissions }
+    }
+
     pub(crate) fn policy(&self) -> Arc<Policy> {
         let mut policy = locked(&self.policy);
-        let new = || Policy::new(&self.settings(), &self.paths, &self.folder, self.user_rules());
+        let in_force = || Settings { permissions: self.permissions(), ..Settings::clone(&self.settings()) };
+        let new = || Policy::new(&in_force(), &self.paths, &self.folder, self.user_rules());
         Arc::clone(policy.get_or_insert_with(|| Arc::new(new())))
     }
 

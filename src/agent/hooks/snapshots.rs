@@ -118,7 +118,7 @@ impl Hook for Snapshots {
         call: &Prepared,
         cancel: &CancellationToken,
     ) -> Result<Option<Output>, Error> {
-        if !call.effect.may_change_files() || conversation.settings().permissions == Permissions::ReadOnly {
+        if !call.effect.may_change_files() || conversation.workspace.permissions() == Permissions::ReadOnly {
             return Ok(None);
         }
         if !std::mem::replace(&mut self.is_recording, true) {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::commands::{Commands, Place};
 use crate::anchor::{is_plainly_read_only, minimal_tool};
-use crate::config::{Permissions, RtkMode};
+use crate::config::{Mode, Permissions, RtkMode};
 use crate::deepseek::ToolSpec;
 use crate::frontend::{Answer, Frontend, Question};
 use crate::tools::rtk::Rtk;
@@ -95,7 +95,15 @@ impl Bash {
         let (policy, allowed) = (self.commands.workspace.policy(), &self.commands.shell.may_run_unconfined);
         let names_denied = policy.denied_path_in(command, &self.commands.workspace.folder).is_some();
         let is_harmless = is_plainly_read_only(command) && !policy.mentions_hidden(command) && !names_denied;
-        if policy.permissions == Permissions::Full || is_harmless || allowed.load(Ordering::Relaxed) {
+        if policy.permissions == Permissions::Full || is_harmless {
+            return Ok(());
+        }
+        if self.commands.workspace.mode() == Mode::Plan {
+            return Err(ToolError::refused(
+                "no sandbox works on this system, so only plainly read-only commands run in plan mode",
+            ));
+        }
+        if allowed.load(Ordering::Relaxed) {
             return Ok(());
         }
         match self.frontend.ask_until(&call.cancel, Question::Unsandboxed { command: command.into() }).await {

@@ -23,7 +23,7 @@ impl Approvals {
         Self {
             file: workspace.paths.state.join("approvals").join(digest_name(&workspace.project().root)),
             configured: settings.shell.allow.iter().filter_map(|prefix| Approval::prefix(prefix)).collect(),
-            apply: settings.permissions != Permissions::ReadOnly,
+            apply: workspace.permissions() != Permissions::ReadOnly,
         }
     }
 

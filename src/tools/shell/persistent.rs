@@ -40,7 +40,9 @@ struct State {
 /// The settings that a sandbox was made from.
 #[derive(PartialEq)]
 struct Limits {
+    /// The session's own. Jobs end when these change, but not when plan mode narrows them for a while.
     permissions: Permissions,
+    in_force: Permissions,
     network: bool,
     roots: Vec<std::path::PathBuf>,
 }
@@ -175,7 +177,12 @@ impl Shell {
 impl Limits {
     fn of(workspace: &Workspace) -> Self {
         let policy = workspace.policy();
-        Self { permissions: policy.permissions, network: policy.rules.network, roots: policy.roots.clone() }
+        Self {
+            permissions: workspace.settings().permissions,
+            in_force: policy.permissions,
+            network: policy.rules.network,
+            roots: policy.roots.clone(),
+        }
     }
 }
 
