@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::message::UserMessage;
 use super::result::{CallResult, Todo};
-use crate::config::{Effort, Permissions};
+use crate::config::{Effort, Mode, Permissions};
 use crate::deepseek::{Bill, OptionalField, Reply, ToolSpec};
 
 /// The version of the log's format, in its first line.
@@ -42,6 +42,11 @@ pub enum Entry {
     },
     /// What may be written from here on.
     Access(Access),
+    /// The mode from here on. An undo leaves it as it is.
+    Mode {
+        /// Which one.
+        mode: Mode,
+    },
     /// The server from here on, and what it has shown of itself.
     Learnt(Learnt),
     /// Moderation refused a request. Some of what no accepted request has had is no longer sent.

@@ -3,7 +3,7 @@
 use super::entry::{Access, Entry, EntryId, Learnt, NoticeKind};
 use super::result::{CallResult, CallStatus, Detail, Savings, Todo};
 use super::withhold::withhold;
-use crate::config::Effort;
+use crate::config::{Effort, Mode};
 use crate::deepseek::Bill;
 
 const UNFINISHED: &str = "Error: This call is unfinished: the agent stopped before it had a result. It may have run in \
@@ -25,6 +25,7 @@ pub struct Log {
     folder: Option<String>,
     model: Option<(String, Effort)>,
     access: Option<Access>,
+    mode: Option<Mode>,
     learnt: Option<Learnt>,
     /// See [`Log::counted_alike_from`].
     counted_alike_from: usize,
@@ -58,6 +59,7 @@ impl Log {
                 self.revision += 1;
             }
             Entry::Access(access) => self.access = Some(access),
+            Entry::Mode { mode } => self.mode = Some(mode),
             Entry::Learnt(learnt) => (self.learnt, self.counted_alike_from) = (Some(learnt), self.entries.len()),
             Entry::Withheld { suspects } => {
                 self.withheld = withhold(&mut self.entries, &suspects);
@@ -189,6 +191,11 @@ impl Log {
     /// The permissions last in force.
     pub fn access(&self) -> Option<&Access> {
         self.access.as_ref()
+    }
+
+    /// The mode last in force.
+    pub fn mode(&self) -> Mode {
+        self.mode.unwrap_or(Mode::Default)
     }
 
     /// The server last used, and what it has shown of itself.

@@ -64,7 +64,10 @@ fn a_list_of_many_pages_is_read_and_data_beside_an_image_is_kept() {
     let page = r#"answer "{\"tools\":[{\"name\":\"t$id\"}],\"nextCursor\":\"$(((id < 110)) && echo $id)\"}""#;
     let server = with_script_changed(server, r#"answer "$0""#, page);
     let world = world_with(json!({ "s": server }));
-    assert_eq!(world.results([call("mcp__s__t105")], &[]), ["[image not shown: it is not a PNG, JPEG, GIF or WebP image]\n{\"n\":1}"]);
+    assert_eq!(
+        world.results([call("mcp__s__t105")], &[]),
+        ["[image not shown: it is not a PNG, JPEG, GIF or WebP image]\n{\"n\":1}"]
+    );
 }
 
 #[test]
