@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::config::{Mode, Permissions};
 use crate::deepseek::Usage;
 use crate::session::{CallStatus, Detail};
 
@@ -89,6 +90,11 @@ pub enum Event {
         /// The catalog.
         tools: Vec<String>,
     },
+    /// The session has entered or left plan mode.
+    Mode {
+        /// The mode from now on.
+        mode: Mode,
+    },
     /// A line that the user entered during the turn has joined the conversation.
     Steered {
         /// The line.
@@ -166,6 +172,11 @@ pub enum Question {
         call: String,
         /// The hook's reason.
         reason: String,
+    },
+    /// Leave plan mode, and carry out the plan that the last reply gives?
+    CarryOutPlan {
+        /// The session's own, under which that would be done.
+        permissions: Permissions,
     },
 }
 

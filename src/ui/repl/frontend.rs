@@ -73,6 +73,7 @@ fn show(view: &mut View, event: Event) {
                 view.set_status(Status { phase: Phase::Promoted, tools, ..status });
             }
         }
+        Event::Mode { mode } => view.status.iter_mut().for_each(|status| status.mode = mode),
         Event::Steered { text } => view.user(&text),
         Event::Compacting => view.begin(Activity::Compacting),
         Event::Compacted { tokens_before, tokens_after } => {
@@ -140,13 +141,18 @@ async fn ask(console: &Console, question: Question) -> Answer {
         Question::TrustHooks { path, hooks } => {
             (format!("{} would run these hooks, outside the sandbox:", path.display()), hooks.join("\n"), "Trust them?")
         }
+        Question::CarryOutPlan { permissions } => (
+            format!("Answer y to leave plan mode with the permissions {permissions}, or say what to change."),
+            String::new(),
+            "Carry out the plan?",
+        ),
         Question::ConfirmCall { call, reason } => {
             (format!("A hook asks you to confirm this call: {}", brief(reason, 400)), call.clone(), "Run it?")
         }
     };
     let mut rows = marked(Line::of(WARN.bold(), "? "), WARN, &context);
     let gutter = Line::of(DIM, "  │ ");
-    rows.extend(subject.split('\n').flat_map(|line| Line::of(PLAIN, visible(line)).hang(&gutter, width())));
+    rows.extend(subject.split_terminator('\n').flat_map(|line| Line::of(PLAIN, visible(line)).hang(&gutter, width())));
     if let Question::Escalate { lasting, .. } = &question
         && !lasting.is_empty()
     {
