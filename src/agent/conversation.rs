@@ -6,7 +6,7 @@ use super::outcome::Error;
 use crate::anchor::{self, Origin};
 use crate::config::Settings;
 use crate::deepseek::{Part, Request, WINDOW};
-use crate::frontend::Frontend;
+use crate::frontend::{Event, Frontend};
 use crate::session::{Access, Entry, Learnt, Log, Phase, Session, UserMessage};
 use crate::workspace::Workspace;
 
@@ -105,6 +105,16 @@ impl Conversation {
         folders.extend(allowed.filter(|folder| !folders.contains(folder)));
         let access = Access { permissions: self.settings().permissions, folders };
         if self.log().access() == Some(&access) { Ok(()) } else { self.append(Entry::Access(access)) }
+    }
+
+    /// Puts the mode that the user has chosen in force. If that is a change, it is logged and the front end hears of it.
+    pub(super) fn follow_mode(&mut self) -> Result<(), Error> {
+        let mode = self.workspace.follow_mode_switch();
+        if mode != self.log().mode() {
+            self.append(Entry::Mode { mode })?;
+            self.frontend.event(Event::Mode { mode });
+        }
+        Ok(())
     }
 
     pub(super) fn add_user_message(&mut self, mut message: UserMessage) -> Result<(), Error> {

@@ -18,12 +18,12 @@ use super::status::Status;
 use super::subagent::Subagent;
 use super::turn::{Engine, Parts};
 use super::undo::{self, Undone};
-use crate::config::{Config, ConfigError, Settings};
+use crate::config::{Config, ConfigError, Mode, Settings};
 use crate::deepseek::{Client, Model};
 use crate::frontend::Frontend;
 use crate::session::{Detail, Entry, NoticeKind, Switch, UserMessage};
 use crate::tools::{McpServer, Supplies, Tool};
-use crate::workspace::Skill;
+use crate::workspace::{ModeSwitch, Skill};
 
 /// What a program brings of its own to [`Agent::open_with`].
 #[derive(Default)]
@@ -76,6 +76,7 @@ impl Agent {
         extras: Extras,
     ) -> Result<Self, Error> {
         let session = start.open(&mut config, &*frontend)?;
+        config.mode.get_or_insert(session.log().mode());
         let supplies = Supplies::new(&config, Client::new(&config)?, session.id(), frontend);
         let model = extras.model.unwrap_or_else(|| supplies.client.clone());
         let mut parts = Parts { model, budget: Arc::default(), supplies: supplies.clone(), tools: extras.tools };
@@ -106,7 +107,10 @@ impl Agent {
     }
 
     /// Ends every process that the session started, and waits until they are gone.
-    pub async fn close(self) {
+    pub async fn close(mut self) {
+        if let Err(error) = self.engine.conversation.follow_mode() {
+            self.supplies.frontend.warn(format!("the session's mode could not be stored: {error}"));
+        }
         drop(self.engine);
         tokio::join!(self.supplies.shell.close(), self.supplies.mcp.close());
     }
@@ -168,6 +172,17 @@ impl Agent {
         Ok(found)
     }
 
+    /// Enters or leaves plan mode. Background jobs go on, and the model is told with the next message.
+    pub fn set_mode(&mut self, mode: Mode) -> Result<(), Error> {
+        self.mode_switch().set(mode);
+        self.engine.conversation.follow_mode()
+    }
+
+    /// Does what [`Self::set_mode`] does, also while a turn has borrowed the agent.
+    pub fn mode_switch(&self) -> ModeSwitch {
+        self.supplies.workspace.mode_switch.clone()
+    }
+
     /// Changes the phase on purpose.
     pub fn switch_anchor(&mut self, switch: Switch) -> Result<(), Error> {
         let conversation = &mut self.engine.conversation;
@@ -181,6 +196,7 @@ impl Agent {
     /// at promotion if that message is the first.
     pub async fn run_shell(&mut self, command: &str, cancel: &CancellationToken) -> Result<(), Error> {
         let Engine { conversation, executor, .. } = &mut self.engine;
+        conversation.follow_mode()?;
         let call = executor.prepare_command(command);
         let command = conversation.workspace.secrets.redact_typed(command);
         conversation.frontend.event(call.announcement());

@@ -39,8 +39,9 @@ pub use start::Start;
 pub use status::Status;
 pub use undo::Undone;
 
+pub use crate::config::Mode;
 pub use crate::frontend::{Answer, Event, Frontend, Question};
 pub use crate::session::{CallStatus, Detail};
 pub use crate::tools::{McpServer, McpStatus};
-pub use crate::workspace::Skill;
 pub use crate::workspace::snapshots::Restored;
+pub use crate::workspace::{ModeSwitch, Skill};

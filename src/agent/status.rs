@@ -3,6 +3,7 @@
 use super::turn::Engine;
 use crate::anchor::{self, ALL_TOOLS};
 use crate::config::Currency;
+use crate::config::{Mode, Permissions};
 use crate::deepseek::{Bill, borrows_prices};
 use crate::session::{Phase, Savings};
 
@@ -13,6 +14,12 @@ pub struct Status {
     pub session_id: String,
     /// Whether there is a log to resume. There is none before the first turn.
     pub is_stored: bool,
+    /// The model's id.
+    pub model: String,
+    /// The session's own permissions, which apply outside plan mode.
+    pub permissions: Permissions,
+    /// The mode last chosen.
+    pub mode: Mode,
     /// The phase of the next request.
     pub phase: Phase,
     /// The tools that the next request shows.
@@ -44,6 +51,9 @@ impl Status {
         Self {
             session_id: conversation.session.id().into(),
             is_stored: conversation.session.is_stored(),
+            model: conversation.settings().model.clone(),
+            permissions: conversation.settings().permissions,
+            mode: conversation.workspace.mode_switch.get(),
             phase,
             withheld_tools: catalog.into_iter().map(|tool| tool.name).filter(|name| !tools.contains(name)).collect(),
             tools,

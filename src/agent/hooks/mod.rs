@@ -12,6 +12,7 @@ mod instruction_files;
 mod known_files;
 mod limits;
 mod own_words;
+mod plan;
 mod repeats;
 mod result_images;
 mod server_instructions;
@@ -52,6 +53,7 @@ impl Hooks {
             Box::new(skill_list::SkillList(supplies.skills.clone())),
             Box::new(server_instructions::ServerInstructions::new(supplies)),
             Box::new(deny_rules::DenyRules),
+            Box::new(plan::Plan::new(role)),
             Box::new(hold::Hold::new(rules.clone())),
             Box::new(draft::Draft { rules, user_hooks: runner.clone() }),
             Box::new(allow_folder::AllowFolder::new(supplies.workspace.clone())),
