@@ -1,6 +1,8 @@
 //! The REPL, as a user at a terminal meets it.
 
+mod chinese;
 mod commands;
+mod conveniences;
 mod output;
 pub mod terminal;
 mod typing;
@@ -141,6 +143,8 @@ fn a_dumb_terminal_gets_no_escape_code_and_can_still_answer() {
 
 #[test]
 fn slash_jobs_shows_what_runs_in_the_background() {
-    let ran = World::new().run_with_input(&[], "/jobs\n!sleep 64 &\n/jobs\n").exited(0);
+    let world = World::new();
+    world.api.script([step(bash("sleep 64 &"))]);
+    let ran = world.run_with_input(&[], "/jobs\ngo\n/jobs\n").exited(0);
     assert_has(&ran.stdout, &["No background jobs", "Job 1 (`sleep 64`) is running"]);
 }
