@@ -41,6 +41,9 @@ pub enum Event {
         usage: Usage,
         /// Its cost, if the model's price is known.
         cost_usd: Option<f64>,
+        /// The same in yuan, if the model has a price in yuan.
+        #[serde(skip)]
+        cost_cny: Option<f64>,
     },
     /// The request failed and will be sent again. What arrived since [`Event::Request`] is void.
     Retry {

@@ -27,7 +27,8 @@ pub(super) async fn next_reply(
     let (reply, bill) = recovery.conclude(conversation, requests, answered)?;
     let (text, calls) = (reply.text.clone(), reply.calls.clone());
     conversation.append(Entry::Assistant { reply, bill })?;
-    conversation.frontend.event(Event::Reply { text: text.clone(), usage: bill.usage, cost_usd: bill.cost() });
+    let (cost_usd, cost_cny) = (bill.cost(), bill.cost_in_yuan());
+    conversation.frontend.event(Event::Reply { text: text.clone(), usage: bill.usage, cost_usd, cost_cny });
     Ok((text, calls))
 }
 

@@ -97,8 +97,8 @@ fn show(view: &mut View, event: Event) {
 /// Keeps the status moving during a turn. The agent's own figures replace these at its end.
 fn count_cost(view: &mut View, event: &Event) {
     match (event, &mut view.status) {
-        (&Event::Reply { usage, cost_usd, .. }, Some(status)) => {
-            status.bill += Bill { usage, usd: cost_usd.unwrap_or(0.0), cny: None, unpriced: cost_usd.is_none() };
+        (&Event::Reply { usage, cost_usd, cost_cny: cny, .. }, Some(status)) => {
+            status.bill += Bill { usage, usd: cost_usd.unwrap_or(0.0), cny, unpriced: cost_usd.is_none() };
         }
         (Event::Subagent { event, .. }, _) => count_cost(view, event),
         _ => {}

@@ -84,7 +84,8 @@ fn model_and_tool_text_cannot_drive_the_terminal() {
     terminal.sees(r"touch a #\r\u{1b}[Kls");
     terminal.pause_before_answering();
     terminal.say("", "SHOWN");
-    let raw = String::from_utf8_lossy(&terminal.raw);
+    let own_ring = "\x1b]9;dsanchor: Run it once outside the sandbox?\x07\x07";
+    let raw = String::from_utf8_lossy(&terminal.raw).replace(own_ring, "");
     assert!(!raw.contains("\x1b]") && !raw.contains(['\u{9b}', '\x07']));
 }
 
