@@ -21,6 +21,7 @@ use super::undo::{self, Undone};
 use crate::config::{Config, ConfigError, Mode, Settings};
 use crate::deepseek::{Client, Model};
 use crate::frontend::Frontend;
+use crate::os::files::canonical;
 use crate::session::{Detail, Entry, NoticeKind, Switch, UserMessage};
 use crate::tools::{McpServer, Supplies, Tool};
 use crate::workspace::{ModeSwitch, Skill};
@@ -163,7 +164,7 @@ impl Agent {
 
     /// Lets a folder be written for the rest of the session, also after a resume. Returns where it really is.
     pub fn allow(&mut self, folder: &Path) -> Result<PathBuf, Error> {
-        let found = self.supplies.workspace.resolve(folder).and_then(|found| found.canonicalize());
+        let found = self.supplies.workspace.resolve(folder).and_then(|found| canonical(&found));
         let found = found.map_err(|error| ConfigError(format!("{}: {error}", folder.display())))?;
         let (mut settings, name) = (self.settings(), found.to_string_lossy().into_owned());
         settings.shell.writable.push(name.clone());

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::outcome::Error;
 use crate::config::{Config, Permissions};
 use crate::frontend::Frontend;
+use crate::os::files::canonical;
 use crate::session::{self, Log, Session, SessionError};
 
 /// Which session to work in.
@@ -72,8 +73,7 @@ fn keep_settings(Config { settings, flagged, .. }: &mut Config, log: &Log) {
             settings.permissions = Permissions::ReadOnly;
         }
         // A folder that has since become a link would open some other place, which the user never allowed.
-        let is_unmoved =
-            |folder: &&String| Path::new(folder).canonicalize().is_ok_and(|real| real == Path::new(folder));
+        let is_unmoved = |folder: &&String| canonical(Path::new(folder)).is_ok_and(|real| real == Path::new(folder));
         settings.shell.writable.extend(access.folders.iter().filter(is_unmoved).cloned());
     }
 }

@@ -21,6 +21,8 @@ pub use settings::{
 };
 use sources::Resolved;
 use text::variable;
+
+use crate::os::files::canonical;
 pub(crate) use text::{read_lossy, read_start, read_text};
 
 /// Everything that a run takes from outside.
@@ -48,7 +50,7 @@ pub struct Config {
 impl Config {
     /// Default settings and no key. Reads nothing from the environment.
     pub fn new(workspace: &Path, paths: Paths) -> Result<Self, ConfigError> {
-        let folder = workspace.canonicalize().and_then(|folder| match folder.is_dir() {
+        let folder = canonical(workspace).and_then(|folder| match folder.is_dir() {
             true => Ok(folder),
             false => Err(io::ErrorKind::NotADirectory.into()),
         });

@@ -3,9 +3,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use etcetera::BaseStrategy;
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 
 use super::error::ConfigError;
+use crate::os::paths::native;
 
 /// The folders that dsanchor reads and writes outside the workspace.
 #[derive(Debug, Clone)]
@@ -19,9 +20,9 @@ pub struct Paths {
 }
 
 impl Paths {
-    /// The XDG folders, or `$DSANCHOR_HOME` for everything.
+    /// The XDG folders on every system, or `$DSANCHOR_HOME` for everything.
     pub fn from_env() -> Result<Self, ConfigError> {
-        let xdg = etcetera::choose_base_strategy().map_err(|_| ConfigError("no home folder: set HOME".into()))?;
+        let xdg = Xdg::new().map_err(|_| ConfigError("no home folder: set HOME".into()))?;
         let home = xdg.home_dir().to_owned();
         if let Some(folder) = env::var_os("DSANCHOR_HOME").filter(|folder| !folder.is_empty()) {
             let folder = std::path::absolute(folder).map_err(|error| ConfigError(format!("DSANCHOR_HOME: {error}")))?;
@@ -58,7 +59,7 @@ impl Paths {
 
     /// `path` as the user wrote it in a setting, with a leading `~` expanded.
     pub fn expand_home(&self, path: &Path) -> PathBuf {
-        path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| self.home.join(rest))
+        path.strip_prefix("~").map_or_else(|_| native(path).into_owned(), |rest| self.home.join(rest))
     }
 }
 

@@ -27,7 +27,7 @@ use super::retry::Retries;
 use super::stream::Assembly;
 use super::wire::Reply;
 use crate::config::{ApiSettings, Config, ConfigError, Settings};
-use crate::os::files::{private_file, with_mode};
+use crate::os::files::{make_private, private_file};
 
 /// Far beyond any event that the output cap allows.
 const LONGEST_LINE: usize = 64 << 20;
@@ -249,7 +249,7 @@ fn open_dump(path: &Path) -> Result<File, ConfigError> {
     let open = || {
         let file = private_file().create(true).append(true).open(path)?;
         if file.metadata()?.is_file() {
-            file.set_permissions(with_mode(0o600))?;
+            make_private(path)?;
         }
         Ok(file)
     };

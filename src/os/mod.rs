@@ -1,12 +1,20 @@
 //! All that depends on the operating system, and all `unsafe` code.
+//!
+//! `unix/` and `windows/` have the same files with the same functions, which `unix/` describes. The other files here
+//! are built on those, and serve both.
 
-pub(crate) mod fifo;
 pub(crate) mod files;
-pub(crate) mod processes;
-pub(crate) mod replace;
+mod links;
 pub(crate) mod sandbox;
-pub(crate) mod signals;
-pub(crate) mod stdio;
 pub(crate) mod stopping;
 pub(crate) mod supervisor;
-pub(crate) mod terminal;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub(crate) use system::{fifo, locks, paths, processes, programs, replace, signals, stdio, terminal};
+#[cfg(unix)]
+use unix as system;
+#[cfg(windows)]
+use windows as system;

@@ -2,9 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, test_kill_process};
-
-use super::processes::children;
+use super::system::processes::{Pid, Signal, all_children, is_alive, send};
 
 /// How often to call [`Stopping::press`].
 pub(crate) const PRESS_EVERY: Duration = Duration::from_millis(10);
@@ -45,20 +43,20 @@ impl Stopping {
     pub(crate) fn press(&mut self, roots: &[Pid]) -> bool {
         let elapsed = self.began.elapsed();
         let is_forced = elapsed >= KILL_AFTER;
-        self.processes.retain(|&process| test_kill_process(process).is_ok());
+        self.processes.retain(|&process| is_alive(process));
         self.include(roots);
         let mut next = 0;
         while let Some(&process) = self.processes.get(next) {
             if is_forced {
                 // So that it neither starts more nor moves on.
-                let _ = kill_process(process, Signal::STOP);
+                send(process, Signal::STOP);
             }
-            self.include(&children(process));
+            self.include(&all_children(process));
             next += 1;
         }
         let request = self.requests.pop_if(|(due, _)| *due <= elapsed).map(|(_, signal)| signal);
         if let Some(signal) = if is_forced { Some(Signal::KILL) } else { request } {
-            self.processes.iter().for_each(|&process| _ = kill_process(process, signal));
+            self.processes.iter().for_each(|&process| send(process, signal));
         }
         !self.processes.is_empty()
     }

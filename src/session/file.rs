@@ -11,6 +11,7 @@ use super::error::SessionError;
 use super::format_1;
 use super::log::Log;
 use crate::os::files::{Identity, create_private_dir, private_file, write_at};
+use crate::os::locks::{try_lock, unlock};
 
 pub(super) struct LogFile {
     path: PathBuf,
@@ -75,10 +76,10 @@ impl LogFile {
     fn lock(path: &Path, opened: io::Result<File>) -> Result<Self, SessionError> {
         let file = opened.map_err(failure(path))?;
         // Other errors mean that the file system has no locks. `write` still notices a second writer there.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        if let Err(TryLockError::WouldBlock) = try_lock(&file) {
             return Err(SessionError::InUse(path.into()));
         }
-        let identity = Identity::of(&file.metadata().map_err(failure(path))?);
+        let identity = Identity::of(path, &file.metadata().map_err(failure(path))?);
         Ok(Self { path: path.into(), file, identity, len: 0, old_version_at: None })
     }
 
@@ -112,7 +113,7 @@ impl LogFile {
 
     fn write(&mut self, lines: &[u8]) -> Result<(), SessionError> {
         match fs::metadata(&self.path) {
-            Ok(found) if (Identity::of(&found), found.len()) == (self.identity, self.len) => {}
+            Ok(found) if (Identity::of(&self.path, &found), found.len()) == (self.identity, self.len) => {}
             Ok(_) => return Err(failure(&self.path)(io::Error::other("another program changed it during the run"))),
             Err(_) => self.write_again()?,
         }
@@ -149,7 +150,7 @@ impl LogFile {
 /// copies are closed. Unlocking frees the log at once.
 impl Drop for LogFile {
     fn drop(&mut self) {
-        let _ = self.file.unlock();
+        let _ = unlock(&self.file);
     }
 }
 

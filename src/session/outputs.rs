@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::config::Paths;
 use crate::os::files::{children, create_private_dir};
+use crate::os::locks::{hold_folder, is_held};
 
 /// One output keeps at most this much of its start, and `TAIL` of its end: 32 MiB in all.
 const HEAD: u64 = 31 << 20;
@@ -30,7 +31,7 @@ const PRUNE_EVERY: u64 = 8 << 20;
 pub(crate) struct Outputs {
     store: PathBuf,
     folder: PathBuf,
-    /// A shared lock on the folder tells other processes that the session is in use.
+    /// Holding the folder tells other processes that the session is in use.
     in_use: OnceLock<File>,
     until_pruning: AtomicU64,
 }
@@ -48,8 +49,7 @@ impl Outputs {
 
     fn mark_in_use(&self) {
         if self.in_use.get().is_none()
-            && let Ok(folder) = File::open(&self.folder)
-            && folder.try_lock_shared().is_ok()
+            && let Some(folder) = hold_folder(&self.folder)
         {
             let _ = self.in_use.set(folder);
         }
@@ -94,7 +94,7 @@ fn prune(store: &Path, cap: u64) {
     };
     for path in children(store) {
         if path.is_dir() {
-            let in_use = File::open(&path).is_ok_and(|folder| folder.try_lock().is_err());
+            let in_use = is_held(&path);
             children(&path).for_each(|file| add(in_use, file));
         } else {
             add(false, path);

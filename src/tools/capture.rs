@@ -8,6 +8,7 @@ use globset::{Glob, GlobSet};
 
 use super::tool::Output;
 use crate::compress::{Compressor, Original, Source};
+use crate::os::files::shown_path;
 use crate::session::{Outputs, Recording};
 use crate::workspace::{Redactor, Secrets, Workspace};
 
@@ -131,7 +132,7 @@ impl Capture {
         let rest = self.redactor.finish();
         self.recording.push(&rest);
         self.compressor.push(&rest);
-        let path = self.recording.path().to_string_lossy().into_owned();
+        let path = shown_path(&self.recording.path());
         let compressed = self.compressor.finish(exit_code, Original { path: &path, whole: self.recording.is_whole() });
         let mut output = Output::text(compressed.text);
         output.saved = compressed.saved.into_iter().map(|(stage, bytes)| (stage.name().to_owned(), bytes)).collect();

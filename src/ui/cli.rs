@@ -11,6 +11,7 @@ use super::failure::Failure;
 use super::repl::is_built_in;
 use crate::agent::{Start, split_command};
 use crate::config::{Config, ConfigError};
+use crate::os::files::canonical;
 
 /// A coding agent for DeepSeek. Without --prompt, it opens a REPL in the current folder.
 #[derive(Parser)]
@@ -277,7 +278,7 @@ impl Cli {
         let flags: Vec<(String, String)> = self.set.iter().cloned().chain(named).collect();
         let mut config = Config::load(self.cwd.as_deref().unwrap_or(".".as_ref()), &flags)?;
         for folder in &self.add_dir {
-            let found = config.workspace.join(config.paths.expand_home(folder)).join(".").canonicalize();
+            let found = canonical(&config.workspace.join(config.paths.expand_home(folder)).join("."));
             let found = found.map_err(|error| ConfigError(format!("--add-dir {}: {error}", folder.display())))?;
             config.settings.shell.writable.push(found.to_string_lossy().into_owned());
         }

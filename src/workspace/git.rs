@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use super::git_index::Index;
+use crate::os::programs::BASIC_VARIABLES;
 use crate::os::supervisor::Supervised;
 
 /// The user's settings are read, since they may say that a repository of another owner is safe.
@@ -24,7 +25,9 @@ pub(super) struct Git {
 impl Git {
     pub(super) fn command(&self, folder: &Path, arguments: &[&str]) -> Command {
         let mut git = Command::new(&self.program);
-        git.env_clear().envs(KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        git.env_clear().envs(
+            KEPT_VARIABLES.iter().chain(BASIC_VARIABLES).filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
         git.env("PATH", &self.path).current_dir(folder);
         git.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]).args(arguments);
         git

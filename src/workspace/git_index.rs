@@ -1,9 +1,12 @@
 //! The files that git tracks.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+
+use crate::os::paths::slashed_bytes;
 
 const SUBMODULE_MODE: &str = "160000";
 /// The ids of a file with no content, under SHA-1 and SHA-256.
@@ -48,17 +51,17 @@ impl Index {
     }
 
     pub(super) fn has_any_in(&self, folder: &Path) -> bool {
-        let start = self.name_of(folder).map(|name| [name, b"/"].concat());
+        let start = self.name_of(folder).map(|name| [&*name, b"/"].concat());
         start.is_some_and(|start| self.first_from(&start).is_some_and(|entry| self.name(entry).starts_with(&start)))
     }
 
     fn entry(&self, file: &Path) -> Option<&Entry> {
-        let name = self.name_of(file)?;
+        let name = &*self.name_of(file)?;
         self.first_from(name).filter(|entry| self.name(entry) == name)
     }
 
-    fn name_of<'a>(&self, path: &'a Path) -> Option<&'a [u8]> {
-        Some(path.strip_prefix(&self.folder).ok()?.as_os_str().as_encoded_bytes())
+    fn name_of<'a>(&self, path: &'a Path) -> Option<Cow<'a, [u8]>> {
+        path.strip_prefix(&self.folder).ok().map(slashed_bytes)
     }
 
     fn name(&self, entry: &Entry) -> &[u8] {

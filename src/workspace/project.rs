@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::read_lossy;
+use crate::os::files::canonical;
 
 const LONGEST_BRANCH: usize = 200;
 const SHORT_ID: usize = 10;
@@ -19,7 +20,7 @@ pub(crate) struct Project {
 impl Project {
     /// A repository of dotfiles at `home` or above does not count: it would make all of that folder the project.
     pub(crate) fn around(workspace: &Path, home: &Path) -> Self {
-        let home = home.canonicalize().unwrap_or_else(|_| home.into());
+        let home = canonical(home).unwrap_or_else(|_| home.into());
         let mut folders = workspace.ancestors().take_while(|folder| !home.starts_with(folder));
         folders
             .find_map(|folder| Some(Self { root: folder.into(), git_dir: Some(common_git_dir(folder)?) }))
@@ -58,5 +59,5 @@ fn common_git_dir(folder: &Path) -> Option<PathBuf> {
     let own = own_git_dir(folder)?;
     let common = pointer(own.join("commondir")).map_or_else(|| own.clone(), |text| own.join(text.trim()));
     // The folder becomes writable, so a pointer to anything but a repository is not followed.
-    (common.join("HEAD").is_file() && common.join("objects").is_dir()).then(|| common.canonicalize().ok())?
+    (common.join("HEAD").is_file() && common.join("objects").is_dir()).then(|| canonical(&common).ok())?
 }

@@ -27,7 +27,8 @@ fn modules() -> BTreeMap<String, String> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let files = ignore::Walk::new(&root).flatten().map(ignore::DirEntry::into_path);
     let module = |file: &Path| {
-        let path = file.strip_prefix(&root).ok()?.to_str()?.strip_suffix(".rs")?.trim_end_matches("/mod");
+        let path = file.strip_prefix(&root).ok()?.to_str()?.replace('\\', "/");
+        let path = path.strip_suffix(".rs")?.trim_end_matches("/mod");
         let text = fs::read_to_string(file).unwrap();
         let code = text.split("#[cfg(test)]\nmod tests {").next()?.lines();
         let code = code.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n");
@@ -73,7 +74,7 @@ fn uses() -> BTreeMap<String, BTreeSet<String>> {
         (1..=parts.len()).rev().map(|len| parts[..len].join("::")).find(|name| modules.contains_key(name))
     };
     let used_by = |name: &String, code: &String| {
-        let code = &code.replace("pub(in crate::", "");
+        let code = &code.replace("pub(in crate::", "").replace("::system::", "::unix::");
         let starts = ["crate::", "super::"].into_iter().flat_map(|word| code.match_indices(word).map(|(at, _)| at));
         let paths = starts.filter(|&at| !code[..at].ends_with("::")).flat_map(|at| paths_at(&code[at..]));
         let is_child = |other: &&String| other.rsplit_once("::").is_some_and(|(parent, _)| parent == name);

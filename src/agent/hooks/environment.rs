@@ -4,6 +4,8 @@ use super::hook::Hook;
 use crate::agent::conversation::Conversation;
 use crate::anchor::Section;
 use crate::config::Permissions;
+use crate::os::files::shown_path;
+use crate::os::programs::SHELL_NOTE;
 use crate::tools::OVERTIME;
 use crate::workspace::Workspace;
 
@@ -18,8 +20,11 @@ impl Hook for Environment {
             false => "Network: closed, for commands and the web tools.",
         };
         let mut sections = vec![
-            Section::fact("folder", format!("Working folder: {}", workspace.folder.display())),
-            Section::fact("platform", format!("Platform: {} {}", std::env::consts::OS, std::env::consts::ARCH)),
+            Section::fact("folder", format!("Working folder: {}", shown_path(&workspace.folder))),
+            Section::fact(
+                "platform",
+                format!("Platform: {} {}{SHELL_NOTE}", std::env::consts::OS, std::env::consts::ARCH),
+            ),
             Section::fact("date", format!("Date: {}", jiff::ZonedDateTime::now().date())),
             Section::fact("permissions", permissions(workspace)),
             Section::fact("network", network),
@@ -53,7 +58,7 @@ impl Hook for Environment {
 
 fn permissions(workspace: &Workspace) -> String {
     let policy = workspace.policy();
-    let roots: Vec<_> = policy.roots.iter().map(|root| root.to_string_lossy()).collect();
+    let roots: Vec<_> = policy.roots.iter().map(|root| shown_path(root)).collect();
     let limits = match policy.permissions {
         Permissions::Full => return "Permissions: full. There is no sandbox.".into(),
         Permissions::ReadOnly => "read-only. Only $TMPDIR can be written".into(),

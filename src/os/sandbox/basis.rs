@@ -1,14 +1,16 @@
 //! Tells when a sandbox no longer matches the disk.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::os::files::Identity;
 
 /// The files as they were when the rules were made. A rule binds to a file, not to its name, so it can go stale.
 #[derive(Default)]
 pub(crate) struct Basis(Vec<(PathBuf, Watch, Observation)>);
 
 /// `None` for a path that does not exist.
-type Observation = Option<(i64, i64)>;
+type Observation = Option<(Identity, Option<SystemTime>)>;
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "a Seatbelt profile names paths, so it stays true"))]
@@ -22,10 +24,7 @@ pub(super) enum Watch {
 impl Watch {
     fn observe(self, path: &Path) -> Observation {
         let found = path.metadata().ok()?;
-        Some(match self {
-            Self::Identity => (found.dev() as i64, found.ino() as i64),
-            Self::Entries => (found.mtime(), found.mtime_nsec()),
-        })
+        Some((Identity::of(path, &found), found.modified().ok().filter(|_| matches!(self, Self::Entries))))
     }
 }
 

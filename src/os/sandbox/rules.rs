@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::os::files::children;
+use crate::os::system::paths::is_within;
 
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Rules {
@@ -25,12 +26,12 @@ impl Rules {
     pub(crate) fn may_read(&self, path: &Path) -> bool {
         // There a process's variables can be read, the withheld ones among them.
         let is_environment = path.starts_with("/proc") && path.ends_with("environ") && !self.hidden.is_empty();
-        !is_environment && (!self.hidden.iter().any(|hidden| path.starts_with(hidden)) || self.is_public(path))
+        !is_environment && (!self.hidden.iter().any(|hidden| is_within(path, hidden)) || self.is_public(path))
     }
 
     pub(crate) fn may_write(&self, path: &Path) -> bool {
-        let is_barred = self.hidden.iter().chain(&self.protected).any(|barred| path.starts_with(barred));
-        !is_barred && self.writable.iter().any(|root| path.starts_with(root))
+        let is_barred = self.hidden.iter().chain(&self.protected).any(|barred| is_within(path, barred));
+        !is_barred && self.writable.iter().any(|root| is_within(path, root))
     }
 
     /// Whether a file inside a hidden folder stays readable. ssh needs these, and its agent holds the keys.
@@ -43,6 +44,7 @@ impl Rules {
     }
 
     /// The files that stay readable in a hidden folder.
+    #[cfg_attr(windows, expect(dead_code, reason = "there is no sandbox to tell"))]
     pub(super) fn public_files(&self, folder: &Path) -> BTreeSet<PathBuf> {
         let included = self.ssh_settings.iter().filter(|file| *file != folder && file.starts_with(folder)).cloned();
         children(folder).chain(included).filter(|file| self.is_public(file) && file.is_file()).collect()

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::anchor::minimal_tool;
 use crate::deepseek::ToolSpec;
+use crate::os::files::shown_path;
 use crate::tools::files::{Files, NOT_UTF8, Target, Text, line_numbers};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 
@@ -62,7 +63,7 @@ impl Tool for Editor {
 
 fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let Arguments { command, path, file_text, insert_line, new_str, old_str, view_range } = call.parse()?;
-    if !path.is_empty() && !path.starts_with('/') {
+    if !path.is_empty() && !Path::new(&path).has_root() {
         return Err(format!(
             "The path {path} is not an absolute path, it should start with `/`. Maybe you meant /{path}?"
         )
@@ -202,10 +203,8 @@ fn view_folder(files: &Files, target: &Target<'_>, limit: usize) -> Output {
     let top = visible(Path::new(""));
     let deeper = top.iter().filter(|(_, is_folder)| *is_folder).flat_map(|(folder, _)| visible(folder));
     let shown = Path::new(target.shown);
-    let mut rows: Vec<(String, bool)> = deeper
-        .chain(top.clone())
-        .map(|(path, is_folder)| (shown.join(path).display().to_string(), is_folder))
-        .collect();
+    let mut rows: Vec<(String, bool)> =
+        deeper.chain(top.clone()).map(|(path, is_folder)| (shown_path(&shown.join(path)), is_folder)).collect();
     rows.push((target.shown.into(), true));
     // The original sorts as JavaScript does.
     rows.sort_by(|(left, _), (right, _)| left.encode_utf16().cmp(right.encode_utf16()));

@@ -1,5 +1,6 @@
 //! `glob`: finds files by name.
 
+use std::path::Path;
 use std::sync::Mutex;
 
 use async_trait::async_trait;
@@ -7,6 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::deepseek::ToolSpec;
+use crate::os::files::shown_path;
+use crate::os::paths::slashed;
 use crate::sync::locked;
 use crate::tools::files::{Entry, Files, Pattern, Search, listed};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
@@ -49,9 +52,9 @@ impl Tool for Glob {
 fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let Arguments { pattern, path } = call.parse()?;
     let mut root = path.filter(|path| !path.is_empty()).unwrap_or_else(|| ".".into());
-    let mut pattern = pattern;
+    let mut pattern = slashed(&pattern).into_owned();
     // A pattern that leads out of the folder names the place to look itself.
-    if ["/", "../", "~/", "$HOME/"].iter().any(|start| pattern.starts_with(start)) {
+    if Path::new(&pattern).has_root() || ["../", "~/", "$HOME/"].iter().any(|start| pattern.starts_with(start)) {
         let literal = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
         let (folder, rest) = pattern.split_at(literal.rfind('/').map_or(0, |at| at + 1));
         root = if folder.starts_with("../") { format!("{root}/{folder}") } else { folder.into() };
@@ -63,8 +66,8 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
         |Entry { shown, is_folder, .. }: Entry<'_>| {
             let (names, folders) = &mut *locked(&found);
             match is_folder {
-                true => folders.push(format!("{}/", shown.display())),
-                false => names.push(shown.display().to_string()),
+                true => folders.push(format!("{}/", shown_path(shown))),
+                false => names.push(shown_path(shown)),
             }
             names.len() + folders.len() < MOST
         }

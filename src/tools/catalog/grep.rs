@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::compress::Source;
 use crate::deepseek::ToolSpec;
+use crate::os::files::shown_path;
 use crate::sync::locked;
 use crate::tools::capture::Captures;
 use crate::tools::files::{Entry, Files, Finder, Matches, NOT_UTF8, Pattern, Search, listed};
@@ -121,7 +122,7 @@ fn run(Grep { files, captures }: &Grep, call: &Call) -> Result<Output, ToolError
 
 impl Found {
     fn add(&mut self, file: &Entry<'_>, matches: Matches) {
-        let name = || file.shown.display().to_string();
+        let name = || shown_path(file.shown);
         self.searched_files += 1;
         self.bytes += matches.rows.len();
         self.binary.extend(matches.is_in_binary.then(name));

@@ -12,6 +12,7 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContex
 use super::page::legible;
 use super::target::Files;
 use super::walk::Entry;
+use crate::os::files::shown_path;
 
 /// Of a longer line, as in minified code, only this much around the match is shown.
 const LONGEST_LINE: usize = 600;
@@ -83,7 +84,7 @@ impl<'a> Finder<'a> {
         // Redacted first, because a cut through a secret would leave half of it unrecognisable.
         for ((number, is_match), line) in places.into_iter().zip(self.files.redact(file.path, &text).lines()) {
             let sign = if is_match { ':' } else { '-' };
-            let _ = writeln!(rows, "{}{sign}{number}{sign}{}", file.shown.display(), self.excerpt(line));
+            let _ = writeln!(rows, "{}{sign}{number}{sign}{}", shown_path(file.shown), self.excerpt(line));
         }
         Ok(Matches {
             rows,

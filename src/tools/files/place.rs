@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::os::paths::{is_on_other_share, slashed};
 use crate::workspace::{Project, Workspace};
 
 /// Where `written` leads.
@@ -14,6 +15,7 @@ pub(crate) fn absolute_path(workspace: &Workspace, written: &str) -> Result<Path
     if written.is_empty() {
         return Err("path must be a non-empty string".into());
     }
+    let written = &*slashed(written);
     let path = match written.split_at(written.find('/').unwrap_or(written.len())) {
         (first, rest) if is_home(first) => format!("~{rest}"),
         (first, rest) if !rest.is_empty() && is_for_a_shell(first) && !workspace.folder.join(first).exists() => {
@@ -21,11 +23,15 @@ pub(crate) fn absolute_path(workspace: &Workspace, written: &str) -> Result<Path
         }
         _ => written.to_owned(),
     };
-    Ok(workspace.folder.join(workspace.paths.expand_home(Path::new(&path))).components().collect())
+    let path: PathBuf = workspace.folder.join(workspace.paths.expand_home(Path::new(&path))).components().collect();
+    match is_on_other_share(&path, &workspace.folder) {
+        true => Err(format!("{written} is on a network share, and the file tools use only the working folder's own.")),
+        false => Ok(path),
+    }
 }
 
 pub(super) fn is_relative(written: &str) -> bool {
-    Path::new(written).is_relative() && !written.split('/').next().is_some_and(is_home)
+    !Path::new(written).has_root() && !slashed(written).split('/').next().is_some_and(is_home)
 }
 
 /// Fails if the relative path `written`, which leads to `meant`, could as well mean a file in the shell's folder.

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::pattern::Pattern;
 use super::target::{Files, Target};
+use crate::os::files::{canonical, shown_path};
 use crate::sync::locked;
 use crate::tools::tool::{Output, ToolError};
 use crate::workspace::Project;
@@ -99,9 +100,8 @@ impl<'a> Search<'a> {
                     return WalkState::Skip;
                 }
                 locked(&self.walked).insert(digest(path));
-                if entry.path_is_symlink() && path.is_dir() && path.canonicalize().is_ok_and(|to| !to.starts_with(root))
-                {
-                    locked(&self.links).push(self.shown(path).display().to_string());
+                if entry.path_is_symlink() && path.is_dir() && canonical(path).is_ok_and(|to| !to.starts_with(root)) {
+                    locked(&self.links).push(shown_path(self.shown(path)));
                 }
                 let goes_on = self.accepted(&entry).is_none_or(&mut visit);
                 if goes_on && !self.cancel.is_cancelled() { WalkState::Continue } else { WalkState::Quit }
@@ -163,7 +163,7 @@ impl<'a> Search<'a> {
                 return (wanted, false);
             }
             if self.accepted(&entry).is_some_and(|entry| self.may_read(entry.path) && is_wanted(entry)) {
-                wanted.push(self.shown(entry.path()).display().to_string());
+                wanted.push(shown_path(self.shown(entry.path())));
             }
         }
         (wanted, true)
@@ -196,7 +196,7 @@ impl<'a> Search<'a> {
 
     fn may_read(&self, path: &Path) -> bool {
         let workspace = &self.root.files.workspace;
-        !workspace.user_rules().hides(path) && path.canonicalize().is_ok_and(|real| workspace.may_read(&real))
+        !workspace.user_rules().hides(path) && canonical(path).is_ok_and(|real| workspace.may_read(&real))
     }
 
     fn shown<'p>(&self, path: &'p Path) -> &'p Path {

@@ -9,6 +9,6 @@ use crate::os::files::{create_private_dir, private_file};
 /// Waits for the turn, which lasts until the result is dropped. The file itself cannot hold the lock: it gets replaced.
 pub(super) async fn lock_beside(file: &Path) -> io::Result<File> {
     create_private_dir(&file.with_file_name(""))?;
-    let lock = private_file().append(true).create(true).open(file.with_extension("lock"))?;
+    let lock = private_file().write(true).create(true).open(file.with_extension("lock"))?;
     tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await?
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, Command};
+use tokio::process::ChildStderr;
 use tokio::time::timeout;
 use tokio_util::io::InspectReader;
 use tokio_util::task::AbortOnDropHandle;
@@ -17,6 +17,7 @@ use super::launch::as_text;
 use super::protocol::{Connection, GRACE};
 use super::server::Server;
 use super::status::McpStatus;
+use crate::os::programs::command_for;
 use crate::os::supervisor::Supervised;
 use crate::workspace::{Recipient, Workspace};
 
@@ -32,7 +33,7 @@ pub(super) async fn run(
     if !folder.is_dir() {
         return Err(format!("its `cwd`, {}, is not a folder", folder.display()));
     }
-    let mut command = Command::new(path(program)?);
+    let mut command = command_for(&path(program)?, &folder);
     command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     workspace.secrets.withhold_from(&mut command, Recipient::Server);
     for (name, value) in &launch.env {

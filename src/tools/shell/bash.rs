@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::env;
 use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -19,7 +20,8 @@ use tokio_util::sync::CancellationToken;
 use super::channels::{Channels, quoted};
 use super::spool::discard;
 use crate::os::fifo::{Fifo, READ_SIZE, Receiver, Sender, read_waiting};
-use crate::os::processes::{self, LIST_CHILDREN, Pid, children, nudge};
+use crate::os::processes::{self, LIST_CHILDREN, Pid, children, nudge, observe_with};
+use crate::os::programs::{NO_BASH, SHELL_VARIABLES};
 use crate::os::sandbox::{Basis, Sandbox};
 use crate::os::stopping::{PRESS_EVERY, Stopping};
 use crate::os::supervisor::Supervised;
@@ -77,6 +79,7 @@ pub(super) struct Bash {
     control: ChildStdin,
     statuses: Lines<BufReader<Receiver>>,
     _status_writer: Sender,
+    status_path: PathBuf,
     pub(super) channels: Channels,
     pub(super) basis: Basis,
     /// Whether it refused a trial write.
@@ -101,21 +104,22 @@ impl Bash {
             return Err(io::Error::other(format!("the working folder {} is gone", folder.display())));
         }
         let Sandbox { mut wrapper, steps, basis, trial, forbids_moves } = sandbox;
-        let missing = || io::Error::other("bash is not on the PATH, or only in a folder that commands can write");
-        wrapper.push(workspace.trusted_program("bash").ok_or_else(missing)?.into());
+        let bash = workspace.trusted_program("bash").ok_or_else(|| io::Error::other(NO_BASH))?;
+        observe_with(&bash)?;
+        wrapper.push(bash.into());
         let mut command = Command::new(&wrapper[0]);
         command.args(&wrapper[1..]).args(["--noprofile", "--norc"]).current_dir(folder);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        command.envs(UNATTENDED.iter().copied());
+        command.envs(UNATTENDED.iter().chain(SHELL_VARIABLES).copied());
         command.envs(plain_git_names().map(|settings| (GIT_SETTINGS, settings)));
         START_UP.iter().for_each(|name| _ = command.env_remove(name));
         adjust(&mut command);
 
-        let Fifo { reader, writer } = Fifo::create(&channels.path(STATUS))?;
+        let Fifo { reader, writer, path: status_path } = Fifo::create(&channels.path(STATUS))?;
         let mut process = Supervised::spawn_after(steps, command)?;
         let mut control = process.child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        let (trial, status) = (quoted(&trial.unwrap_or_else(|| channels.path("trial"))), channels.quoted(STATUS));
-        let greeting = [&b"true >>"[..], &trial, b"; echo $? $$ >", &status, b"\n"].concat();
+        let (trial, status) = (quoted(&trial.unwrap_or_else(|| channels.path("trial"))), quoted(&status_path));
+        let greeting = [&b"true >>"[..], &trial, b"; echo $? $$ >>", &status, b"\n"].concat();
         control.write_all(&[LIST_CHILDREN.as_bytes(), include_bytes!("setup.bash"), &greeting].concat()).await?;
 
         let mut statuses = BufReader::with_capacity(64, reader).lines();
@@ -132,6 +136,7 @@ impl Bash {
             newest_job: String::new(),
             forbids_moves,
             _status_writer: writer,
+            status_path,
             process,
             control,
             statuses,
@@ -151,11 +156,12 @@ impl Bash {
         // Until the call has ended properly, the shell is in an unknown state.
         self.is_usable = false;
         let (earlier_jobs, newest_before) = (self.jobs(), self.newest_job.clone());
-        let Fifo { reader: mut output, writer } = Fifo::create(&self.channels.path(OUTPUT))?;
+        let Fifo { reader: mut output, writer, path } = Fifo::create(&self.channels.path(OUTPUT))?;
         self.channels.write_script(command)?;
-        let [script, fifo, status] = [Channels::SCRIPT, OUTPUT, STATUS].map(|name| self.channels.quoted(name));
+        let [script, fifo, status] =
+            [&self.channels.path(Channels::SCRIPT), &path, &self.status_path].map(|path| quoted(path));
         let line =
-            [&br"\. "[..], &script, b" </dev/null >|", &fifo, br#" 2>&1; \__dsanchor_done "$?" "#, &status, b"\n"];
+            [&br"\. "[..], &script, b" </dev/null >>", &fifo, br#" 2>&1; \__dsanchor_done "$?" "#, &status, b"\n"];
         // If bash is gone, waiting for it below tells how.
         let _ = self.control.write_all(&line.concat()).await;
 
@@ -168,7 +174,7 @@ impl Bash {
             }
         };
         // Only what is there now, since a background job may never stop writing.
-        sink(&read_waiting(&output)?);
+        read_waiting(&output, sink)?;
         drop(writer);
         if matches!(ending, Ending::Exited(_)) && self.newest_job != newest_before {
             return Ok((ending, Some(output)));
@@ -256,8 +262,7 @@ impl Bash {
 
     /// The shell's children, and the daemons that the supervisor has adopted.
     pub(super) fn jobs(&self) -> Vec<Pid> {
-        let supervisor = self.process.child.id().and_then(processes::pid);
-        supervisor.into_iter().chain([self.pid]).flat_map(children).filter(|&job| job != self.pid).collect()
+        self.process.adopted().into_iter().chain(children(self.pid)).filter(|&job| job != self.pid).collect()
     }
 
     pub(super) async fn stop(self) {

@@ -7,14 +7,14 @@ use tokio::process::Command;
 use super::bash::Bash;
 use super::channels::Channels;
 use crate::config::Permissions;
-use crate::os::processes::find_program;
+use crate::os::programs::programs_named;
 use crate::os::sandbox::{METHODS, Method, Rules, network_only};
 use crate::workspace::{Recipient, Workspace};
 
 /// A bash under the policy. If no sandbox holds, only `shell.network` is enforced, and the caller decides what may run.
 pub(super) async fn start(workspace: &Workspace) -> io::Result<Bash> {
     let policy = workspace.policy();
-    policy.create_caches(|program| find_program(program).is_some());
+    policy.create_caches(|program| programs_named(program).next().is_some());
     if policy.permissions != Permissions::Full
         && let Some(bash) = start_confined(workspace, &policy.rules).await?
     {

@@ -19,6 +19,8 @@ use super::launch::start;
 use super::spool::discard;
 use crate::config::Permissions;
 use crate::os::fifo::Receiver;
+use crate::os::files::shown_path;
+use crate::os::programs::PRINT_FOLDER;
 use crate::os::sandbox::Sandbox;
 use crate::workspace::{Recipient, Workspace};
 
@@ -164,7 +166,7 @@ impl Shell {
 
     /// The shell's current folder.
     pub(in crate::tools) async fn folder(&self) -> Option<String> {
-        let printed = self.state.lock().await.current.as_mut()?.0.ask(b"{ \\builtin pwd -P; } 2>/dev/null").await?;
+        let printed = self.state.lock().await.current.as_mut()?.0.ask(PRINT_FOLDER).await?;
         Some(String::from_utf8(printed).ok()?.strip_suffix('\n')?.to_owned())
     }
 
@@ -240,6 +242,6 @@ async fn run_in(
     let patience = Duration::from_secs(workspace.settings().shell.timeout_secs.into());
     let running = bash.run(command.as_bytes(), patience, cancel, sink);
     let (ending, later_output) = running.await.map_err(|error| format!("the shell failed and was reset: {error}"))?;
-    let script = bash.channels.path(Channels::SCRIPT).to_string_lossy().into_owned();
+    let script = shown_path(&bash.channels.path(Channels::SCRIPT));
     Ok((Ran { ending, was_reset: !bash.is_usable, script, forbids_moves: bash.forbids_moves }, later_output))
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::bash_syntax::{Command, Redirection, parse};
+use crate::os::programs::program_name;
 use crate::workspace::user_rules::matches_wildcards;
 
 /// Words that may stand before a command.
@@ -41,7 +42,7 @@ impl Approval {
     pub(super) fn proposed_for(command: &Command) -> Self {
         let words = command.texts();
         let runs_anything =
-            |program| [KEYWORDS, WRAPPERS, SHELLS, RUNNERS].iter().any(|list| has(list, family(program)));
+            |program| [KEYWORDS, WRAPPERS, SHELLS, RUNNERS].iter().any(|list| has(list, &family(program)));
         match words.as_slice() {
             [program, subcommand, ..] if !runs_anything(program) && is_narrow_subcommand(subcommand) => {
                 Self::Prefix(owned(&words[..2]))
@@ -116,11 +117,13 @@ fn may_run(is_sought: IsSought, text: &str, depth: usize) -> bool {
         || script.pipelines.iter().flatten().any(|command| command_may_run(is_sought, command.texts(), depth))
 }
 
-fn command_may_run(is_sought: IsSought, mut words: Vec<&str>, depth: usize) -> bool {
+fn command_may_run(is_sought: IsSought, words: Vec<&str>, depth: usize) -> bool {
+    let names: Vec<_> = words.iter().map(|word| program_name(word)).collect();
+    let mut words: Vec<&str> = words;
     // Only a wrapper knows which of its arguments is the program, so after one, each is tried.
     let mut is_wrapped = false;
     for at in 0..words.len() {
-        let (written, name) = (words[at], file_name(words[at]));
+        let (written, name) = (words[at], &*names[at]);
         let is_covered_as_written = is_sought(&words[at..]);
         words[at] = name;
         if is_covered_as_written || is_sought(&words[at..]) {
@@ -145,14 +148,9 @@ fn is_narrow_subcommand(word: &str) -> bool {
         && !has(RUNNING_SUBCOMMANDS, word)
 }
 
-fn file_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
-}
-
 /// `python` for `/usr/bin/python3.12`.
-fn family(program: &str) -> &str {
-    let name = file_name(program);
-    name.find(|c: char| c.is_ascii_digit()).map_or(name, |version| &name[..version])
+fn family(program: &str) -> String {
+    program_name(program).chars().take_while(|c| !c.is_ascii_digit()).collect()
 }
 
 fn has(list: &str, word: &str) -> bool {

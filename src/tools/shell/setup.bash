@@ -1,6 +1,10 @@
 # The shell's side of the protocol in bash.rs. It must work on bash 3.2.
 shopt -s expand_aliases
 
+# Git's bash may not recognise a pipe that a Windows program has made.
+__dsanchor_sees_stdin=
+[[ ! -p /dev/stdin ]] || __dsanchor_sees_stdin=1
+
 # Turns `set -e` off until the call ends, for failures that are not the command's own.
 __dsanchor_survive() {
   case $- in *e*) __dsanchor_errexit=1; set +e ;; esac
@@ -18,8 +22,8 @@ __dsanchor_done() {
   [[ -z ${__dsanchor_errexit-} ]] || set -e
   __dsanchor_errexit=
   # A command that closed bash's saved copy of stdin has cut it off from the agent. Ending now loses no later command.
-  [[ -p /dev/stdin ]] || exit "$1"
-  builtin echo "$1 ${!:-}" >|"$2" || exit
+  [[ -p /dev/stdin || -z ${__dsanchor_sees_stdin-} ]] || exit "$1"
+  builtin echo "$1 ${!:-}" >>"$2" || exit
 }
 
 # Runs a command on the name of each variable that can move to another shell.

@@ -51,13 +51,13 @@ impl Spool {
     /// How many bytes have come since the last reading.
     pub(super) fn waiting(&self) -> usize {
         let mut kept = locked(&self.kept);
-        kept.push(&read_waiting(&self.pipe).unwrap_or_default());
+        let _ = read_waiting(&self.pipe, |bytes| kept.push(bytes));
         kept.dropped + kept.unread.len()
     }
 
     pub(super) fn take(&self) -> Unread {
         let mut kept = locked(&self.kept);
-        kept.push(&read_waiting(&self.pipe).unwrap_or_default());
+        let _ = read_waiting(&self.pipe, |bytes| kept.push(bytes));
         let (raw, mut dropped) = (Vec::from(std::mem::take(&mut kept.unread)), std::mem::take(&mut kept.dropped));
         // The rest of a line that was cut could be the rest of a secret, which nothing would recognise.
         let cut = memchr::memchr(b'\n', &raw).filter(|_| dropped > 0).map_or(0, |end| end + 1);

@@ -11,6 +11,7 @@ use crate::agent::{Agent, Error, Event, McpStatus, Start};
 use crate::config::{ApiSettings, Config, Permissions, RtkMode, Settings};
 use crate::deepseek::{ApiError, Client, top_up_advice};
 use crate::os::files::create_private_dir;
+use crate::os::programs::NO_BASH;
 use crate::os::supervisor::Supervised;
 use crate::sync::locked;
 use crate::tools::Supplies;
@@ -77,7 +78,7 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
 
 async fn check_programs(workspace: &Workspace, report: &mut Report) {
     const MISSING: &str = "not on the PATH, or only where commands can write: install it";
-    report.add("bash", version_of("bash", workspace).await.map_or_else(|| Fault(MISSING.into()), Fine));
+    report.add("bash", version_of("bash", workspace).await.map_or_else(|| Fault(NO_BASH.into()), Fine));
     let no_git = || Note(format!("{MISSING}, or /undo takes tracked files that a rule matches for ignored ones"));
     report.add("git", version_of("git", workspace).await.map_or_else(no_git, Fine));
 }

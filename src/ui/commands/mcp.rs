@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use crate::agent::{Agent, Event, Start};
 use crate::config::Config;
-use crate::os::processes::URL_OPENER;
+use crate::os::programs::URL_OPENER;
 use crate::ui::cli::{McpAction, NewServer, Transport};
 use crate::ui::failure::Failure;
 use crate::ui::text::{print, printable, say};
@@ -73,9 +73,10 @@ fn entry(server: &NewServer) -> Result<Value, &'static str> {
 fn show(page: &str, workspace: &Workspace) {
     let _ = print(format!("Log in on this page:\n{page}\n"));
     let chosen = env::var_os("BROWSER").filter(|program| !program.is_empty());
-    let Some(program) = chosen.or_else(|| workspace.trusted_program(URL_OPENER).map(Into::into)) else { return };
+    let usual = || Some((workspace.trusted_program(URL_OPENER.0)?.into(), URL_OPENER.1));
+    let Some((program, arguments)) = chosen.map(|program| (program, &[][..])).or_else(usual) else { return };
     let mut browser = Command::new(&program);
-    browser.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    browser.args(arguments).arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     workspace.secrets.withhold_from(&mut browser, Recipient::Server);
     if let Err(error) = browser.spawn() {
         say(&format!("Cannot start {}: {error}. Open the page yourself.", program.display()));

@@ -1,6 +1,6 @@
 //! What the terminal can do, and taking it over and handing it back.
 
-use std::io::{IsTerminal, stdin, stdout};
+use std::io::{IsTerminal, stdout};
 use std::sync::Mutex;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -37,7 +37,7 @@ fn is_capable() -> bool {
 }
 
 pub fn can_edit() -> bool {
-    is_capable() && stdin().is_terminal()
+    is_capable() && Modes::current().is_ok()
 }
 
 pub fn wants_styles() -> bool {

@@ -17,10 +17,10 @@ use super::project::Project;
 use super::user_rules::files::UserRules;
 use crate::config::{Paths, Permissions, Settings};
 use crate::os::files::{children, private_temp_dir};
-use crate::os::processes::{is_program, search_path};
+use crate::os::paths::{folded, native};
+use crate::os::programs::{programs_named, search_path};
 use crate::os::sandbox::Rules;
 use caches::Cache;
-use key_stores::KEY_STORES;
 use places::{folder_in, resolved};
 
 /// One policy for the three levels of `permissions`.
@@ -111,7 +111,7 @@ impl Policy {
     }
 
     pub(super) fn trusted_program(&self, name: &str) -> Option<PathBuf> {
-        search_path().into_iter().map(|folder| folder.join(name)).find(|file| is_program(file) && self.is_trusted(file))
+        programs_named(name).find(|file| self.is_trusted(file))
     }
 
     pub(super) fn trusted_path(&self) -> OsString {
@@ -147,7 +147,7 @@ impl Policy {
 
     /// Whether a command's text names something hidden. This is only for when no kernel can tell.
     pub(crate) fn mentions_hidden(&self, command: &str) -> bool {
-        !self.rules.hidden.is_empty() && (key_stores::is_named_in(command) || command.contains("environ"))
+        !self.rules.hidden.is_empty() && (key_stores::is_named_in(command) || folded(command).contains("environ"))
     }
 
     /// A path in `text` that exists but is hidden. A relative one may start from `folder` or from the home folder.
@@ -176,15 +176,15 @@ impl Policy {
     /// What a word of a command leads to, up to its first wildcard.
     fn existing(&self, word: &str, folder: &Path) -> Option<PathBuf> {
         let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
-        let before_glob = Path::new(in_home.unwrap_or(word)).iter();
-        let path: PathBuf = before_glob.take_while(|part| !part.to_string_lossy().contains(['*', '?'])).collect();
+        let written = native(Path::new(in_home.unwrap_or(word)));
+        let path: PathBuf = written.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?'])).collect();
         let bases = in_home.is_none().then_some(folder).into_iter().chain([self.home.as_path()]);
         bases.map(|base| resolved(base.join(&path))).find(|path| path.exists())
     }
 
     /// The store that a program takes its keys from, if that exists but is hidden.
     pub(crate) fn hidden_store_of(&self, program: &str) -> Option<PathBuf> {
-        let (store, _) = KEY_STORES.iter().find(|(_, programs)| programs.contains(&program))?;
+        let (store, _) = key_stores::known().find(|(_, programs)| programs.contains(&program))?;
         Some(resolved(self.home.join(store))).filter(|store| store.exists() && !self.rules.may_read(store))
     }
 }

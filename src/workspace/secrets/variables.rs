@@ -3,6 +3,7 @@
 use tokio::process::Command;
 
 use super::values::{is_path, looks_random};
+use crate::os::paths::folded;
 
 const SECRET_SEGMENTS: &[&str] = &[
     "ACCESSKEY",
@@ -56,15 +57,17 @@ impl Withheld {
     /// `key_names` are the variables that are meant for the API key, and `keys` are its known values.
     pub(super) fn among(variables: &[Named], key_names: &[&str], keys: &[Named], passed: &[String]) -> Self {
         let holds_key = |Named { name, value }: &Named| {
-            key_names.contains(&name.as_str()) || keys.iter().any(|key| key.value == value.trim())
+            key_names.iter().any(|key_name| folded(key_name) == folded(name))
+                || keys.iter().any(|key| key.value == value.trim())
         };
+        let is_passed = |it: &Named| passed.iter().any(|name| folded(name) == folded(&it.name));
         let names = |is_wanted: &dyn Fn(&Named) -> bool| {
             let mut names: Vec<_> = variables.iter().filter(|it| is_wanted(it)).map(|it| it.name.clone()).collect();
             names.sort();
             names
         };
         Self {
-            from_commands: names(&|it| (has_secret_name(&it.name) || holds_key(it)) && !passed.contains(&it.name)),
+            from_commands: names(&|it| (has_secret_name(&it.name) || holds_key(it)) && !is_passed(it)),
             holding_key: names(&holds_key),
         }
     }

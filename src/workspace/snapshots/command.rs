@@ -48,11 +48,12 @@ pub(super) fn end(
     let saved = store.file(&record.id, "scan");
     let (mut changes, mut foreign) = (before.changes_to(after), Vec::new());
     if let Ok(began) = saved.metadata() {
-        mark_moved_in(&mut changes, before, &began);
+        let device = Identity::of(&saved, &began).device;
+        mark_moved_in(&mut changes, before, &began, device);
         let edits = EditsOfOthers::since(store, &began, &record.id);
         let is_own_edit = |change: &Change| record.summary.editing.contains_key(change.path());
         let is_foreign =
-            |change: &mut Change| !is_own_edit(change) && (edits.explain(change) || fell_in(pauses, change, &began));
+            |change: &mut Change| !is_own_edit(change) && (edits.explain(change) || fell_in(pauses, change, device));
         foreign.extend(changes.extract_if(.., is_foreign).filter(|change| change.stays != Some(Stays::Ignored)));
     }
     let mut changes: BTreeMap<PathBuf, Change> =
@@ -80,9 +81,9 @@ pub(super) fn end_edits(store: &Store, record: &mut Record) -> io::Result<()> {
 }
 
 /// Whether a file last changed during a pause. Another device may have another clock, so its times tell nothing.
-fn fell_in(pauses: &[Range<Duration>], change: &Change, local: &Metadata) -> bool {
+fn fell_in(pauses: &[Range<Duration>], change: &Change, local_device: u64) -> bool {
     let is_in_pause = |found: Metadata| {
-        let (time, is_local) = (changed_at(&found), Identity::of(&found).device == Identity::of(local).device);
+        let (time, is_local) = (changed_at(&found), Identity::of(change.path(), &found).device == local_device);
         is_local
             && time.subsec_nanos() > 0
             && pauses.iter().any(|pause| pause.start < time && time + CLOCK_LAG < pause.end)
@@ -92,14 +93,15 @@ fn fell_in(pauses: &[Range<Duration>], change: &Change, local: &Metadata) -> boo
 
 /// A new path whose file is older than the command was moved there. Unless it came from a path that undo restores, it
 /// may be the only copy.
-fn mark_moved_in(changes: &mut [Change], before: &Node, began: &Metadata) {
-    let is_older = |found: Metadata| {
-        let skew = if Identity::of(&found).device == Identity::of(began).device { Duration::ZERO } else { CLOCK_SKEW };
+fn mark_moved_in(changes: &mut [Change], before: &Node, began: &Metadata, local_device: u64) {
+    let is_older = |path: &Path| {
+        let Ok(found) = path.symlink_metadata() else { return false };
+        let skew = if Identity::of(path, &found).device == local_device { Duration::ZERO } else { CLOCK_SKEW };
         found.created().ok().zip(began.modified().ok()).is_some_and(|(born, began)| born + skew < began)
     };
     let mut restorable: Option<BTreeSet<u64>> = None;
     for change in changes.iter_mut().filter(|change| change.before == State::Absent) {
-        if let Some(inode) = change.after.inode().filter(|_| change.path().symlink_metadata().is_ok_and(is_older)) {
+        if let Some(inode) = change.after.inode().filter(|_| is_older(change.path())) {
             let restorable =
                 restorable.get_or_insert_with(|| before.gather(|state| state.inode().filter(|_| state.can_be_made())));
             change.stays = (!restorable.contains(&inode)).then_some(Stays::MovedIn).or(change.stays);

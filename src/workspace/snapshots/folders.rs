@@ -1,12 +1,12 @@
 //! Lets a restore work in folders that are read-only, and gives each folder its mode when that is done.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use super::state::{Change, State};
 use super::store::look_at;
-use crate::os::files::with_mode;
+use crate::os::files::set_mode;
 
 /// What its owner needs in order to work in a folder.
 pub(super) const OPEN: u32 = 0o700;
@@ -20,7 +20,7 @@ impl<'a> Opened<'a> {
         let paths = changes.iter().flat_map(|change| change.path().ancestors().take(2));
         let open = |path: &'a Path| {
             let mode = mode_at(path).filter(|mode| mode & OPEN != OPEN)?;
-            fs::set_permissions(path, with_mode(mode | OPEN)).ok().map(|()| (path, mode))
+            set_mode(path, mode | OPEN).ok().map(|()| (path, mode))
         };
         Self(paths.collect::<BTreeSet<_>>().into_iter().filter_map(open).collect())
     }
@@ -42,8 +42,7 @@ impl<'a> Opened<'a> {
             }
         }
         let close = |(path, mode): (&Path, u32)| {
-            let closed: io::Result<()> =
-                mode_at(path).filter(|&now| now != mode).map(|_| fs::set_permissions(path, with_mode(mode)))?;
+            let closed: io::Result<()> = mode_at(path).filter(|&now| now != mode).map(|_| set_mode(path, mode))?;
             closed.err().map(|error| format!("{}: {error}", path.display()))
         };
         modes.into_iter().rev().filter_map(close).collect()

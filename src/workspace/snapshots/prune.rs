@@ -72,7 +72,10 @@ mod tests {
         (1..=3).for_each(|id| store.write(&store.pack_file(id), &[0; 9000]).unwrap());
         let all = [old_store, store.pack_file(1), objects, store.pack_file(2), store.pack_file(3)];
         for (path, seconds) in all.iter().zip(1..) {
-            fs::File::open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+            crate::os::files::open_to_touch(path)
+                .unwrap()
+                .set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds))
+                .unwrap();
         }
         store.touch_pack(1);
         prune(&store, 20_000);

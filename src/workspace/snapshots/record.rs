@@ -83,8 +83,14 @@ impl Summary {
 pub(super) struct Record {
     pub(super) id: String,
     pub(super) summary: Summary,
+    path: PathBuf,
     file: File,
     len: u64,
+}
+
+/// Not every system lets a file be shortened through a handle that appends.
+fn cut(path: &Path, len: u64) -> io::Result<()> {
+    File::options().write(true).open(path)?.set_len(len)
 }
 
 impl Record {
@@ -92,7 +98,8 @@ impl Record {
         let path = store.file(&id, "record");
         create_private_dir(&path.with_file_name(""))?;
         Ok(Self {
-            file: private_file().append(true).create_new(true).open(path)?,
+            file: private_file().append(true).create_new(true).open(&path)?,
+            path,
             id,
             summary: Summary::default(),
             len: 0,
@@ -111,16 +118,16 @@ impl Record {
             summary.apply(event);
             rest = after;
         }
-        let (file, len) = (File::options().append(true).open(path)?, (bytes.len() - rest.len()) as u64);
+        let (file, len) = (File::options().append(true).open(&path)?, (bytes.len() - rest.len()) as u64);
         // This also marks it as in use, so that it is among the last to be pruned.
-        file.set_len(len)?;
-        Ok(Some(Self { id: id.into(), summary, file, len }))
+        cut(&path, len)?;
+        Ok(Some(Self { id: id.into(), summary, path, file, len }))
     }
 
     pub(super) fn append(&mut self, event: Event) -> io::Result<()> {
         let bytes = postcard::to_stdvec(&event).map_err(io::Error::other)?;
         // On a full disk, half an event must not stay behind to fuse with the next one.
-        self.file.write_all(&bytes).inspect_err(|_| drop(self.file.set_len(self.len)))?;
+        self.file.write_all(&bytes).inspect_err(|_| drop(cut(&self.path, self.len)))?;
         self.len += bytes.len() as u64;
         self.summary.apply(event);
         Ok(())

@@ -71,7 +71,8 @@ impl Recorder {
         let mut turn = locked(&self.turn);
         let Some(turn) = turn.as_mut() else { return write() };
         // A write also changes the file's hard links, and only a scan finds those.
-        let needs_scan = !turn.record.summary.is_running && file.metadata().is_ok_and(|found| has_other_names(&found));
+        let needs_scan =
+            !turn.record.summary.is_running && file.metadata().is_ok_and(|found| has_other_names(file, &found));
         if needs_scan {
             turn.attempt(|turn| self.begin_command(turn, &CancellationToken::new()));
         }

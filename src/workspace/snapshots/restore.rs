@@ -10,7 +10,7 @@ use std::{fs, io};
 use super::folders::{OPEN, Opened, state_at};
 use super::state::{Change, File, Place, State, Stays};
 use super::store::{Reader, examine};
-use crate::os::files::{path_from, with_mode};
+use crate::os::files::{path_from, set_mode};
 use crate::os::replace::{replace_with_file, replace_with_link};
 
 /// How many paths an error names.
@@ -152,7 +152,7 @@ impl Work<'_> {
         } else if now.is_like(after) {
             // An earlier try has done it.
         } else if let Some(file) = after.file().filter(|file| is_same_file(file) && now.is_like(before)) {
-            fs::set_permissions(path, with_mode(file.mode))?;
+            set_mode(path, file.mode)?;
             self.report.restored.push(path.into());
         } else if !self.can_make(after) {
             self.lose(change);
@@ -177,9 +177,7 @@ impl Work<'_> {
         fs::create_dir_all(path.with_file_name(""))?;
         match state {
             State::Absent => Ok(()),
-            State::Folder { mode, .. } => {
-                fs::create_dir(path).and_then(|()| fs::set_permissions(path, with_mode(mode | OPEN)))
-            }
+            State::Folder { mode, .. } => fs::create_dir(path).and_then(|()| set_mode(path, mode | OPEN)),
             State::Link { target } => replace_with_link(path, path_from(target)),
             State::File(file) => {
                 let link = self.reader.source(file).filter(|_| matches!(file.copy, Some(Place::HardLink(_))));

@@ -12,7 +12,7 @@ use super::state::{File, Place, State};
 use super::store::Store;
 use super::tree::Node;
 use super::walk::{Found, Inside, Walk, Wanted, Zone, is_object};
-use crate::os::files::resolve;
+use crate::os::files::{open_to_touch, resolve};
 use crate::workspace::git_index::Index;
 use crate::workspace::project::Project;
 use crate::workspace::working_folder::Workspace;
@@ -85,7 +85,7 @@ impl Scanner {
         let is_same = |root: &Node| self.last.child(&root.name).is_some_and(|last| last.is_same(root));
         let saved = self.store.entry_for("scans", &self.project.root);
         if tree.children().iter().all(is_same)
-            && let Ok(file) = std::fs::File::open(&saved)
+            && let Ok(file) = open_to_touch(&saved)
         {
             file.set_modified(SystemTime::now())?;
         } else {

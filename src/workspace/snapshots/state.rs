@@ -49,7 +49,7 @@ pub(super) enum Place {
 impl State {
     /// Reads no file's content. A link is not followed.
     pub(super) fn of(path: &Path, found: &Metadata) -> Self {
-        let (mode, inode) = (mode(found), Identity::of(found).inode);
+        let (mode, inode) = (mode(found), Identity::of(path, found).inode);
         if found.is_dir() {
             Self::Folder { mode, inode, is_listed: true }
         } else if found.is_symlink() {

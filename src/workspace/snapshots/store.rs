@@ -19,7 +19,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::state::{self, Hash, Place, State};
 use crate::config::{Paths, digest_name};
-use crate::os::files::{children, create_private_dir, private_file};
+use crate::os::files::{children, create_private_dir, open_to_touch, private_file};
 
 /// In the name of a folder of objects that only the store still has. Their size follows it.
 pub(super) const RETIRED: &str = ".objects-";
@@ -65,7 +65,7 @@ impl Store {
 
     /// Marks a pack as in use, so that it is among the last to be pruned. Returns it, if it is still there.
     pub(super) fn touch_pack(&self, id: u64) -> Option<File> {
-        File::open(self.pack_file(id)).ok().inspect(|pack| drop(pack.set_modified(SystemTime::now())))
+        open_to_touch(&self.pack_file(id)).ok().inspect(|pack| drop(pack.set_modified(SystemTime::now())))
     }
 
     pub(super) fn hard_link(&self, project: &Path, object: &Path) -> io::Result<Place> {

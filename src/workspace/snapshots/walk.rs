@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::ignores::Ignores;
 use super::state::{File, Place, State};
 use super::tree::Node;
-use crate::os::files::{Identity, changed_at};
+use crate::os::files::{birth_mark, changed_at};
 use crate::sync::locked;
 use crate::workspace::git_index::Index;
 
@@ -205,7 +205,7 @@ fn largest_in(zone: Zone) -> u64 {
 }
 
 fn stamp(found: &Metadata) -> [u8; 8] {
-    let parts = [Identity::of(found).inode, found.len(), changed_at(found).as_nanos() as u64];
+    let parts = [birth_mark(found), found.len(), changed_at(found).as_nanos() as u64];
     xxhash_rust::xxh3::xxh3_64(parts.map(u64::to_le_bytes).as_flattened()).to_le_bytes()
 }
 

@@ -11,7 +11,7 @@ use super::path_pattern::{Bases, PathPattern};
 use super::rule::Rule;
 use super::salvage::deny_rules_in;
 use crate::config::{Paths, read_text};
-use crate::os::files::children;
+use crate::os::files::{canonical, children};
 use crate::workspace::project::Project;
 use crate::workspace::trust::Trust;
 
@@ -91,7 +91,7 @@ impl UserRules {
         for (folder, names, owner) in places {
             for path in files_named(&folder, names) {
                 // In the home folder, the user's file would also pass for the project's.
-                let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+                let real = canonical(&path).unwrap_or_else(|_| path.clone());
                 if !seen.contains(&real) {
                     seen.push(real);
                     rules.add_file(&path, owner, &bases, paths);

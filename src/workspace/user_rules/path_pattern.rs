@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
-use crate::os::files::resolve;
+use crate::os::files::{resolve, shown_path};
+use crate::os::paths::slashed;
 
 /// The search for a pattern's files ends after this many entries, because the shell waits for it.
 const MOST_SEARCHED: usize = 50_000;
@@ -33,6 +34,7 @@ impl PathPattern {
         if text.starts_with('!') {
             return Err("a pattern cannot make an exception with `!`".into());
         }
+        let text = slashed(text);
         let text = text.trim_end_matches('/');
         let (mut bases, pattern) = match text.split_once('/') {
             Some(("", rest)) if rest.starts_with('/') => (vec![Path::new("/")], rest.to_owned()),
@@ -49,7 +51,7 @@ impl PathPattern {
         let plain = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).count();
         let rest = parts[plain..].join("/");
         glob(&rest).map_err(|error| error.kind().to_string())?;
-        let starts = bases.iter().map(|base| base.join(parts[..plain].iter().collect::<PathBuf>())).collect();
+        let starts = bases.iter().map(|base| base.join(parts[..plain].join("/")).components().collect()).collect();
         Ok(Self { starts, rest, globs: OnceLock::new() })
     }
 
@@ -63,7 +65,7 @@ impl PathPattern {
         let real_starts = self.starts.iter().filter_map(|start| resolve(start).ok());
         let mut globs = GlobSet::builder();
         for start in self.starts.iter().cloned().chain(real_starts) {
-            let whole = format!("{}/{}", globset::escape(start.to_string_lossy().trim_end_matches('/')), self.rest);
+            let whole = format!("{}/{}", globset::escape(shown_path(&start).trim_end_matches('/')), self.rest);
             if let Ok(glob) = glob(whole.trim_end_matches('/')) {
                 globs.add(glob);
             }

@@ -15,6 +15,7 @@ use crate::agent::hooks::tool_use::ToolUse;
 use crate::agent::outcome::{Error, Stop};
 use crate::anchor::clip;
 use crate::frontend::Frontend;
+use crate::os::programs::{NO_BASH, add_script};
 use crate::os::supervisor::Supervised;
 use crate::session;
 use crate::sync::locked;
@@ -150,10 +151,10 @@ impl Runner {
 
     async fn execute(&self, handler: &Handler, input: &str) -> Result<Output, String> {
         let workspace = &self.workspace;
-        let mut bash = Command::new(workspace.trusted_program("bash").ok_or("needs bash, which is not on the PATH")?);
+        let mut bash = Command::new(workspace.trusted_program("bash").ok_or_else(|| format!("cannot run: {NO_BASH}"))?);
         workspace.secrets.withhold_from(&mut bash, Recipient::Server);
-        bash.arg("-c").arg(&handler.command).current_dir(&workspace.folder);
-        bash.env("CLAUDE_PROJECT_DIR", workspace.project().root);
+        add_script(&mut bash, &handler.command);
+        bash.current_dir(&workspace.folder).env("CLAUDE_PROJECT_DIR", workspace.project().root);
         tokio::time::timeout(handler.timeout, Supervised::limited_output(bash, input.as_bytes(), MOST_OUTPUT))
             .await
             .map_err(|_| format!("timed out after {} s", handler.timeout.as_secs_f64()))?

@@ -11,7 +11,7 @@ use rustyline::{
 
 use super::complete;
 use super::paste::Pastes;
-use crate::os::terminal::unread_bytes;
+use crate::os::terminal::{is_in_unmarked_paste, unread_bytes};
 use crate::sync::locked;
 use crate::ui::repl::console::{Console, State};
 
@@ -145,6 +145,8 @@ impl ConditionalEventHandler for Keys {
             _ if is_shift_enter => replace(format!("{}\n", before.strip_suffix("13")?)),
             KeyEvent(KeyCode::Char(letter), Modifiers::CTRL) => self.control(letter, before, after),
             KeyEvent(KeyCode::Enter, Modifiers::ALT) => Some(Cmd::Newline),
+            KeyEvent(KeyCode::Enter, _) if is_in_unmarked_paste() => Some(Cmd::Newline),
+            KeyEvent(KeyCode::Tab, _) if is_in_unmarked_paste() => Some(Cmd::Insert(1, "\t".into())),
             KeyEvent(KeyCode::Enter, _) => before.strip_suffix('\\').and_then(|line| replace(format!("{line}\n"))),
             KeyEvent(KeyCode::Esc, _) => self.change(State::interrupt, Cmd::Abort),
             KeyEvent(KeyCode::Tab, _) => {

@@ -1,12 +1,13 @@
-//! Finds programs, and looks at and signals running processes.
+//! Looks at and signals running processes.
 
-use std::env;
+use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitStatus;
 
 pub(crate) use rustix::process::Pid;
-use rustix::process::{Signal, kill_process};
+pub(in crate::os) use rustix::process::Signal;
+use rustix::process::{kill_process, test_kill_process};
 
 /// A bash function that prints the ids of the children of process `$1`. It may run in a subshell only.
 #[cfg(target_os = "linux")]
@@ -17,24 +18,12 @@ pub(crate) const LIST_CHILDREN: &str = r#"__dsanchor_children() {
 #[cfg(not(target_os = "linux"))]
 pub(crate) const LIST_CHILDREN: &str = "__dsanchor_children() { /usr/bin/pgrep -P \"$1\"; }\n";
 
-/// The program that opens a web address in the user's browser.
-pub(crate) const URL_OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-
-/// The folders of the PATH. Relative entries are passed over: they would run what a project brought along.
-pub(crate) fn search_path() -> Vec<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-    env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
+/// Makes ready to look at the processes that this bash will start.
+pub(crate) fn observe_with(_bash: &Path) -> io::Result<()> {
+    Ok(())
 }
 
-pub(crate) fn is_program(file: &Path) -> bool {
-    rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok() && file.is_file()
-}
-
-/// Finds a program as a command would. One that is to run outside the sandbox needs `Workspace::trusted_program`.
-pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
-    search_path().into_iter().map(|folder| folder.join(name)).find(|file| is_program(file))
-}
-
+/// A process as bash numbers it.
 pub(crate) fn pid(id: u32) -> Option<Pid> {
     Pid::from_raw(id.try_into().ok()?)
 }
@@ -57,7 +46,20 @@ pub(crate) fn fatal_signal(status: ExitStatus) -> Option<String> {
 
 /// Sends SIGUSR1, which the agent's bash traps in order to abandon its command.
 pub(crate) fn nudge(process: Pid) {
-    let _ = kill_process(process, Signal::USR1);
+    send(process, Signal::USR1);
+}
+
+pub(in crate::os) fn send(process: Pid, signal: Signal) {
+    let _ = kill_process(process, signal);
+}
+
+pub(in crate::os) fn is_alive(process: Pid) -> bool {
+    test_kill_process(process).is_ok()
+}
+
+/// With those that bash does not know of. Here there are none.
+pub(in crate::os) fn all_children(parent: Pid) -> Vec<Pid> {
+    children(parent)
 }
 
 /// The children of each thread of a process.

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use tokio::net::unix::pipe::OpenOptions;
@@ -15,6 +15,8 @@ pub(crate) const READ_SIZE: usize = 1 << 16;
 pub(crate) struct Fifo {
     pub(crate) reader: Receiver,
     pub(crate) writer: Sender,
+    /// Where a shell appends to it.
+    pub(crate) path: PathBuf,
 }
 
 impl Fifo {
@@ -26,16 +28,18 @@ impl Fifo {
         if unsafe { libc::mkfifo(c_path.as_ptr(), 0o600) } != 0 {
             return Err(io::Error::last_os_error());
         }
-        Ok(Self { reader: OpenOptions::new().open_receiver(path)?, writer: OpenOptions::new().open_sender(path)? })
+        let reader = OpenOptions::new().open_receiver(path)?;
+        Ok(Self { reader, writer: OpenOptions::new().open_sender(path)?, path: path.into() })
     }
 }
 
-/// What a FIFO holds now. It does not wait for more.
-pub(crate) fn read_waiting(reader: &Receiver) -> io::Result<Vec<u8>> {
+/// Gives `keep` what a FIFO holds now. It does not wait for more.
+pub(crate) fn read_waiting(reader: &Receiver, mut keep: impl FnMut(&[u8])) -> io::Result<()> {
     let mut bytes = vec![0; rustix::io::ioctl_fionread(reader)? as usize];
     if !bytes.is_empty() {
         let len = rustix::io::read(reader, &mut bytes)?;
         bytes.truncate(len);
     }
-    Ok(bytes)
+    keep(&bytes);
+    Ok(())
 }

@@ -42,6 +42,11 @@ pub(crate) fn unread_bytes() -> usize {
     rustix::io::ioctl_fionread(stdin()).unwrap_or(0) as usize
 }
 
+/// Whether the last key was part of a paste that the terminal does not mark as one.
+pub(crate) fn is_in_unmarked_paste() -> bool {
+    false
+}
+
 /// Drops what has been typed and not read.
 pub(crate) fn discard_unread() {
     // This fails only where stdin is no terminal, and then nothing was typed.

@@ -25,7 +25,7 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
         opened => opened?,
     };
     let found = old.metadata()?;
-    if !has_other_names(&found) {
+    if !has_other_names(path, &found) {
         match stand_in(folder, &old, &found).and_then(|new| move_in(new, bytes, path)) {
             Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ResourceBusy) => {}
             swapped => return swapped,
