@@ -2,9 +2,6 @@
 //!
 //! The model's replies are scripted, and come from a server on loopback. Run it with `cargo run --example tour`.
 
-#[path = "../tests/it/support/server.rs"]
-pub mod server;
-
 use std::error::Error;
 use std::fs;
 use std::path::Path;
@@ -12,8 +9,8 @@ use std::sync::Arc;
 
 use dsanchor::agent::{Agent, Event, Start};
 use dsanchor::config::{Config, Paths, Permissions, RtkMode};
+use dsanchor::deepseek::stand_in::{Reply, Request, Server};
 use serde_json::{Value, json};
-use server::{Reply, Request, Server};
 use tokio_util::sync::CancellationToken;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;

@@ -14,6 +14,8 @@ mod refusal;
 mod repetition;
 mod retry;
 mod script;
+#[doc(hidden)]
+pub mod stand_in;
 mod stream;
 mod tls;
 mod vision;
