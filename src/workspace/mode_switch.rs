@@ -22,6 +22,13 @@ impl ModeSwitch {
         *locked(&self.0)
     }
 
+    /// Chooses the other mode, and returns it.
+    pub fn toggle(&self) -> Mode {
+        let mut mode = locked(&self.0);
+        *mode = if *mode == Mode::Plan { Mode::Default } else { Mode::Plan };
+        *mode
+    }
+
     /// Chooses a mode.
     pub fn set(&self, mode: Mode) {
         *locked(&self.0) = mode;

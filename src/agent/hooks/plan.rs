@@ -74,7 +74,13 @@ impl Plan {
                 conversation.append(Entry::notice(NoticeKind::Reminder, ACCEPTED))?;
                 Ok(true)
             }
-            Some(Answer::No) | None => Ok(false),
+            Some(Answer::No) => Ok(false),
+            None => {
+                conversation
+                    .frontend
+                    .tell("This session is in plan mode. To carry the plan out, resume it with --no-plan.");
+                Ok(false)
+            }
         }
     }
 }
