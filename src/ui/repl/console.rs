@@ -10,6 +10,7 @@ use super::dialog::{Picker, Question};
 use super::render::{ACCENT, DIM, Line, PLAIN, abridge};
 use super::tty::{self, width};
 use super::view::{SPINNER_STEP, View};
+use crate::agent::ModeSwitch;
 use crate::agent::split_command;
 use crate::sync::locked;
 use crate::ui::slash::{Input, Usage};
@@ -31,6 +32,8 @@ pub struct State {
     pub view: View,
     pub question: Option<Question>,
     pub picker: Option<Picker>,
+    /// That of the open session.
+    pub mode_switch: Option<ModeSwitch>,
     pub commands: Arc<[Usage]>,
     /// How many lines have been entered.
     pub entered: usize,
@@ -150,6 +153,13 @@ impl State {
                 self.view.continue_block(question.show().wrap(width()));
             }
             question.send();
+        }
+    }
+
+    /// Shift+Tab. It shows at once, although the agent may be in the middle of a call.
+    pub fn toggle_mode(&mut self) {
+        if let (Some(switch), Some(status)) = (&self.mode_switch, &mut self.view.status) {
+            status.mode = switch.toggle();
         }
     }
 

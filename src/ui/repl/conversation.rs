@@ -6,7 +6,7 @@ use super::console::Console;
 use super::render::{self, ACCENT, DIM, Line};
 use super::status;
 use super::view::{Activity, View};
-use crate::agent::{Agent, Start, Stop};
+use crate::agent::{Agent, Mode, Start, Stop};
 use crate::session::Entry;
 use crate::ui::failure::Failure;
 use crate::ui::slash::{Chat, CommandError};
@@ -36,7 +36,7 @@ impl Repl {
         });
     }
 
-    /// Goes on in another session, with the model, effort and permissions now in force.
+    /// Goes on in another session, with the model, effort, permissions and mode now in force.
     pub async fn switch_session(&mut self, start: Start) -> Result<(), Failure> {
         let (mut config, now) = (self.chat.config.clone(), self.chat.agent.settings());
         (config.settings.model, config.settings.effort) = (now.model, now.effort);
@@ -45,6 +45,9 @@ impl Repl {
             // What `/permissions` gave this session was not given to a stored one.
             Start::Continue | Start::Resume(_) => now.permissions.min(config.settings.permissions),
         };
+        // Plan mode goes along. Out of it, a stored session keeps its own mode.
+        config.mode = Some(self.chat.agent.mode_switch().get())
+            .filter(|&mode| mode == Mode::Plan || !matches!(start, Start::Resume(_)));
         if matches!(start, Start::Fork(_)) {
             // It is the same work, so it keeps what `/model` and `/effort` have changed since the last turn.
             config.flagged.extend(["model", "effort"].map(String::from));
@@ -66,6 +69,7 @@ impl Repl {
         let messages: Vec<_> = self.chat.agent.entries().iter().filter(is_message).collect();
         let (earlier, recent) = messages.split_at(messages.len().saturating_sub(REPLAYED));
         let status = self.chat.agent.status();
+        self.console.state().mode_switch = Some(self.chat.agent.mode_switch());
         self.show(|view| {
             view.block(status::header(&self.chat.config, &self.chat.agent.settings()));
             view.folder = format!("{}/", self.chat.config.workspace.display());

@@ -3,7 +3,7 @@
 use super::render::{ACCENT, BOLD, DIM, Line, PLAIN, WARN, flow};
 use super::tty::width;
 use crate::agent::Status;
-use crate::config::{Config, Permissions, Settings};
+use crate::config::{Config, Mode, Permissions, Settings};
 use crate::session::Phase;
 use crate::ui::text::{amount, money_with_basis, saved};
 
@@ -26,6 +26,13 @@ pub fn header(config: &Config, settings: &Settings) -> Vec<Line> {
 }
 
 pub fn items(status: &Status) -> Vec<Line> {
+    let mode = (status.mode == Mode::Plan).then(|| Line::of(ACCENT.bold(), "plan mode"));
+    let is_unconfined = status.permissions == Permissions::Full && mode.is_none();
+    let permissions = Line::of(if is_unconfined { WARN } else { DIM }, status.permissions.to_string());
+    mode.into_iter().chain([Line::of(DIM, &status.model), permissions]).chain(progress(status)).collect()
+}
+
+fn progress(status: &Status) -> Vec<Line> {
     if status.phase == Phase::Bootstrap {
         let tools = if status.tools.is_empty() { "no tools".to_owned() } else { status.tools.join("/") };
         return vec![Line::of(DIM, format!("bootstrap: {tools}"))];
