@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::bash::Ending;
 use super::persistent::Ran;
 use crate::bash_syntax::{Command, parse};
-use crate::config::{Settings, read_lossy};
+use crate::config::{Mode, Settings, read_lossy};
 use crate::workspace::Workspace;
 
 const DENIALS: &[&str] = &[
@@ -62,8 +62,10 @@ pub(in crate::tools) fn sandbox_hint(workspace: &Workspace, command: &str, text:
         ));
     }
     let network = if settings.shell.network { "" } else { ", no network" };
-    looks_denied(&settings, text, ran.ending)
-        .then(|| format!("[The sandbox ({}{network}) may be the cause. {ESCALATE}]", settings.permissions))
+    looks_denied(&settings, text, ran.ending).then(|| match workspace.mode() {
+        Mode::Plan => format!("[The sandbox (plan mode{network}) may be the cause. Only $TMPDIR can be written.]"),
+        Mode::Default => format!("[The sandbox ({}{network}) may be the cause. {ESCALATE}]", settings.permissions),
+    })
 }
 
 /// After a success, only a line that ends like an error counts: the words alone may be in a file that was shown.
