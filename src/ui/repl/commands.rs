@@ -24,6 +24,7 @@ const KEYS: &[(&str, &str)] = &[
     ("Alt+Enter, Ctrl+J", "New line; so do \\ then Enter and, in some terminals, Shift+Enter"),
     ("Esc, Ctrl+C", "Interrupt; Ctrl+C also clears the draft"),
     ("Tab", "Complete a /command or an @path"),
+    ("Shift+Tab", "Enter or leave plan mode"),
     ("Up, Ctrl+R", "Recall or search earlier lines"),
     ("Ctrl+G", "Edit the draft in $EDITOR"),
     ("Ctrl+O", "Fold or unfold the reasoning"),

@@ -149,6 +149,7 @@ impl ConditionalEventHandler for Keys {
             KeyEvent(KeyCode::Tab, _) if is_in_unmarked_paste() => Some(Cmd::Insert(1, "\t".into())),
             KeyEvent(KeyCode::Enter, _) => before.strip_suffix('\\').and_then(|line| replace(format!("{line}\n"))),
             KeyEvent(KeyCode::Esc, _) => self.change(State::interrupt, Cmd::Abort),
+            KeyEvent(KeyCode::BackTab, _) => self.change(State::toggle_mode, Cmd::Noop),
             KeyEvent(KeyCode::Tab, _) => {
                 complete::extend(before, &commands, &self.0.folder).and_then(replace).or(Some(Cmd::Noop))
             }
