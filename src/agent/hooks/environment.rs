@@ -3,7 +3,7 @@
 use super::hook::Hook;
 use crate::agent::conversation::Conversation;
 use crate::anchor::Section;
-use crate::config::Permissions;
+use crate::config::{Mode, Permissions};
 use crate::os::files::shown_path;
 use crate::os::programs::SHELL_NOTE;
 use crate::tools::OVERTIME;
@@ -64,5 +64,6 @@ fn permissions(workspace: &Workspace) -> String {
         Permissions::ReadOnly => "read-only. Only $TMPDIR can be written".into(),
         Permissions::Workspace => format!("workspace. Only {} and package caches can be written", roots.join(", ")),
     };
-    format!("Permissions: {limits}, and key stores such as ~/.ssh are hidden. For more, use `escalate`.")
+    let more = if workspace.mode() == Mode::Plan { "" } else { " For more, use `escalate`." };
+    format!("Permissions: {limits}, and key stores such as ~/.ssh are hidden.{more}")
 }
