@@ -77,7 +77,6 @@ impl Agent {
         extras: Extras,
     ) -> Result<Self, Error> {
         let session = start.open(&mut config, &*frontend)?;
-        config.mode.get_or_insert(session.log().mode());
         let supplies = Supplies::new(&config, Client::new(&config)?, session.id(), frontend);
         let model = extras.model.unwrap_or_else(|| supplies.client.clone());
         let mut parts = Parts { model, budget: Arc::default(), supplies: supplies.clone(), tools: extras.tools };

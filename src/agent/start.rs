@@ -56,9 +56,9 @@ impl Start {
     }
 }
 
-/// A stored session keeps its model and effort, and so its cache, and it stays `read-only`, unless a flag says otherwise.
-/// It never gets `full` from its log: leaving the sandbox takes a choice each time.
-fn keep_settings(Config { settings, flagged, .. }: &mut Config, log: &Log) {
+/// A stored session keeps its model and effort, and so its cache, and it stays `read-only` or in plan mode, unless a
+/// flag says otherwise. It never gets `full` from its log: leaving the sandbox takes a choice each time.
+fn keep_settings(Config { settings, flagged, mode, .. }: &mut Config, log: &Log) {
     let is_free = |key: &str| !flagged.iter().any(|flag| flag == key);
     if let Some((model, effort)) = log.model() {
         if is_free("model") {
@@ -68,6 +68,7 @@ fn keep_settings(Config { settings, flagged, .. }: &mut Config, log: &Log) {
             settings.effort = effort;
         }
     }
+    mode.get_or_insert(log.mode());
     if let Some(access) = log.access() {
         if access.permissions == Permissions::ReadOnly && is_free("permissions") {
             settings.permissions = Permissions::ReadOnly;
