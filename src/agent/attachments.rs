@@ -25,20 +25,23 @@ impl Attachments {
         Self { workspace: workspace.clone(), frontend: frontend.clone() }
     }
 
-    /// Adds these files to `message`, or fails with the first that cannot be sent.
-    pub async fn add_files(&self, message: &mut UserMessage, files: &[PathBuf]) -> Result<(), Error> {
-        for file in files {
-            message.parts.push(self.read(file).await?);
+    /// These files as parts of a message, unless one cannot be sent. A relative path starts from the working folder.
+    pub async fn files(&self, files: &[PathBuf]) -> Result<Vec<Part>, Error> {
+        let (mut images, settings) = (Vec::new(), self.workspace.settings());
+        if !files.is_empty() && is_text_only(&settings) {
+            return Err(Error::TakesNoImages(settings.model.clone()));
         }
-        Ok(())
+        for file in files {
+            images.push(self.read(&self.place(file)).await?);
+        }
+        Ok(images)
     }
 
     /// Adds the images that `typed` names with `@` or by a whole path, and returns the faults of those that cannot be
     /// sent. The user may only mean the file, so on a model that takes no images this is a warning and no fault.
     pub async fn add_named(&self, message: &mut UserMessage, typed: &str) -> Vec<Error> {
-        let (workspace, mut faults) = (&self.workspace, Vec::new());
-        let place = |path: &Path| workspace.folder.join(workspace.paths.expand_home(path));
-        let (files, settings) = (Vec::from_iter(named_images(typed, place).take(MOST_NAMED + 1)), workspace.settings());
+        let files = Vec::from_iter(named_images(typed, |path| self.place(path)).take(MOST_NAMED + 1));
+        let (settings, mut faults) = (self.workspace.settings(), Vec::new());
         if files.len() > MOST_NAMED {
             self.frontend
                 .warn(format!("the message names over {MOST_NAMED} images, so the model gets only their paths"));
@@ -60,12 +63,16 @@ impl Attachments {
         }
     }
 
+    fn place(&self, path: &Path) -> PathBuf {
+        self.workspace.folder.join(self.workspace.paths.expand_home(path))
+    }
+
     async fn read(&self, file: &Path) -> Result<Part, Error> {
         let (path, name) = (file.to_owned(), file.strip_prefix(&self.workspace.folder).unwrap_or(file));
         let read = tokio::task::spawn_blocking(move || ImageUrl::from_file(&path)).await;
         let image = read.unwrap_or_else(|error| Err(ImageError::Damaged(error.to_string())));
         let image = image.map_err(|cause| Error::Image { file: name.into(), cause })?;
-        self.frontend.tell(format!("Read the image {}.", name.display()));
+        self.frontend.tell(format!("Image: {}", name.display()));
         Ok(image.into())
     }
 }

@@ -17,6 +17,7 @@ use crate::agent::{Agent, Event, Frontend, Outcome, Stop, split_command};
 use crate::deepseek::Usage;
 use crate::os::signals::Signals;
 use crate::os::stdio;
+use crate::session::UserMessage;
 
 /// How long a run that was signalled has to end in good order.
 const GRACE: Duration = Duration::from_secs(10);
@@ -92,11 +93,11 @@ async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<Str
         }
     };
     if cli.dry_run {
-        print([&agent.dry_run(&prompt).await?[..], b"\n"].concat())?;
+        print([&agent.dry_run(prompt).await?[..], b"\n"].concat())?;
         return Ok(None);
     }
 
-    let (Outcome { result, replies, bill }, signalled) = until_signalled(&mut agent, &prompt, &mut signals).await;
+    let (Outcome { result, replies, bill }, signalled) = until_signalled(&mut agent, prompt, &mut signals).await;
     report.stop_reason = result.as_ref().map_or_else(Stop::reason, |_| "end_turn");
     (report.num_turns, report.total_cost_usd, report.usage) = (replies, bill.cost(), bill.usage);
     let status = agent.status();
@@ -117,17 +118,25 @@ async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<Str
     })
 }
 
-/// What was typed, or the message that it stands for if it is a command, and then the piped input.
-async fn whole_prompt(agent: &Agent, cli: &Cli, typed: &str) -> Result<String, Failure> {
+/// What was typed, or the message that it stands for if it is a command, then the piped input, and then any images.
+async fn whole_prompt(agent: &Agent, cli: &Cli, typed: &str) -> Result<UserMessage, Failure> {
     let expanded = if repl::is_built_in(split_command(typed).0) { None } else { agent.commands().expand(typed).await };
     let prompt = expanded.unwrap_or_else(|| Ok(typed.into())).map_err(Failure::failed)?;
+    let attachments = agent.attachments();
+    let images = attachments.files(&[]).await?;
     let input = if cli.no_stdin { String::new() } else { piped_input(agent).await? };
     let parts: Vec<String> = [prompt, input].into_iter().filter(|part| !part.trim().is_empty()).collect();
-    if parts.is_empty() { Err(Failure::usage("the prompt is empty")) } else { Ok(parts.join("\n\n")) }
+    if parts.is_empty() {
+        return Err(Failure::usage("the prompt is empty"));
+    }
+    let mut message = UserMessage::from(parts.join("\n\n"));
+    message.parts.extend(images);
+    attachments.add_named_or_warn(&mut message, typed).await;
+    Ok(message)
 }
 
 /// A signal interrupts the turn, which then ends in good order. Also returns the signal's exit code.
-async fn until_signalled(agent: &mut Agent, prompt: &str, signals: &mut Signals) -> (Outcome, Option<u8>) {
+async fn until_signalled(agent: &mut Agent, prompt: UserMessage, signals: &mut Signals) -> (Outcome, Option<u8>) {
     let cancel = CancellationToken::new();
     let mut turn = pin!(agent.turn(prompt, &cancel));
     let code = tokio::select! {

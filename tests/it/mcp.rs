@@ -1,7 +1,7 @@
 //! MCP servers: their tools, their faults, their trust and their end.
 
 mod commands;
-mod servers;
+pub mod servers;
 
 use std::process::Command;
 use std::sync::Arc;

@@ -56,7 +56,7 @@ fn a_version_2_log_with_every_kind_of_entry_opens_whole() {
     world.write(world.state.join("sessions/folder/0123456789ab.jsonl"), include_str!("../fixtures/session-v2.jsonl"));
     assert_has(&world.run(&["sessions"]).stdout, &["0123456789ab", "$1.50  修复 the build"]);
 
-    let ran = world.run(&["-p", "go", "--resume", "0123", "--dry-run"]).exited(0);
+    let ran = world.run(&["-p", "go", "--resume", "0123", "--dry-run", "-m", "deepseek-flash"]).exited(0);
     assert_lacks(&ran.stderr, &["damaged"]);
     let call = json!({ "id": "g", "type": "function", "function": { "name": "bash", "arguments": "{ \"command\": \"make\" }" } });
     let image = json!({ "type": "image_url", "image_url": { "url": "https://example.com/shot.png" } });

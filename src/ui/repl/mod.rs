@@ -17,6 +17,7 @@ mod tty;
 mod view;
 
 use std::io::{IsTerminal, stdin};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -38,7 +39,12 @@ use terminal::Terminal;
 const LONG_TURN: Duration = Duration::from_secs(10);
 
 /// Runs until the user leaves, and returns the exit code.
-pub(super) async fn run(mut config: Config, start: Start, first_message: Option<&str>) -> Result<u8, Failure> {
+pub(super) async fn run(
+    mut config: Config,
+    start: Start,
+    first_message: Option<&str>,
+    images: &[PathBuf],
+) -> Result<u8, Failure> {
     if config.api_key.is_none() && config.settings.uses_official_api() && stdin().is_terminal() {
         config.api_key = Some(login::obtain_key(&config).await?);
     }
@@ -48,6 +54,7 @@ pub(super) async fn run(mut config: Config, start: Start, first_message: Option<
     let agent = Agent::open(config.clone(), start, console.clone())?;
     let mut repl = Repl { chat: Chat::new(agent, config, console.clone()), console: console.clone() };
     repl.greet();
+    repl.chat.images = repl.chat.agent.attachments().files(images).await?;
     console.state().commands = commands::usages(&[]).into();
     if let Some(message) = first_message {
         console.update(|state| state.enter(message));

@@ -6,7 +6,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Detail, Stop};
 use crate::config::Config;
-use crate::deepseek::Bill;
+use crate::deepseek::{Bill, Part};
+use crate::session::UserMessage;
 
 /// What a command has to show. Each front end draws it in its own way.
 pub enum Shown {
@@ -34,15 +35,29 @@ pub struct Chat {
     /// Interrupts the work on the current line.
     pub cancel: CancellationToken,
     pub last_turn: Option<Bill>,
+    /// The images of `--image`, which wait for the first message.
+    pub images: Vec<Part>,
 }
 
 impl Chat {
     pub fn new(agent: Agent, config: Config, screen: Arc<dyn Screen>) -> Self {
-        Self { agent, screen, config, cancel: CancellationToken::new(), last_turn: None }
+        Self { agent, screen, config, cancel: CancellationToken::new(), last_turn: None, images: Vec::new() }
     }
 
-    pub async fn converse(&mut self, text: &str) -> Result<(), Stop> {
-        let outcome = self.agent.turn(text, &self.cancel).await;
+    /// Sends `text`, which is what the line `typed` stands for, with the images that the line names.
+    pub async fn send_typed(&mut self, text: &str, typed: &str) -> Result<(), Stop> {
+        let (mut message, attachments) = (UserMessage::from(text), self.agent.attachments());
+        let faults = self.cancel.run_until_cancelled(attachments.add_named(&mut message, typed)).await;
+        if let Some(fault) = faults.ok_or(Stop::Interrupted)?.into_iter().next() {
+            self.note("Not sent; ↑ brings it back. A path in `backticks` stays text.");
+            return Err(fault.into());
+        }
+        message.parts.splice(1..1, self.images.drain(..));
+        self.converse(message).await
+    }
+
+    pub async fn converse(&mut self, message: impl Into<UserMessage>) -> Result<(), Stop> {
+        let outcome = self.agent.turn(message, &self.cancel).await;
         self.last_turn = Some(outcome.bill);
         outcome.result.map(drop)
     }

@@ -5,24 +5,25 @@ use serde_json::{Value, json};
 use super::chat::Chat;
 use super::table::Done;
 use crate::anchor::{Origin, Placed, head, history};
-use crate::deepseek::Message;
+use crate::deepseek::{ImageUrl, Message};
 use crate::session::Entry;
 use crate::ui::text::amount;
 
-/// An image has at most about as many tokens as this much text, however large its file is.
-const IMAGE_BYTES: usize = 4000;
-
 pub async fn run(chat: &mut Chat, _: &str) -> Done {
     let (parts, status) = (parts(chat.agent.entries()), chat.agent.status());
+    let images = history(chat.agent.entries()).into_iter().flat_map(|placed| placed.message.images());
+    let image_tokens = images.map(ImageUrl::tokens).sum::<u64>().min(status.context_tokens);
     let all_bytes: usize = parts.iter().map(|(_, bytes)| bytes).sum();
     if all_bytes == 0 {
         chat.say(&format!("Nothing has been sent yet. The window holds {} tokens.", amount(status.window)));
         return Ok(());
     }
-    // The server counts only the whole, so each part gets its share by size.
-    chat.list(parts.iter().filter(|(_, bytes)| *bytes > 0).map(|&(name, bytes)| {
-        let share = bytes as f64 / all_bytes as f64;
-        (name, format!("{:>6} {:>3.0}%", amount((status.context_tokens as f64 * share).round() as u64), share * 100.0))
+    // The server counts only the whole, so each kind of text gets its share by size.
+    let per_byte = (status.context_tokens - image_tokens) as f64 / all_bytes as f64;
+    let rows =
+        parts.iter().map(|&(name, bytes)| (name, bytes as f64 * per_byte)).chain([("images", image_tokens as f64)]);
+    chat.list(rows.filter(|(_, tokens)| *tokens > 0.0).map(|(name, tokens)| {
+        (name, format!("{:>6} {:>3.0}%", amount(tokens.round() as u64), tokens * 100.0 / status.context_tokens as f64))
     }));
     let (used, window) = (amount(status.context_tokens), amount(status.window));
     let percent = status.context_tokens * 100 / status.window.max(1);
@@ -30,7 +31,7 @@ pub async fn run(chat: &mut Chat, _: &str) -> Done {
     Ok(())
 }
 
-/// The size of each kind of thing in the next request.
+/// The size of each kind of text in the next request.
 fn parts(entries: &[Entry]) -> Vec<(&'static str, usize)> {
     let [mut context, mut summary, mut user, mut reasoning, mut replies, mut calls, mut results, mut notices] = [0; 8];
     for Placed { message, origin, .. } in history(entries) {
@@ -65,7 +66,7 @@ fn size(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(size).sum(),
-        Value::Object(fields) if fields.contains_key("image_url") => IMAGE_BYTES,
+        Value::Object(fields) if fields.contains_key("image_url") => 0,
         Value::Object(fields) => fields.values().map(size).sum(),
         _ => 0,
     }

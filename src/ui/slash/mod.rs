@@ -60,7 +60,7 @@ pub fn usages(own: impl IntoIterator<Item = Usage>, others: &[agent::Command]) -
 /// Acts on a `line`, which was read as `input`.
 pub async fn run(chat: &mut Chat, line: &str, input: Input<'_>) -> Done {
     match input {
-        Input::Message(text) => chat.converse(text).await.map_err(CommandError::Stopped),
+        Input::Message(text) => chat.send_typed(text, line).await.map_err(CommandError::Stopped),
         Input::Shell("") => Err(Failure::usage("Write a command after the !, as in !git status").into()),
         Input::Shell(command) => Ok(chat.agent.run_shell(command, &chat.cancel).await?),
         Input::Command { usage, arguments } => match Command::find(COMMANDS, &usage.name) {
@@ -80,5 +80,5 @@ async fn send_command(chat: &mut Chat, line: &str, if_unknown: String) -> Done {
     let expanded = chat.cancel.run_until_cancelled(commands.expand(line)).await;
     let expanded = expanded.ok_or(CommandError::Stopped(Stop::Interrupted))?;
     let message = expanded.ok_or(Failure::usage(if_unknown))?.map_err(Failure::failed)?;
-    chat.converse(&message).await.map_err(CommandError::Stopped)
+    chat.send_typed(&message, line).await.map_err(CommandError::Stopped)
 }
