@@ -28,6 +28,7 @@ pub const COMMANDS: &[Command<Chat>] = &[
     command!("/model", "[NAME]", "Change the model", settings::model),
     command!("/effort", "[off|low|high|max]", "Change how hard it thinks", settings::effort),
     command!("/permissions", "[read-only|workspace|full|forget]", "Change what it may write, or forget approvals", settings::permissions),
+    command!("/plan", "[on|off|TEXT]", "Enter or leave plan mode, or ask for a plan", settings::plan),
     command!("/allow", "DIR", "Let it write to one more folder", settings::allow),
     command!("/compact", "", "Replace the older steps by a summary", session::compact),
     command!("/undo", "", "Take back the last turn and its edits", undo::undo),

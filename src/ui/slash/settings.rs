@@ -5,7 +5,7 @@ use std::path::Path;
 use super::chat::Chat;
 use super::input::as_path;
 use super::table::{CommandError, Done};
-use crate::config::{Effort, Permissions};
+use crate::config::{Effort, Mode, Permissions};
 use crate::session::{Phase, Switch};
 use crate::ui::failure::Failure;
 
@@ -53,6 +53,24 @@ fn choose(chat: &mut Chat, key: &str, usual: &[&str], value: &str) -> Done {
         values.extend((selected == usual.len()).then_some(now));
         chat.offer(&format!("/{key}"), values.into_iter().map(|value| (value.into(), value.into())), selected);
     }
+    Ok(())
+}
+
+pub async fn plan(chat: &mut Chat, text: &str) -> Done {
+    let mode = match text.to_lowercase().as_str() {
+        "" => chat.agent.mode_switch().toggle(),
+        "on" => Mode::Plan,
+        "off" => Mode::Default,
+        _ => {
+            chat.agent.set_mode(Mode::Plan)?;
+            return chat.converse(text).await.map_err(CommandError::Stopped);
+        }
+    };
+    chat.agent.set_mode(mode)?;
+    chat.say(match mode {
+        Mode::Plan => "Plan mode is on. Nothing is changed until you accept a plan.",
+        Mode::Default => "Plan mode is off.",
+    });
     Ok(())
 }
 
