@@ -1,7 +1,8 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::io::{IsTerminal, stdin};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
@@ -103,23 +104,10 @@ pub(super) enum OutputFormat {
 
 #[derive(clap::Subcommand)]
 pub(super) enum Subcommand {
-    /// Compress a command's output, from stdin to stdout
-    Compress {
-        /// The command that printed it
-        #[arg(long, value_name = "CMD", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-        command: String,
-        /// How that command ended
-        #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
-        exit_code: i32,
-        /// Remember in FILE what has been shown, and fold lines that are shown again
-        #[arg(long, value_name = "FILE")]
-        session: Option<PathBuf>,
-    },
-    /// Check any agent's dumped requests for the anchor and the cache prefix
-    Verify {
-        /// Request bodies, one per line, as --dump-requests writes them
-        file: PathBuf,
-    },
+    /// Compress a command's output: run the command, or read its output from stdin
+    Compress(Compress),
+    /// Check any agent for the anchor and the cache prefix: run it, or read its dumped requests
+    Verify(Verify),
     /// List the stored sessions, newest first
     Sessions,
     /// Go on with a stored session in the REPL
@@ -169,6 +157,41 @@ pub(super) enum Subcommand {
     },
     /// Print the version
     Version,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Compress {
+    /// The command that printed it
+    #[arg(long, value_name = "CMD", allow_hyphen_values = true)]
+    pub(super) command: Option<String>,
+    /// How that command ended
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true, conflicts_with = "words")]
+    pub(super) exit_code: i32,
+    /// Remember in FILE what has been shown, and fold lines that are shown again
+    #[arg(long, value_name = "FILE")]
+    pub(super) session: Option<PathBuf>,
+    /// Run this, and exit with its code
+    #[arg(value_name = "COMMAND", last = true)]
+    pub(super) words: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Verify {
+    /// Request bodies, one per line, as --dump-requests writes them
+    #[arg(required_unless_present = "run", conflicts_with_all = ["run", "resume", "timeout", "command"])]
+    pub(super) file: Option<PathBuf>,
+    /// Run COMMAND against a scripted API, which needs no key
+    #[arg(long, requires = "command")]
+    run: bool,
+    /// A shell command that goes on with the same session
+    #[arg(long, value_name = "COMMAND")]
+    pub(super) resume: Option<String>,
+    /// Stop an agent that has sent nothing for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    pub(super) timeout: u64,
+    /// The agent's headless command, in which {url} and {prompt} are replaced
+    #[arg(last = true)]
+    pub(super) command: Vec<String>,
 }
 
 #[derive(clap::Subcommand)]
@@ -262,6 +285,10 @@ impl Cli {
         command.mut_subcommands(|subcommand| subcommand.args(&set))
     }
 
+    pub(super) fn folder(&self) -> &Path {
+        self.cwd.as_deref().unwrap_or(".".as_ref())
+    }
+
     pub(super) fn config(&self) -> Result<Config, ConfigError> {
         // Quoted, so that a name such as `70` is still text.
         let text = |value: &Option<String>| value.as_deref().map(|value| toml::Value::from(value).to_string());
@@ -276,7 +303,7 @@ impl Cli {
         ];
         let named = named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let flags: Vec<(String, String)> = self.set.iter().cloned().chain(named).collect();
-        let mut config = Config::load(self.cwd.as_deref().unwrap_or(".".as_ref()), &flags)?;
+        let mut config = Config::load(self.folder(), &flags)?;
         for folder in &self.add_dir {
             let found = canonical(&config.workspace.join(config.paths.expand_home(folder)).join("."));
             let found = found.map_err(|error| ConfigError(format!("--add-dir {}: {error}", folder.display())))?;

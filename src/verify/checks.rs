@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::diff::{self, quoted};
 use super::lineage::{Link, Sent, Step};
-use super::prompt::{MINIMAL, Message, Prompt};
+use super::prompt::{Flaw, MINIMAL, Message, Prompt};
 use super::report::{Conversation, Rule};
 use crate::anchor::{MAX_TOKENS, STANDARD_PROMPT};
 use crate::config::Settings;
@@ -24,6 +24,8 @@ pub(super) fn check(step: &Step<'_>, found: &mut Conversation) {
     if let Err(fault) = calls(prompt) {
         found.fail(Rule::Calls, fault, Vec::new());
     }
+    forms(prompt, found);
+    context(prompt, found);
 }
 
 fn opening(prompt: &Prompt, found: &mut Conversation) {
@@ -39,7 +41,7 @@ fn opening(prompt: &Prompt, found: &mut Conversation) {
         lines.extend(["messages:".into(), "- one message, as the user wrote it".into()]);
         lines.extend(prompt.messages.iter().map(|message| format!("+ {}", diff::message(message))));
     }
-    found.fail(Rule::Minimal, "request #1 is not the Minimal request (- Minimal, + this file)", lines);
+    found.fail(Rule::Minimal, "request #1 is not the Minimal request (- Minimal, + this request)", lines);
 }
 
 /// These are the user's choice, so they are only noted.
@@ -85,7 +87,7 @@ fn head(sent: &Sent, base: &Sent, found: &mut Conversation) {
     if sent.prompt.replies() == 0 && !has_summary {
         found.fail(Rule::Promotion, "promoted before the model has replied", diff::heads(old, new));
     } else if base.prompt.messages.iter().any(|message| message.is_result()) {
-        let fault = format!("promoted late: line {} already had a result, so all of it misses the cache", base.line);
+        let fault = format!("promoted late: {} already had a result, so all of it misses the cache", base.place);
         found.fail(Rule::Promotion, fault, diff::heads(old, new));
     } else if !pair.is_empty() {
         found.fail(Rule::Promotion, "promoted, but the pair is not first and unchanged", pair);
@@ -98,7 +100,7 @@ fn history(prompt: &Prompt, link: Link, base: &Sent, found: &mut Conversation) {
     let shared = prompt.shared_with(&base.prompt);
     match link {
         Link::Repeats | Link::Extends => {}
-        Link::Rewinds => found.note(format!("the user's newest message of line {} is taken back", base.line)),
+        Link::Rewinds => found.note(format!("the user's newest message of {} is taken back", base.place)),
         Link::Summarises => found.note("a summary request that is shortened or set apart: an expected break"),
         Link::Compacts => found.note("a compaction: an expected break"),
         Link::Breaks => {
@@ -117,7 +119,7 @@ fn history(prompt: &Prompt, link: Link, base: &Sent, found: &mut Conversation) {
 }
 
 fn breaks(base: &Sent, cause: &str) -> String {
-    format!("the cache prefix of line {} breaks: {cause}", base.line)
+    format!("the cache prefix of {} breaks: {cause}", base.place)
 }
 
 /// Old replies are covered by the prefix, but a reply that never came back with its reasoning is not.
@@ -135,10 +137,47 @@ fn reasoning(prompt: &Prompt, before: Option<&Prompt>, found: &mut Conversation)
             }
             // DeepSeek puts `ET_` into the id of a call that was made without reasoning.
             Some("") if reply.calls.iter().any(|call| call.id.starts_with("call_00_") && !call.id.contains("ET_")) => {
-                found.blank_replies.push(found.line);
+                found.blank_replies.push(found.place);
             }
             Some("") => {}
             Some(_) => found.has_reasoning = true,
+        }
+    }
+}
+
+/// The API refuses a reply in one of these forms.
+fn forms(prompt: &Prompt, found: &mut Conversation) {
+    let mut numbered = prompt.messages.iter().zip(1..);
+    if let Some((message, number, flaw)) = numbered.find_map(|(message, number)| Some((message, number, message.flaw?)))
+    {
+        let fault = match flaw {
+            Flaw::EmptyCalls => format!("message {number} has an empty `tool_calls`, which must be left out"),
+            Flaw::NoContent => format!("message {number} has no calls, so its `content` must be a string"),
+        };
+        found.fail(Rule::Forms, fault, vec![diff::message(message)]);
+    }
+}
+
+/// Without knowing the agent, the context can be told only by a tag such as `<context>`.
+fn context(prompt: &Prompt, found: &mut Conversation) {
+    let is_tag = |line: &str, start: &str| line.starts_with(start) && line.ends_with("context>");
+    let since_reply = || prompt.messages.iter().skip_while(|message| !message.is_reply());
+    let mut contexts = since_reply()
+        .filter(|message| message.is_user() && message.content.lines().next().is_some_and(|line| is_tag(line, "<")));
+    match contexts.next() {
+        // The user may write such a tag too, but not the same line after it.
+        Some(first) => {
+            if let Some(again) = contexts.find(|other| other.content.lines().nth(1) == first.content.lines().nth(1)) {
+                found.fail(Rule::Context, "the context is sent again", vec![diff::message(again)]);
+            }
+        }
+        None => {
+            let mut results = since_reply().skip(1).take_while(|message| message.is_result());
+            let has_context = |text: &str| text.trim_end().lines().next_back().is_some_and(|line| is_tag(line, "</"));
+            if let Some(result) = results.find(|result| has_context(&result.content)) {
+                let fault = "the context is inside a tool result, and must be a user message";
+                found.fail(Rule::Context, fault, vec![diff::message(result)]);
+            }
         }
     }
 }

@@ -58,7 +58,7 @@ fn calls(message: &Message) -> String {
 }
 
 /// The lines that differ, under a title. Nothing if none does.
-fn texts(title: &str, old: &str, new: &str) -> Vec<String> {
+pub(super) fn texts(title: &str, old: &str, new: &str) -> Vec<String> {
     if old == new {
         return Vec::new();
     }

@@ -4,6 +4,7 @@
 //! from an edited first is counting: each copy of a request earns one reply, and a step adds only that reply.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 use std::rc::Rc;
 
 use super::prompt::{Digest, Head, MINIMAL, Prompt};
@@ -28,9 +29,27 @@ pub(super) enum Link {
     Breaks,
 }
 
+/// Where a request is to be found, counted from 1.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    /// In a file.
+    Line(usize),
+    /// Among those that an agent sent.
+    Request(usize),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(number) => write!(out, "line {number}"),
+            Self::Request(number) => write!(out, "request {number}"),
+        }
+    }
+}
+
 /// A request, placed in its conversation.
 pub(super) struct Sent {
-    pub(super) line: usize,
+    pub(super) place: Place,
     pub(super) prompt: Prompt,
     pub(super) conversation: usize,
     /// The head in force, which is not the one of a summary request that came without tools.
@@ -73,11 +92,11 @@ pub(super) struct Lineage {
 }
 
 impl Lineage {
-    pub(super) fn add(&mut self, line: usize, prompt: Prompt) -> Step<'_> {
+    pub(super) fn add(&mut self, place: Place, prompt: Prompt) -> Step<'_> {
         let link = self.link(&prompt);
         let index = self.sent.len();
         let mut sent = Sent {
-            line,
+            place,
             conversation: self.conversations,
             head: Rc::clone(&prompt.head),
             is_promoted: prompt.head.tools.len() > MINIMAL.tools.len(),

@@ -1,15 +1,18 @@
 //! Checks any agent's request bodies for the anchor and for a prompt that only grows. Pure: lines in, report out.
 //!
 //! `prompt` reads a body as the model would see it, `lineage` finds the earlier request that it follows from, and
-//! `checks` judges the step between the two.
+//! `checks` judges the step between the two. `exam` scripts the replies for `verify --run`, and checks what only
+//! their author can know.
 
 mod checks;
 mod diff;
+mod exam;
 mod lineage;
 mod prompt;
 mod report;
 
-use lineage::Lineage;
+pub(crate) use exam::{Exam, Session, Turn};
+use lineage::{Lineage, Place};
 use prompt::Reader;
 pub(crate) use report::Report;
 
@@ -25,7 +28,7 @@ impl Verifier {
     /// Checks one body, or says why it is not a request.
     pub(crate) fn push(&mut self, line: usize, body: &[u8]) -> Result<(), String> {
         let prompt = self.reader.read(body)?;
-        let step = self.lineage.add(line, prompt);
+        let step = self.lineage.add(Place::Line(line), prompt);
         checks::check(&step, self.report.conversation(&step));
         Ok(())
     }

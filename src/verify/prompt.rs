@@ -28,6 +28,7 @@ pub(super) struct Prompt {
     /// `off` without thinking.
     pub(super) effort: String,
     pub(super) max_tokens: Option<u64>,
+    pub(super) is_streamed: bool,
 }
 
 /// The system prompt and the catalog.
@@ -46,8 +47,16 @@ pub(super) struct Message {
     pub(super) answers: String,
     /// Whether it is a user message that opens by speaking of a summary.
     pub(super) mentions_summary: bool,
+    pub(super) flaw: Option<Flaw>,
     /// Leaves out the ids of calls, which the model never sees.
     pub(super) digest: Digest,
+}
+
+/// What is wrong with the JSON of a reply.
+#[derive(Clone, Copy)]
+pub(super) enum Flaw {
+    EmptyCalls,
+    NoContent,
 }
 
 impl Prompt {
@@ -104,7 +113,13 @@ impl Message {
         let mut calls: Vec<ToolCall> = message["tool_calls"].as_array().into_iter().flatten().map(call).collect();
         calls.sort_by(|left, right| left.id.cmp(&right.id));
         let called: Vec<_> = calls.iter().map(|call| (&call.name, &call.arguments)).collect();
+        let flaw = match (role == "assistant" && calls.is_empty(), &message["tool_calls"], &message["content"]) {
+            (true, Value::Array(_), _) => Some(Flaw::EmptyCalls),
+            (true, _, Value::Null) => Some(Flaw::NoContent),
+            _ => None,
+        };
         Ok(Self {
+            flaw,
             digest: digest(&json!([role, content, reasoning, called])),
             answers: text_of(&message["tool_call_id"]),
             mentions_summary: role == "user" && mentions_summary(&content),
@@ -129,6 +144,8 @@ struct Body<'a> {
     model: Option<String>,
     reasoning_effort: Option<String>,
     max_tokens: Option<u64>,
+    #[serde(default)]
+    stream: Value,
 }
 
 /// Each request repeats the one before, so a message is decoded only when its bytes are new.
@@ -168,6 +185,7 @@ impl Reader {
             model: body.model.unwrap_or_else(|| "unset".into()),
             effort: effort.into(),
             max_tokens: body.max_tokens,
+            is_streamed: body.stream == true,
         })
     }
 

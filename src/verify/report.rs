@@ -1,10 +1,10 @@
 //! The findings for each conversation, and their text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::diff::quoted;
-use super::lineage::{Link, Step};
+use super::lineage::{Link, Place, Step};
 
 const MOST_DIFF_LINES: usize = 30;
 
@@ -13,28 +13,37 @@ const MOST_DIFF_LINES: usize = 30;
 pub(super) enum Rule {
     Minimal,
     Promotion,
+    Context,
     Reasoning,
     Calls,
+    Forms,
     Prefix,
+    /// This and the next are checked only by a run, which knows the replies.
+    Replay,
+    /// A case of the script, by its number.
+    Case(usize),
 }
 
 /// What a file's requests amount to.
 #[derive(Default)]
 pub(crate) struct Report {
     conversations: Vec<Conversation>,
+    /// The musts that a run could not check.
+    pub(super) unchecked: Vec<String>,
+    /// Whether a run ended before its script did.
+    pub(super) is_cut_short: bool,
 }
 
-#[derive(Default)]
 pub(super) struct Conversation {
     title: String,
-    /// The line being checked, to which findings belong.
-    pub(super) line: usize,
+    /// The request being checked, to which findings belong.
+    pub(super) place: Place,
     requests: usize,
     repeats: usize,
     has_replies: bool,
     pub(super) has_reasoning: bool,
-    /// The lines that brought a reply whose reasoning is empty, although its calls say that it had some.
-    pub(super) blank_replies: Vec<usize>,
+    /// The requests that brought a reply whose reasoning is empty, although its calls say that it had some.
+    pub(super) blank_replies: Vec<Place>,
     passes: BTreeMap<Rule, String>,
     faults: BTreeMap<Rule, Fault>,
     notes: Vec<String>,
@@ -57,7 +66,7 @@ impl Report {
     pub(super) fn conclude(mut self) -> Option<Self> {
         for conversation in self.conversations.iter_mut().filter(|conversation| !conversation.has_reasoning) {
             if let [first, _, ..] = conversation.blank_replies[..] {
-                conversation.line = first;
+                conversation.place = first;
                 conversation.fail(Rule::Reasoning, "reasoning is not replayed: it is empty on every reply", Vec::new());
             }
         }
@@ -69,25 +78,28 @@ impl Report {
         if sent.conversation == self.conversations.len() {
             let opening = quoted(sent.prompt.messages.first().map_or("", |first| &first.content));
             let shared = base.map(|(_, base)| {
-                format!(
-                    "the same as conversation {} up to line {}, and checked there",
-                    base.conversation + 1,
-                    base.line
-                )
+                format!("the same as conversation {} up to {}, and checked there", base.conversation + 1, base.place)
             });
             self.conversations.push(Conversation {
-                title: format!("Conversation {}, from line {}: {opening}", sent.conversation + 1, sent.line),
+                title: format!("Conversation {}, from {}: {opening}", sent.conversation + 1, sent.place),
                 notes: Vec::from_iter(shared),
-                ..Conversation::default()
+                place: sent.place,
+                requests: 0,
+                repeats: 0,
+                has_replies: false,
+                has_reasoning: false,
+                blank_replies: Vec::new(),
+                passes: BTreeMap::new(),
+                faults: BTreeMap::new(),
             });
         }
         let conversation = &mut self.conversations[sent.conversation];
-        conversation.line = sent.line;
+        conversation.place = sent.place;
         conversation.requests += 1;
         conversation.repeats += usize::from(matches!(base, Some((Link::Repeats, _))));
         conversation.has_replies |= sent.prompt.replies() > 0;
         if base.is_none_or(|(_, base)| base.is_promoted) && sent.is_promoted {
-            conversation.passes.entry(Rule::Promotion).or_insert(format!("promoted before line {}", sent.line));
+            conversation.passes.entry(Rule::Promotion).or_insert(format!("promoted before {}", sent.place));
         }
         conversation
     }
@@ -95,18 +107,23 @@ impl Report {
 
 impl Conversation {
     pub(super) fn pass(&mut self, rule: Rule, text: impl fmt::Display) {
-        self.passes.insert(rule, format!("line {}: {text}", self.line));
+        self.passes.insert(rule, format!("{}: {text}", self.place));
+    }
+
+    /// For a rule that every request is checked against. The report names no place.
+    pub(super) fn pass_once(&mut self, rule: Rule, text: &str) {
+        self.passes.entry(rule).or_insert_with(|| text.into());
     }
 
     pub(super) fn note(&mut self, text: impl fmt::Display) {
-        self.notes.push(format!("line {}: {text}", self.line));
+        self.notes.push(format!("{}: {text}", self.place));
     }
 
     pub(super) fn fail(&mut self, rule: Rule, text: impl fmt::Display, mut diff: Vec<String>) {
         if diff.len() > MOST_DIFF_LINES {
             diff.splice(MOST_DIFF_LINES.., ["and more".into()]);
         }
-        let text = format!("line {}: {text}", self.line);
+        let text = format!("{}: {text}", self.place);
         self.faults.entry(rule).and_modify(|fault| fault.later += 1).or_insert(Fault { text, diff, later: 0 });
     }
 
@@ -124,7 +141,7 @@ impl Conversation {
             }
             Rule::Calls if self.has_replies => ("ok", "every call is answered"),
             Rule::Prefix if self.has_replies => ("ok", "the cache prefix has no unexpected break"),
-            Rule::Minimal | Rule::Reasoning | Rule::Calls | Rule::Prefix => return None,
+            _ => return None,
         })
     }
 }
@@ -132,7 +149,9 @@ impl Conversation {
 impl fmt::Display for Conversation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "{}", self.title)?;
-        for rule in [Rule::Minimal, Rule::Promotion, Rule::Reasoning, Rule::Calls, Rule::Prefix] {
+        let mut rules = BTreeSet::from([Rule::Promotion, Rule::Reasoning, Rule::Calls, Rule::Prefix]);
+        rules.extend(self.passes.keys().chain(self.faults.keys()));
+        for rule in rules {
             if let Some(Fault { text, diff, later }) = self.faults.get(&rule) {
                 let later = if *later > 0 { format!(" ({later} more later)") } else { String::new() };
                 writeln!(out, "  FAIL  {text}{later}")?;
@@ -156,8 +175,15 @@ impl fmt::Display for Conversation {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.conversations.iter().try_for_each(|conversation| writeln!(out, "{conversation}"))?;
+        if !self.unchecked.is_empty() {
+            writeln!(out, "Not checked:\n  {}\n", self.unchecked.join("\n  "))?;
+        }
         let requests = counted(self.conversations.iter().map(|conversation| conversation.requests).sum(), "request");
-        let verdict = if self.holds() { "PASS" } else { "FAIL" };
+        let verdict = match (self.holds(), self.is_cut_short) {
+            (true, false) => "PASS",
+            (true, true) => "INCOMPLETE",
+            (false, _) => "FAIL",
+        };
         writeln!(out, "{verdict}: {requests} in {}", counted(self.conversations.len(), "conversation"))
     }
 }

@@ -4,6 +4,7 @@
 mod helpers;
 mod shapes;
 mod shown;
+mod wrapped;
 
 use std::path::Path;
 

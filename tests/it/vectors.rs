@@ -15,6 +15,8 @@ use crate::support::{PAIR, World, step};
 #[serde(deny_unknown_fields)]
 struct AnchorCase {
     name: String,
+    #[serde(rename = "must")]
+    _must: bool,
     settings: Settings,
     tools: Option<Vec<ToolSpec>>,
     log: Vec<Entry>,
@@ -28,6 +30,8 @@ struct AnchorCase {
 #[serde(deny_unknown_fields)]
 struct ToolCase {
     name: String,
+    #[serde(rename = "must")]
+    _must: bool,
     #[serde(default)]
     settings: BTreeMap<String, Value>,
     files: BTreeMap<String, String>,
@@ -41,7 +45,13 @@ struct ToolCall {
     tool: String,
     arguments: Value,
     result: Option<String>,
-    result_begins: Option<String>,
+    #[serde(default)]
+    result_begins: String,
+    #[serde(default)]
+    result_has: String,
+    #[serde(default)]
+    result_ends: String,
+    result_units: Option<usize>,
 }
 
 #[test]
@@ -76,7 +86,7 @@ fn files_and_calls_give_the_results_and_the_files_after() {
     for case in vectors["cases"].as_array().unwrap() {
         let world = World::new();
         let case = case.to_string().replace("$WS", world.workspace.to_str().unwrap());
-        let ToolCase { name, settings, files, calls, files_after } = serde_json::from_str(&case).unwrap();
+        let ToolCase { name, settings, files, calls, files_after, .. } = serde_json::from_str(&case).unwrap();
         files.iter().for_each(|(path, content)| drop(world.write(path, content)));
         let flags: Vec<String> = settings.iter().map(|(key, value)| format!("--set={key}={value}")).collect();
         let tool = |call: &ToolCall| PAIR.into_iter().find(|&tool| tool == call.tool).unwrap();
@@ -86,10 +96,10 @@ fn files_and_calls_give_the_results_and_the_files_after() {
         let results = world.last_request().results();
         assert_eq!(results.len(), calls.len(), "{name}");
         for (call, result) in calls.into_iter().zip(results) {
-            match call.result_begins {
-                Some(start) => assert!(result.starts_with(&start), "{name}: {result}"),
-                None => assert_eq!(Some(result), call.result, "{name}"),
-            }
+            let has_ends = result.starts_with(&call.result_begins) && result.ends_with(&call.result_ends);
+            assert!(has_ends && result.contains(&call.result_has), "{name}: {result}");
+            call.result_units.inspect(|&units| assert_eq!(result.encode_utf16().count(), units, "{name}"));
+            call.result.inspect(|exact| assert_eq!(&result, exact, "{name}"));
         }
         let found = ignore::WalkBuilder::new(&world.workspace).standard_filters(false).build().flatten();
         let found = found.filter(|entry| entry.path().is_file()).map(|entry| {

@@ -8,5 +8,5 @@ mod reply;
 mod server;
 
 pub use http::{Request, read_request, send_json};
-pub use reply::{Call, Fault, Reply, call_id};
-pub use server::{Server, State};
+pub use reply::*;
+pub use server::*;

@@ -1,12 +1,16 @@
 //! The signals that ask the program to end, and the two that it sends to itself.
 
 use std::io;
+use std::os::unix::process::ExitStatusExt;
 use std::os::unix::thread::JoinHandleExt;
+use std::process::ExitStatus;
 use std::task::Poll;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::processes::{children, pid};
 
 /// The exit code after Ctrl+C.
 pub(crate) const INTERRUPTED: u8 = exit_code(libc::SIGINT);
@@ -16,6 +20,21 @@ pub(crate) const HUNG_UP: u8 = exit_code(libc::SIGHUP);
 /// What a shell reports for a program that `signal` ended.
 const fn exit_code(signal: i32) -> u8 {
     128 + signal as u8
+}
+
+/// What a shell reports for a program that has ended.
+pub(crate) fn shell_code(status: ExitStatus) -> u8 {
+    status.signal().map_or_else(|| status.code().unwrap_or(1) as u8, exit_code)
+}
+
+/// Sends the signal that `code` stands for to a process and its descendants, as a terminal would.
+pub(crate) fn pass_on(code: u8, process: u32) {
+    let Some(signal) = rustix::process::Signal::from_named_raw(i32::from(code) - 128) else { return };
+    let mut ahead = Vec::from_iter(pid(process));
+    while let Some(process) = ahead.pop() {
+        ahead.extend(children(process));
+        let _ = rustix::process::kill_process(process, signal);
+    }
 }
 
 /// Listens for SIGINT, SIGQUIT, SIGTERM and SIGHUP from its creation on.

@@ -2,6 +2,7 @@
 
 use std::io::{self, stdin};
 use std::os::windows::io::AsRawHandle;
+use std::process::ExitStatus;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -15,6 +16,14 @@ use super::terminal::discard_unread;
 pub(crate) const HUNG_UP: u8 = 129;
 pub(crate) const INTERRUPTED: u8 = 130;
 const QUIT: u8 = 131;
+
+/// A code that does not fit must not become 0.
+pub(crate) fn shell_code(status: ExitStatus) -> u8 {
+    status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX)
+}
+
+/// The console has already given its event to every process that shares it.
+pub(crate) fn pass_on(_code: u8, _process: u32) {}
 
 pub(crate) struct Signals(CtrlC, CtrlBreak, CtrlClose);
 

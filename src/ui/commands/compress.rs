@@ -5,12 +5,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::wrapped;
 use crate::compress::{Source, fold_shown, within_reach};
-use crate::config::Config;
+use crate::config::{Config, Paths};
 use crate::os::files::private_file;
 use crate::tools::Captures;
+use crate::ui::cli::{Cli, Compress};
 use crate::ui::failure::Failure;
-use crate::ui::text::print;
+use crate::ui::text::{print, say};
 use crate::workspace::Workspace;
 
 /// A result as it was printed. A session's file is a list of them, newest first.
@@ -21,24 +23,36 @@ struct Printed {
     text: String,
 }
 
-pub(super) fn run(config: &Config, command: &str, exit_code: i32, session: Option<&Path>) -> Result<u8, Failure> {
-    let workspace = Workspace::new(config);
+pub(super) async fn run(cli: &Cli, options: &Compress) -> Result<u8, Failure> {
+    let config = cli.config().or_else(|error| {
+        say(&format!("dsanchor: the default settings are used, because yours cannot be: {error}"));
+        Config::new(cli.folder(), Paths::from_env()?)
+    })?;
+    let workspace = Workspace::new(&config);
+    let words: Vec<_> = options.words.iter().map(|word| word.to_string_lossy()).collect();
+    let written = || shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
+    let command = &options.command.clone().unwrap_or_else(written);
     let mut capture = Captures::new(workspace.clone(), None).start(Source::Command(command));
-    io::copy(&mut BufReader::with_capacity(1 << 18, io::stdin()), &mut capture)?;
-    let mut text = workspace.secrets.redact(&capture.finish(exit_code).text);
-    let settings = &workspace.settings().compress;
-    if let Some(path) = session.filter(|_| settings.enabled && settings.repeats) {
+    let ended = match options.words.split_first() {
+        Some((program, arguments)) => wrapped::run(program, arguments, cli.folder(), &mut capture).await.map(Some),
+        None => io::copy(&mut BufReader::with_capacity(1 << 18, io::stdin()), &mut capture)
+            .map(|_| None)
+            .map_err(Failure::from),
+    };
+    // From here on, the output is printed whatever goes wrong, because it cannot be read again.
+    let own_code = ended.as_ref().ok().copied().flatten();
+    let mut text = workspace.secrets.redact(&capture.finish(own_code.map_or(options.exit_code, i32::from)).text);
+    let (settings, mut code) = (&workspace.settings().compress, 0);
+    if let Some(path) = options.session.as_deref().filter(|_| settings.enabled && settings.repeats) {
         match fold_and_remember(path, workspace.secrets.redact(command), &text) {
             Ok(folded) => text = folded,
             Err(error) => {
-                // The output cannot be read again, so it is printed all the same.
-                print(text)?;
-                return Err(Failure::failed(format!("cannot use {} as a session file: {error}", path.display())));
+                code = Failure::failed(format!("cannot use {} as a session file: {error}", path.display())).report()
             }
         }
     }
     print(text)?;
-    Ok(0)
+    Ok(ended?.unwrap_or(code))
 }
 
 fn fold_and_remember(path: &Path, command: String, text: &str) -> io::Result<String> {

@@ -9,19 +9,18 @@ mod probe;
 pub(super) mod sessions;
 pub(super) mod undo;
 mod verify;
+mod wrapped;
 
 use clap::CommandFactory;
 
-use super::cli::{Cli, Subcommand};
+use super::cli::{Cli, Subcommand, Verify};
 use super::failure::Failure;
 use super::text::print;
 
 /// Returns the exit code.
 pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failure> {
     match subcommand {
-        Subcommand::Compress { command, exit_code, session } => {
-            compress::run(&cli.config()?, command, *exit_code, session.as_deref())
-        }
+        Subcommand::Compress(options) => compress::run(cli, options).await,
         Subcommand::Sessions => sessions::run(&cli.config()?),
         Subcommand::Undo { resume } => undo::run(cli.config()?, cli.stored(resume), undo::Way::Undo(1)).await,
         Subcommand::Redo { path, resume } => {
@@ -32,7 +31,8 @@ pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failur
         Subcommand::Doctor => doctor::run(cli).await,
         Subcommand::Probe { trials, json } => probe::run(cli.config()?, *trials, *json).await,
         Subcommand::Completions { shell } => completions::run(*shell),
-        Subcommand::Verify { file } => verify::run(file),
+        Subcommand::Verify(Verify { file: Some(file), .. }) => verify::dump::run(file),
+        Subcommand::Verify(options) => verify::run::run(&cli.config()?, options).await,
         Subcommand::Version => Ok(print(Cli::command().render_version()).map(|()| 0)?),
         Subcommand::Resume { .. } => unreachable!("`Cli::read` turns it into flags"),
     }

@@ -1,4 +1,4 @@
-//! `dsanchor verify`: checks a file of request bodies, which any agent may have written.
+//! `dsanchor verify FILE`: checks a file of request bodies, which any agent may have written.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -12,7 +12,7 @@ use crate::verify::Verifier;
 /// Far more than a full window, and it keeps a file without line ends from filling the memory.
 const LONGEST_LINE: u64 = 256 << 20;
 
-pub(super) fn run(file: &Path) -> Result<u8, Failure> {
+pub(in crate::ui) fn run(file: &Path) -> Result<u8, Failure> {
     let unreadable = |cause: &dyn Display| Failure::usage(format!("cannot read {}: {cause}", file.display()));
     let mut reader = BufReader::with_capacity(1 << 18, File::open(file).map_err(|error| unreadable(&error))?);
     let (mut verifier, mut line) = (Verifier::default(), Vec::new());
