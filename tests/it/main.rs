@@ -15,6 +15,7 @@ mod layout;
 mod limits;
 mod main_job;
 mod mcp;
+mod plan;
 mod repl;
 mod safety;
 mod sandbox;
