@@ -1,5 +1,7 @@
 //! `dsanchor verify` on this agent's real dumps, on dumps with a fault put in, and on other agents' forms.
 
+mod run;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -39,6 +41,24 @@ fn reverse_keys(object: &mut Value) {
 
 fn user(text: &str) -> Value {
     json!({ "role": "user", "content": text })
+}
+
+/// Adds a request that brings a reply with these fields.
+fn say_last(requests: &mut Vec<Value>, mut reply: Value) {
+    (reply["role"], reply["reasoning_content"]) = ("assistant".into(), "Hm.".into());
+    let mut next = requests.last().unwrap().clone();
+    messages(&mut next).extend([reply, user("on")]);
+    requests.push(next);
+}
+
+fn repeat_context(request: &mut Value) {
+    let context = request["messages"][4].clone();
+    messages(request).insert(7, context);
+}
+
+fn hide_context(request: &mut Value) {
+    let context = messages(request).remove(4);
+    request["messages"][3]["content"] = format!("one\n{}", context["content"].as_str().unwrap()).into();
 }
 
 #[track_caller]
@@ -141,7 +161,7 @@ fn subagents_that_compact_side_by_side_hold() {
 #[test]
 fn each_fault_is_found_and_placed() {
     type Fault = fn(&mut Vec<Value>);
-    let faults: [(Fault, &[&str]); 20] = [
+    let faults: [(Fault, &[&str]); 24] = [
         (|all| all[0]["tools"][0]["function"]["description"] = "Runs it.".into(), &["FAIL  line 1", "+ \"Runs it.\""]),
         (|all| all[0]["tools"].as_array_mut().unwrap().reverse(), &["FAIL  line 1", "+ \"str_replace_editor, bash\""]),
         (|all| reverse_keys(&mut all[0]["tools"][1]["function"]["parameters"]), &["FAIL  line 1", "order of keys"]),
@@ -162,6 +182,10 @@ fn each_fault_is_found_and_placed() {
         (|all| all[1..].iter_mut().for_each(|one| one["tools"].as_array_mut().unwrap().swap(0, 2)), &["FAIL  line 2"]),
         (|all| all[1]["messages"][0]["content"] = "You are new.".into(), &["FAIL  line 2", "system prompt changes"]),
         (|all| messages(&mut all[3]).push(json!({ "role": "system", "content": "Now." })), &["FAIL  line 4", "Now."]),
+        (|all| say_last(all, json!({ "content": "Hm.", "tool_calls": [] })), &["FAIL  line 5", "empty `tool_calls`"]),
+        (|all| say_last(all, json!({ "content": null })), &["FAIL  line 5", "must be a string"]),
+        (|all| all[2..].iter_mut().for_each(repeat_context), &["FAIL  line 3: the context is sent again"]),
+        (|all| all[1..].iter_mut().for_each(hide_context), &["FAIL  line 2: the context is inside a tool result"]),
     ];
     let world = World::new();
     let sound = session(&world);
