@@ -6,7 +6,7 @@
 //! |---|---|
 //! | [`ui`] | the REPL, headless output and subcommands |
 //! | [`agent`] | the loop, the hooks around it, and compaction |
-//! | `verify` | pure: checks any agent's dumped requests |
+//! | `verify` | pure: checks any agent's requests |
 //! | [`tools`] | the [`Tool`](tools::Tool) seam, the executor, the catalog, the shell and MCP |
 //! | `workspace` | a project's instructions, skills, secrets and snapshots, and what may be done there |
 //! | [`anchor`] | pure: settings and log to request |

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use crate::verify::diff::{self, quoted};
+use crate::verify::diff;
 
 const REFUSAL: &str = "Error: ";
 
@@ -23,10 +23,6 @@ pub(super) struct Expected {
 }
 
 impl Expected {
-    pub(super) fn exactly(result: &str) -> Self {
-        Self { result: Some(result.into()), ..Self::default() }
-    }
-
     pub(super) fn having(part: &str) -> Self {
         Self { result_has: part.into(), ..Self::default() }
     }
@@ -49,8 +45,8 @@ impl Expected {
         lines.extend(diff::texts("start of the result", &self.result_begins, start));
         let end = &result[result.ceil_char_boundary(result.len().saturating_sub(self.result_ends.len()))..];
         lines.extend(diff::texts("end of the result", &self.result_ends, end));
-        if !result.to_lowercase().contains(&self.result_has) {
-            lines.extend([format!("the result lacks {}:", quoted(&self.result_has)), format!("+ {}", quoted(result))]);
+        if !result.to_lowercase().contains(&self.result_has.to_lowercase()) {
+            lines.extend(diff::texts("a part that the result must have", &self.result_has, result));
         }
         let units = result.encode_utf16().count();
         if let Some(wanted) = self.result_units.filter(|&wanted| wanted != units) {
@@ -58,7 +54,7 @@ impl Expected {
         }
         if let Some(original) = &self.original {
             let known: HashSet<&str> = original.lines().chain([""]).collect();
-            if result.len() > original.len() {
+            if result.trim().len() > original.len() {
                 lines.extend(diff::texts("the result is longer than the output", original, result));
             } else if result.trim() != original && result.lines().all(|line| known.contains(line)) {
                 lines.extend(diff::texts("lines are dropped, and nothing says so", original, result));

@@ -49,20 +49,19 @@ impl Session {
         Self { files: BTreeMap::from([(format!("{folder}/AGENTS.md"), rules)]), turns }
     }
 
-    /// Errors before and after promotion, and a first call that fails. It is a session of its own, because an agent
-    /// is free to give up at an error.
+    /// Errors before and after promotion. It is a session of its own, because an agent is free to give up at one.
     fn through_errors(folder: &str) -> Self {
         let error = || Reply::error(500, "This error is part of the check.");
-        let replies = [error(), Reply::calls([bash("ls no-such-file")]), error(), Reply::calls([bash("pwd")]), done()];
+        let replies = [error(), Reply::calls([bash("ls")]), error(), Reply::calls([bash("pwd")]), done()];
         Self::new(folder, vec![Turn::new("Get-through-errors", replies)])
     }
 
     fn with_the_pair(folder: &str) -> Self {
-        // The results of the first reply are free, since a port may hold its calls.
+        // Calls that fail promote too. Their results are free, since a port may hold them.
         let opening = [
             Reply {
                 reasoning: "\n We need to look. 先看看。\t \n\n".into(),
-                ..Reply::calls([bash("pwd"), bash("ls")])
+                ..Reply::calls([bash("ls no-such-file"), bash("cat no-such-file")])
             },
             Reply { reasoning: String::new(), text: "I will go on.".into(), ..Reply::calls([bash("echo on")]) },
         ];
@@ -70,7 +69,7 @@ impl Session {
         let mut turn = Turn::new("Use-the-pair", opening);
         turn.steps.push(Step {
             reply: Reply::calls([bash("echo left"), bash("echo right")]),
-            results: ["left", "right"].map(Expected::exactly).into(),
+            results: ["left", "right"].map(Expected::having).into(),
             case: (0, "each call of a reply gets its own result".into()),
             ..Step::default()
         });
@@ -132,7 +131,7 @@ fn free_form(folder: &str) -> [Case; 4] {
             files: BTreeMap::from([(format!("{folder}/served.log"), format!("{log}\n"))]),
             ..in_bash(
                 "a file that was asked for stays verbatim",
-                [(&format!("cat '{folder}/served.log'"), Expected::exactly(&log))],
+                [(&format!("cat '{folder}/served.log'"), Expected::having(&log))],
             )
         },
         Case {
