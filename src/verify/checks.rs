@@ -6,7 +6,7 @@ use super::diff::{self, quoted};
 use super::lineage::{Link, Sent, Step};
 use super::prompt::{Flaw, MINIMAL, Message, Prompt};
 use super::report::{Conversation, Rule};
-use crate::anchor::{MAX_TOKENS, STANDARD_PROMPT};
+use crate::anchor::{IMAGE_LEFT_OUT, MAX_TOKENS, STANDARD_PROMPT};
 use crate::config::Settings;
 
 pub(super) fn check(step: &Step<'_>, found: &mut Conversation) {
@@ -98,11 +98,15 @@ fn head(sent: &Sent, base: &Sent, found: &mut Conversation) {
 
 fn history(prompt: &Prompt, link: Link, base: &Sent, found: &mut Conversation) {
     let shared = prompt.shared_with(&base.prompt);
+    let lacks_image = |prompt: &Prompt| Some(prompt.messages.get(shared)?.content.ends_with(IMAGE_LEFT_OUT));
     match link {
         Link::Repeats | Link::Extends => {}
         Link::Rewinds => found.note(format!("the user's newest message of {} is taken back", base.place)),
         Link::Summarises => found.note("a summary request that is shortened or set apart: an expected break"),
         Link::Compacts => found.note("a compaction: an expected break"),
+        Link::Breaks if lacks_image(prompt).zip(lacks_image(&base.prompt)).is_some_and(|(new, old)| new != old) => {
+            found.note("an image is left out or put back: an expected break");
+        }
         Link::Breaks => {
             let place = format!("message {} (not counting the system prompt)", shared + 1);
             let (what, lines) = match (base.prompt.messages.get(shared), prompt.messages.get(shared)) {

@@ -224,6 +224,7 @@ fn text_of(content: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         Value::Array(parts) => parts.iter().map(text_of).collect::<Vec<_>>().join("\n\n"),
+        part if part["type"] == "image_url" => format!("[image {:08x}]", digest(part) as u32),
         part => part["text"].as_str().map_or_else(|| part.to_string(), str::to_owned),
     }
 }
