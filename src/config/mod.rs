@@ -41,6 +41,8 @@ pub struct Config {
     pub flagged: Vec<String>,
     /// The mode to start in. Without one, a stored session keeps its own.
     pub mode: Option<Mode>,
+    /// Whether the session takes the place of another, as after `/new`. The `SessionStart` hooks are told so.
+    pub replaces_session: bool,
     /// Whether the project's `.mcp.json` and hooks may start programs without a question.
     pub trust_project: bool,
     /// A file that receives every request body, one per line.
@@ -62,6 +64,7 @@ impl Config {
             api_key: None,
             flagged: Vec::new(),
             mode: None,
+            replaces_session: false,
             trust_project: false,
             dump_requests: None,
         })

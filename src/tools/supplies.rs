@@ -31,6 +31,8 @@ pub(crate) struct Supplies {
     pub(crate) agents: Arc<Agents>,
     /// All of them, unless an agent file says otherwise.
     pub(crate) allowed_tools: ToolList,
+    /// See [`Config::replaces_session`].
+    pub(crate) replaces_session: bool,
 }
 
 impl Supplies {
@@ -51,6 +53,7 @@ impl Supplies {
             command_files: CommandFiles::new(workspace.clone(), frontend.clone()),
             agents: Agents::new(workspace.clone(), frontend.clone()),
             allowed_tools: ToolList::default(),
+            replaces_session: config.replaces_session,
             workspace,
             frontend,
         }

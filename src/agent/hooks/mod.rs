@@ -64,7 +64,7 @@ impl Hooks {
             Box::new(repeats::Repeats::default()),
             Box::new(result_images::ResultImages),
             Box::new(shell_news::ShellNews::new(supplies.shell.clone())),
-            Box::new(UserHooks::new(runner.clone(), role)),
+            Box::new(UserHooks::new(runner.clone(), role, supplies.replaces_session)),
             // It comes after all that reads or adds to a result.
             Box::new(shown_lines::ShownLines),
         ];

@@ -39,6 +39,7 @@ impl Repl {
     /// Goes on in another session, with the model, effort, permissions and mode now in force.
     pub async fn switch_session(&mut self, start: Start) -> Result<(), Failure> {
         let (mut config, now) = (self.chat.config.clone(), self.chat.agent.settings());
+        config.replaces_session = true;
         (config.settings.model, config.settings.effort) = (now.model, now.effort);
         config.settings.permissions = match start {
             Start::New | Start::Fork(_) => now.permissions,

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -19,12 +18,10 @@ use crate::session::{CallStatus, Entry, NoticeKind};
 use crate::tools::{Prepared, ToolError};
 use crate::workspace::user_rules::HookEvent;
 
-/// Whether a person has had a session in this process. A new one after that is what `/new` begins.
-static HAS_HAD_SESSION: AtomicBool = AtomicBool::new(false);
-
 pub(in crate::agent::hooks) struct UserHooks {
     runner: Arc<Runner>,
     role: Role,
+    replaces_session: bool,
     has_started: bool,
     /// How many compactions the `SessionStart` hooks know of.
     compactions: usize,
@@ -37,9 +34,9 @@ pub(in crate::agent::hooks) struct UserHooks {
 }
 
 impl UserHooks {
-    pub(in crate::agent::hooks) fn new(runner: Arc<Runner>, role: Role) -> Self {
+    pub(in crate::agent::hooks) fn new(runner: Arc<Runner>, role: Role, replaces_session: bool) -> Self {
         let (changed, notes) = Default::default();
-        Self { runner, role, has_started: false, compactions: 0, stop: None, changed, notes }
+        Self { runner, role, replaces_session, has_started: false, compactions: 0, stop: None, changed, notes }
     }
 
     async fn start(&mut self, conversation: &Conversation, cancel: &CancellationToken) -> Result<(), Stop> {
@@ -51,10 +48,9 @@ impl UserHooks {
         }
         workspace.user_rules().problems.iter().for_each(|problem| frontend.warn(workspace.secrets.redact(problem)));
         (self.has_started, self.compactions) = (true, compactions(conversation));
-        let is_later = frontend.is_interactive() && HAS_HAD_SESSION.swap(true, Ordering::Relaxed);
         let source = match conversation.log().turns().next() {
             Some(_) => "resume",
-            None if is_later => "clear",
+            None if self.replaces_session => "clear",
             None => "startup",
         };
         self.runner.start_session(source).await
