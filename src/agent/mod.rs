@@ -40,7 +40,7 @@ pub use status::Status;
 pub use undo::Undone;
 
 pub use crate::config::Mode;
-pub use crate::frontend::{Answer, Event, Frontend, Question};
+pub use crate::frontend::{Answer, Buffers, Event, Frontend, Question};
 pub use crate::session::{CallStatus, Detail};
 pub use crate::tools::{McpServer, McpStatus};
 pub use crate::workspace::snapshots::Restored;

@@ -32,7 +32,7 @@ fn decoded(value: &Value) -> Value {
 }
 
 /// What a call is about, for the user: its command, pattern or path.
-pub(super) fn summary(arguments: &Value) -> String {
+pub(crate) fn summary(arguments: &Value) -> String {
     let telling = ["command", "pattern", "file_path", "path", "query", "url", "name", "description"];
     telling.iter().filter_map(|name| arguments[name].as_str()).collect::<Vec<_>>().join(" ")
 }

@@ -76,7 +76,7 @@ pub(super) struct Cli {
     #[arg(long, global = true)]
     trust_project: bool,
     /// Stop a prompt after N model replies [default: 500]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", global = true)]
     max_steps: Option<u32>,
     /// Stop a prompt once it has cost this much [default: 10]
     #[arg(long, value_name = "USD", global = true)]
@@ -108,6 +108,12 @@ pub(super) enum Subcommand {
     Compress(Compress),
     /// Check any agent for the anchor and the cache prefix: run it, or read its dumped requests
     Verify(Verify),
+    /// Run inside an editor, by the Agent Client Protocol on stdin and stdout
+    Acp {
+        /// Do what `dsanchor login` does, and exit
+        #[arg(long)]
+        login: bool,
+    },
     /// List the stored sessions, newest first
     Sessions,
     /// Go on with a stored session in the REPL
@@ -290,6 +296,10 @@ impl Cli {
     }
 
     pub(super) fn config(&self) -> Result<Config, ConfigError> {
+        self.config_in(self.folder())
+    }
+
+    pub(super) fn config_in(&self, folder: &Path) -> Result<Config, ConfigError> {
         // Quoted, so that a name such as `70` is still text.
         let text = |value: &Option<String>| value.as_deref().map(|value| toml::Value::from(value).to_string());
         let named = [
@@ -303,7 +313,7 @@ impl Cli {
         ];
         let named = named.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let flags: Vec<(String, String)> = self.set.iter().cloned().chain(named).collect();
-        let mut config = Config::load(self.folder(), &flags)?;
+        let mut config = Config::load(folder, &flags)?;
         for folder in &self.add_dir {
             let found = canonical(&config.workspace.join(config.paths.expand_home(folder)).join("."));
             let found = found.map_err(|error| ConfigError(format!("--add-dir {}: {error}", folder.display())))?;

@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{process, thread};
 
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -12,15 +11,13 @@ use tokio_util::sync::CancellationToken;
 use super::cli::{Cli, OutputFormat};
 use super::failure::Failure;
 use super::repl;
+use super::stuck::force_exit_if_stuck;
 use super::text::{brief, money_with_basis, print, printable, say};
 use crate::agent::{Agent, Event, Frontend, Outcome, Stop, split_command};
 use crate::deepseek::Usage;
 use crate::os::signals::Signals;
 use crate::os::stdio;
 use crate::session::UserMessage;
-
-/// How long a run that was signalled has to end in good order.
-const GRACE: Duration = Duration::from_secs(10);
 
 /// What `--output-format json` prints.
 #[derive(Serialize)]
@@ -145,20 +142,6 @@ async fn until_signalled(agent: &mut Agent, prompt: UserMessage, signals: &mut S
     };
     cancel.cancel();
     (turn.await, Some(code))
-}
-
-/// Exits at a second signal, or [`GRACE`] after the first. The log survives that as it does a crash.
-///
-/// This takes a thread of its own, because the agent's may be blocked on output that nobody reads.
-fn force_exit_if_stuck(mut signals: Signals) {
-    thread::spawn(move || {
-        let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() else { return };
-        runtime.block_on(async {
-            let code = signals.next().await;
-            let _ = tokio::time::timeout(GRACE, signals.next()).await;
-            process::exit(code.into())
-        })
-    });
 }
 
 /// Reads a pipe or file on stdin to its end, however slow its producer is.

@@ -1,12 +1,15 @@
-//! The command line, the REPL and headless output: the only code that touches the terminal.
+//! The command line, the REPL, headless output and the editors' protocol: the only code that touches the terminal.
 
+mod acp;
 mod cli;
 mod commands;
 mod failure;
 mod headless;
 mod repl;
 mod slash;
+mod stuck;
 mod text;
+mod wording;
 
 use std::process::ExitCode;
 

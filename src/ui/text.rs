@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use unicode_width::UnicodeWidthChar;
+
 use crate::agent::Status;
 use crate::config::Currency;
 use crate::deepseek::Bill;
@@ -12,6 +14,19 @@ pub(super) fn printable(text: &str) -> String {
     let mut plain = anstream::adapter::strip_str(text).to_string();
     plain.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
     plain
+}
+
+/// `text` with every character that would not show spelled out, for a command that the user must judge.
+pub(super) fn visible(text: &str) -> String {
+    let is_hidden = |c: char| c.width().unwrap_or(0) == 0 && c != '\t';
+    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// A Markdown code block, whose fence is longer than any run of backticks in it.
+pub(super) fn fence(language: &str, text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }
 
 /// The start of `text` on one printable line, with `…` if there was more.

@@ -13,6 +13,7 @@ mod wrapped;
 
 use clap::CommandFactory;
 
+use super::acp;
 use super::cli::{Cli, Subcommand, Verify};
 use super::failure::Failure;
 use super::text::print;
@@ -26,7 +27,8 @@ pub(super) async fn run(cli: &Cli, subcommand: &Subcommand) -> Result<u8, Failur
         Subcommand::Redo { path, resume } => {
             undo::run(cli.config()?, cli.stored(resume), undo::Way::Redo(path.as_deref())).await
         }
-        Subcommand::Login => login::run(&cli.config()?).await,
+        Subcommand::Acp { login: false } => acp::run(cli).await,
+        Subcommand::Login | Subcommand::Acp { login: true } => login::run(&cli.config()?).await,
         Subcommand::Mcp { action } => mcp::run(cli.config()?, action).await,
         Subcommand::Doctor => doctor::run(cli).await,
         Subcommand::Probe { trials, json } => probe::run(cli.config()?, *trials, *json).await,

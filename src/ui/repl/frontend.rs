@@ -9,13 +9,14 @@ use tokio::sync::oneshot;
 use super::call::Call;
 use super::console::Console;
 use super::dialog;
-use super::render::{DIM, Line, PLAIN, WARN, count, visible};
+use super::render::{DIM, Line, PLAIN, WARN, count};
 use super::tty::{self, width};
 use super::view::{Activity, View, marked};
 use crate::agent::{Answer, Event, Frontend, Question, Status};
 use crate::deepseek::Bill;
 use crate::session::Phase;
-use crate::ui::text::{amount, brief, half_width};
+use crate::ui::text::{amount, brief, half_width, visible};
+use crate::ui::wording::Wording;
 
 impl Frontend for Console {
     fn event(&self, event: Event) {
@@ -119,46 +120,19 @@ impl Drop for Asking<'_> {
 }
 
 async fn ask(console: &Console, question: Question) -> Answer {
-    let (context, subject, text) = match &question {
-        Question::AllowFolder { folder, file } => (
-            format!("The model wants to write {}, outside the writable folders. It is in:", file.display()),
-            folder.display().to_string(),
-            "Allow that folder for this session?",
-        ),
-        Question::Escalate { command, reason, .. } => (
-            format!("The model asks to leave the sandbox: {}", brief(reason, 400)),
-            command.clone(),
-            "Run it once outside the sandbox?",
-        ),
-        Question::Unsandboxed { command } => (
-            "No sandbox works here, so nothing confines this command. Answer a to allow all in this session.".into(),
-            command.clone(),
-            "Run it?",
-        ),
-        Question::TrustProject { path, servers } => {
-            (format!("{} would start these MCP servers:", path.display()), servers.join("\n"), "Trust them?")
-        }
-        Question::TrustHooks { path, hooks } => {
-            (format!("{} would run these hooks, outside the sandbox:", path.display()), hooks.join("\n"), "Trust them?")
-        }
-        Question::CarryOutPlan { permissions } => (
-            format!("Answer y to leave plan mode with the permissions {permissions}, or say what to change."),
-            String::new(),
-            "Carry out the plan?",
-        ),
-        Question::ConfirmCall { call, reason } => {
-            (format!("A hook asks you to confirm this call: {}", brief(reason, 400)), call.clone(), "Run it?")
-        }
-    };
+    let Wording { context, subject, text } = Wording::of(&question);
     let mut rows = marked(Line::of(WARN.bold(), "? "), WARN, &context);
     let gutter = Line::of(DIM, "  │ ");
     rows.extend(subject.split_terminator('\n').flat_map(|line| Line::of(PLAIN, visible(line)).hang(&gutter, width())));
-    if let Question::Escalate { lasting, .. } = &question
-        && !lasting.is_empty()
-    {
-        let offer = format!("Answer a to always allow in this project: {}", lasting.join(", "));
-        rows.extend(Line::of(DIM, visible(&offer)).hang(&Line::blank(2), width()));
-    }
+    let hint = match &question {
+        Question::Escalate { lasting, .. } if !lasting.is_empty() => {
+            Some(format!("Answer a to always allow in this project: {}", lasting.join(", ")))
+        }
+        Question::Unsandboxed { .. } => Some("Answer a to allow all in this session.".into()),
+        Question::CarryOutPlan { .. } => Some("Answer y, or say what to change.".into()),
+        _ => None,
+    };
+    rows.extend(hint.iter().flat_map(|hint| Line::of(DIM, visible(hint)).hang(&Line::blank(2), width())));
     if rows.len() > tty::size().height / 2 {
         rows.push(Line::of(WARN, format!("  ({} in all: scroll up to read them)", count(rows.len(), "row"))));
     }

@@ -23,12 +23,6 @@ pub(super) fn text_lines(style: Style, text: &str) -> impl DoubleEndedIterator<I
         .map(move |line| Line::of(style, printable(line.rsplit('\r').find(|part| !part.is_empty()).unwrap_or(""))))
 }
 
-/// `text` with every character that would not show spelled out, for a command that the user must judge.
-pub(super) fn visible(text: &str) -> String {
-    let spell = |c: char| if columns(c) == 0 && c != '\t' { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(spell).collect()
-}
-
 /// Sets items side by side, going to a new row between them where the window is narrow.
 pub(super) fn flow(items: &[Line], width: usize) -> Vec<Line> {
     let mut rows: Vec<Line> = Vec::new();

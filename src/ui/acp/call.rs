@@ -1,0 +1,88 @@
+//! A tool call in the editor, from its start to its result. `key` is the model's id for it.
+
+use serde_json::{Value, json};
+
+use super::thread::{OpenCall, Thread, text_block};
+use crate::agent::{CallStatus, Detail};
+use crate::session::Todo;
+use crate::tools::summary;
+use crate::ui::text::{brief, fence, printable};
+
+const LIVE_OUTPUT_BYTES: usize = 4096;
+
+pub fn start(thread: &Thread, key: String, name: &str, arguments: &Value) {
+    let kind = match name {
+        "bash" | "escalate" => "execute",
+        "str_replace_editor" if arguments["command"] == "view" => "read",
+        "read" => "read",
+        "str_replace_editor" | "edit" | "write" => "edit",
+        "grep" | "glob" => "search",
+        "web_search" | "web_fetch" => "fetch",
+        _ => "other",
+    };
+    let command = arguments["command"].as_str().filter(|_| kind == "execute").map(str::to_owned);
+    let mut about = summary(arguments);
+    if let Some(workspace) = thread.workspace() {
+        about = about.replace(&format!("{}/", workspace.folder.display()), "");
+    }
+    let title = match &command {
+        Some(command) => printable(command),
+        None if name == "str_replace_editor" && !about.is_empty() => brief(&about, 200),
+        None => brief(&format!("{name} {about}"), 200),
+    };
+    let written = ["file_path", "path"].iter().find_map(|field| arguments[field].as_str());
+    let path = written.filter(|_| matches!(kind, "read" | "edit" | "search")).and_then(|path| thread.locate(path));
+    let line = arguments["offset"].as_u64().or(arguments["view_range"][0].as_u64());
+    let locations = Vec::from_iter(
+        path.map(|path| json!({ "path": path, "line": line.and_then(|line| u32::try_from(line).ok()) })),
+    );
+    let id = thread.start_call(
+        json!({ "title": title, "kind": kind, "status": "in_progress", "locations": locations, "rawInput": arguments }),
+    );
+    let same_key = thread.state().calls.insert(key, OpenCall { id, command, output: String::new() });
+    if let Some(earlier) = same_key {
+        thread.end_call(&earlier.id, false, json!({}));
+    }
+}
+
+/// An update replaces the content, so each has only the end of the output.
+pub fn add_output(thread: &Thread, key: &str, text: &str) {
+    let mut state = thread.state();
+    let Some(OpenCall { id, output, .. }) = state.calls.get_mut(key) else { return };
+    output.push_str(text);
+    output.drain(..output.floor_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_BYTES)));
+    let fields = json!({ "toolCallId": id, "content": [verbatim(output)] });
+    drop(state);
+    thread.update("tool_call_update", fields);
+}
+
+pub fn finish(thread: &Thread, key: &str, text: &str, status: CallStatus, detail: Option<&Detail>) {
+    let Some(OpenCall { id, .. }) = thread.state().calls.remove(key) else { return };
+    let fields = match detail {
+        Some(Detail::Edit { path, first_line, before, after }) => {
+            let path = thread.locate(path).unwrap_or_else(|| path.clone());
+            let line = first_line + before.lines().zip(after.lines()).take_while(|(old, new)| old == new).count();
+            let old = Some(before).filter(|before| !before.is_empty());
+            let diff = json!({ "type": "diff", "path": path, "oldText": old, "newText": after });
+            // After its first line, a result has warnings, such as of a syntax error.
+            let notes = text.split_once('\n').map(|(_, notes)| verbatim(notes));
+            json!({ "content": Vec::from_iter([diff].into_iter().chain(notes)), "locations": [{ "path": path, "line": line }] })
+        }
+        _ => json!({ "content": [verbatim(text)] }),
+    };
+    thread.end_call(&id, status == CallStatus::Ok, fields);
+}
+
+pub fn show_todos(thread: &Thread, todos: &[Todo]) {
+    let entry = |Todo { content, status }: &Todo| json!({ "content": content, "status": status, "priority": "medium" });
+    thread.update("plan", json!({ "entries": Vec::from_iter(todos.iter().map(entry)) }));
+}
+
+/// Content of a call, which editors draw as Markdown.
+pub fn content(markdown: &str) -> Value {
+    json!({ "type": "content", "content": text_block(markdown) })
+}
+
+fn verbatim(text: &str) -> Value {
+    content(&fence("", &printable(text)))
+}

@@ -1,0 +1,110 @@
+//! The editor as the agent sees it: it takes events, answers questions, and holds files that are not saved yet.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use serde_json::json;
+
+use super::thread::{ANSWER, THOUGHT, Thread};
+use super::{call, question};
+use crate::agent::{Answer, Buffers, Detail, Event, Frontend, Question};
+use crate::ui::text::amount;
+
+/// How long after an interrupt a write may still end. It cannot be called back, and undo should know of it.
+const LAST_WRITE: Duration = Duration::from_secs(2);
+
+impl Frontend for Thread {
+    fn event(&self, event: Event) {
+        match event {
+            Event::Request => self.end_paragraph(),
+            Event::Reasoning { text } => self.stream(THOUGHT, &text),
+            Event::Text { text } => self.stream(ANSWER, &text),
+            Event::Reply { usage, .. } => {
+                show(self, "", event);
+                self.show_usage(usage.total_tokens);
+            }
+            Event::ToolResult { detail: Some(Detail::Todos { ref todos }), .. } => {
+                call::show_todos(self, todos);
+                show(self, "", event);
+            }
+            Event::Mode { mode } => self.update("current_mode_update", json!({ "currentModeId": mode })),
+            Event::Notice { text } if self.state().shows_notices => self.say(&text),
+            Event::Compacted { tokens_before, tokens_after } if self.state().shows_notices => {
+                self.say(&format!(
+                    "Compacted from about {} to {} tokens.",
+                    amount(tokens_before),
+                    amount(tokens_after)
+                ));
+            }
+            Event::Retry { cause, attempt, delay_ms } => {
+                let (seconds, cause) = (delay_ms as f64 / 1000.0, cause.trim_end_matches('.'));
+                self.warn(&format!("Retry {attempt} in {seconds:.1}s: {cause}. Any unfinished reply is discarded."));
+            }
+            event => show(self, "", event),
+        }
+    }
+
+    fn is_interactive(&self) -> bool {
+        true
+    }
+
+    fn ask(&self, question: Question) -> Option<BoxFuture<'_, Answer>> {
+        Some(Box::pin(question::ask(self, question)))
+    }
+
+    fn buffers(&self) -> Option<Arc<dyn Buffers>> {
+        Some(self.this.upgrade().filter(|_| self.fs.read_text_file || self.fs.write_text_file)?)
+    }
+}
+
+/// Shows what is shown of a subagent too. `parent` is the call that started it.
+fn show(thread: &Thread, parent: &str, event: Event) {
+    let key = |id: &str| format!("{parent}/{id}");
+    match event {
+        Event::ToolCall { id, name, arguments, .. } => call::start(thread, key(&id), &name, &arguments),
+        Event::ToolOutput { id, text } => call::add_output(thread, &key(&id), &text),
+        Event::ToolResult { id, text, status, detail, .. } => {
+            call::finish(thread, &key(&id), &text, status, detail.as_ref());
+        }
+        Event::Reply { cost_usd, .. } => {
+            let bill = &mut thread.state().bill;
+            (bill.usd, bill.unpriced) = (bill.usd + cost_usd.unwrap_or(0.0), bill.unpriced || cost_usd.is_none());
+        }
+        Event::Retry { cause, .. } => call::add_output(thread, parent, &format!("retrying: {cause}\n")),
+        Event::Subagent { id, event } => show(thread, &key(&id), *event),
+        Event::Warning { text } => thread.warn(&text),
+        _ => {}
+    }
+}
+
+#[async_trait]
+impl Buffers for Thread {
+    async fn read(&self, path: &Path) -> Option<String> {
+        let cancel = self.fs.read_text_file.then(|| self.state().cancel.clone())?;
+        let reading = self.request("fs/read_text_file", json!({ "path": self.name_of(path) }));
+        Some(cancel.run_until_cancelled(reading).await?.ok()?["content"].as_str()?.into())
+    }
+
+    async fn write(&self, path: &Path, text: &str) -> Result<(), String> {
+        let (cancel, interrupted) = (self.state().cancel.clone(), Err("the user interrupted the call".into()));
+        if cancel.is_cancelled() {
+            return interrupted;
+        }
+        if !self.fs.write_text_file {
+            return Ok(());
+        }
+        let given_up = async {
+            cancel.cancelled().await;
+            tokio::time::sleep(LAST_WRITE).await;
+        };
+        tokio::select! {
+            written = self.request("fs/write_text_file", json!({ "path": self.name_of(path), "content": text })) => {
+                written.map(drop).map_err(|cause| format!("the user's editor did not write it: {cause}"))
+            }
+            () = given_up => interrupted,
+        }
+    }
+}

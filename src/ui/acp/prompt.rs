@@ -1,0 +1,81 @@
+//! The blocks of an editor's prompt, as one message.
+
+use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource as Resource};
+use reqwest::Url;
+
+use crate::agent::Agent;
+use crate::deepseek::{ImageUrl, Part};
+use crate::session::UserMessage;
+use crate::ui::failure::Failure;
+use crate::ui::text::fence;
+
+pub struct Prompt {
+    pub message: UserMessage,
+    /// What the user wrote and linked, without what is embedded.
+    pub typed: String,
+}
+
+impl Prompt {
+    pub async fn read(blocks: Vec<ContentBlock>, agent: &Agent) -> Result<Self, Failure> {
+        let mut prompt = Self { message: UserMessage { parts: Vec::new() }, typed: String::new() };
+        for block in blocks {
+            match block {
+                ContentBlock::Text(block) => {
+                    prompt.typed.extend([&block.text, " "]);
+                    prompt.add(&block.text);
+                }
+                ContentBlock::ResourceLink(link) => {
+                    prompt.typed.extend([&link.uri, " "]);
+                    prompt.add(&path_of(&link.uri).map_or(link.uri, |path| format!("@{path}")));
+                }
+                ContentBlock::Image(image) => prompt.add_image("the image", image.data).await?,
+                ContentBlock::Resource(embedded) => match embedded.resource {
+                    Resource::TextResourceContents(resource) => {
+                        // The user's own words are sent as they are, but they may not know what a file holds.
+                        let text = agent.supplies.workspace.secrets.redact(&resource.text);
+                        let name = path_of(&resource.uri).unwrap_or(resource.uri);
+                        prompt.add(&format!("\n{name}:\n{}\n", fence("", &text)));
+                    }
+                    Resource::BlobResourceContents(resource) => prompt.add_image(&resource.uri, resource.blob).await?,
+                    _ => return Err(unsupported()),
+                },
+                _ => return Err(unsupported()),
+            }
+        }
+        if prompt.message.parts.iter().all(|part| matches!(part, Part::Text { text } if text.trim().is_empty())) {
+            return Err(Failure::usage("The prompt is empty."));
+        }
+        Ok(prompt)
+    }
+
+    /// Neighbouring texts are one part, so that a message with no image is a plain string in the request.
+    fn add(&mut self, more: &str) {
+        match self.message.parts.last_mut() {
+            _ if more.is_empty() => {}
+            Some(Part::Text { text }) => {
+                let is_apart = text.ends_with(char::is_whitespace) || more.starts_with(char::is_whitespace);
+                text.extend([if is_apart { "" } else { " " }, more]);
+            }
+            _ => self.message.parts.push(Part::Text { text: more.into() }),
+        }
+    }
+
+    async fn add_image(&mut self, name: &str, base64: String) -> Result<(), Failure> {
+        let read =
+            tokio::task::spawn_blocking(move || ImageUrl::from_base64(&base64)).await.map_err(Failure::failed)?;
+        let image = read.map_err(|cause| Failure::usage(format!("Cannot send {name}: {cause}.")))?;
+        self.message.parts.push(image.into());
+        Ok(())
+    }
+}
+
+/// The path in a `file:` address, with the fragment in which editors name the selected lines.
+fn path_of(uri: &str) -> Option<String> {
+    let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
+    let lines = url.fragment().map(|lines| format!("#{lines}")).unwrap_or_default();
+    Some(format!("{}{lines}", url.to_file_path().ok()?.display()))
+}
+
+fn unsupported() -> Failure {
+    Failure::usage("A prompt can hold only text, files and images. Nothing was sent.")
+}

@@ -1,0 +1,60 @@
+//! A stored conversation, shown again. What the agent told the model in the user's role is left out.
+
+use serde_json::{Value, json};
+
+use super::call;
+use super::thread::{ANSWER, THOUGHT, Thread, text_block};
+use crate::deepseek::Part;
+use crate::session::{CallResult, Detail, Entry, UserMessage};
+
+pub fn replay(thread: &Thread, entries: &[Entry]) {
+    let (mut todos, mut postponed, mut follows_user) = (None, 0, false);
+    for entry in entries {
+        match entry {
+            // A message that the zero anchor kept back is logged again when it is sent.
+            Entry::User(_) if postponed > 0 => postponed -= 1,
+            Entry::User(message) | Entry::Postponed(message) => {
+                postponed += usize::from(matches!(entry, Entry::Postponed(_)));
+                show_user(thread, message, std::mem::replace(&mut follows_user, true));
+            }
+            Entry::Assistant { reply, .. } => {
+                follows_user = false;
+                thread.end_paragraph();
+                thread.stream(THOUGHT, &reply.reasoning);
+                thread.stream(ANSWER, &reply.text);
+                for made in &reply.calls {
+                    let arguments = serde_json::from_str(&made.arguments).unwrap_or_default();
+                    call::start(thread, made.id.clone(), &made.name, &arguments);
+                }
+            }
+            Entry::ToolResult(CallResult { id, text, status, detail, unfolded, .. }) => {
+                call::finish(thread, id, unfolded.as_ref().unwrap_or(text), *status, detail.as_ref());
+                if let Some(Detail::Todos { todos: newer }) = detail {
+                    todos = Some(newer);
+                }
+            }
+            Entry::Todos { todos: newer } => todos = Some(newer),
+            _ => {}
+        }
+    }
+    todos.into_iter().for_each(|todos| call::show_todos(thread, todos));
+}
+
+/// An editor joins neighbouring chunks, so a message that follows another needs a gap.
+fn show_user(thread: &Thread, message: &UserMessage, follows_user: bool) {
+    for content in follows_user.then(|| text_block("\n\n")).into_iter().chain(message.parts.iter().map(block)) {
+        thread.update("user_message_chunk", json!({ "content": content }));
+    }
+}
+
+fn block(part: &Part) -> Value {
+    match part {
+        Part::Text { text } => text_block(text),
+        Part::ImageUrl { image_url } => {
+            match image_url.url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
+                Some((format, data)) => json!({ "type": "image", "mimeType": format, "data": data }),
+                None => text_block(&image_url.url),
+            }
+        }
+    }
+}

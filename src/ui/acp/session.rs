@@ -1,0 +1,233 @@
+//! A session that an editor has open. Its prompts run one after another, and beside those of other sessions.
+
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::path::PathBuf;
+use std::pin::pin;
+use std::sync::Arc;
+
+use agent_client_protocol_schema::v1::{ContentBlock, Error, ErrorCode, FileSystemCapabilities, McpServer, StopReason};
+use serde_json::{Map, Value, json};
+use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
+use tokio_util::sync::CancellationToken;
+
+use super::peer::{Peer, error};
+use super::prompt::Prompt;
+use super::replay::replay;
+use super::thread::Thread;
+use crate::agent::{self, Agent, Mode, Start, Stop};
+use crate::deepseek::ApiError;
+use crate::session::SessionError;
+use crate::ui::cli::Cli;
+use crate::ui::failure::Failure;
+use crate::ui::slash::{self, Chat, Command, CommandError, Done, Input, Usage};
+
+/// What a session is opened with.
+pub struct Origin<'a> {
+    pub cli: &'a Cli,
+    pub cwd: PathBuf,
+    pub mcp_servers: Vec<McpServer>,
+}
+
+pub struct Session<'a> {
+    origin: Origin<'a>,
+    thread: Arc<Thread>,
+    /// There is none after the key was refused. The next prompt opens it again, with the key stored by then.
+    chat: Mutex<Option<Chat>>,
+    is_closed: Cell<bool>,
+    /// Interrupts the prompt that runs, and those that wait.
+    cancel: RefCell<CancellationToken>,
+    /// The commands that the editor was last told of.
+    offered: RefCell<Vec<Value>>,
+}
+
+impl<'a> Session<'a> {
+    pub fn open(origin: Origin<'a>, start: Start, peer: Arc<Peer>, fs: FileSystemCapabilities) -> Result<Self, Error> {
+        if !origin.cwd.is_absolute() {
+            return Err(error(ErrorCode::InvalidParams, "The session's cwd must be an absolute path."));
+        }
+        let (cancel, thread) = (RefCell::new(peer.gone.child_token()), Thread::new(peer, fs, &origin.cwd));
+        if let Start::Resume(id) = &start {
+            thread.id.get_or_init(|| id.clone());
+        }
+        let chat = origin.open(start, &thread)?;
+        thread.id.get_or_init(|| chat.agent.status().session_id);
+        let (is_closed, offered) = Default::default();
+        Ok(Self { origin, thread, chat: Mutex::new(Some(chat)), is_closed, cancel, offered })
+    }
+
+    pub fn id(&self) -> &str {
+        self.thread.id()
+    }
+
+    /// What the response that opens it says.
+    pub fn description(&self) -> Value {
+        let modes = json!([
+            { "id": Mode::Default, "name": "Default", "description": "Work within the session's permissions" },
+            { "id": Mode::Plan, "name": "Plan", "description": "Change nothing, and propose a plan" },
+        ]);
+        let mode = self.thread.workspace().map(|workspace| workspace.mode_switch.get());
+        json!({ "sessionId": self.id(), "modes": { "currentModeId": mode, "availableModes": modes } })
+    }
+
+    /// A turn that is running follows before its next call or request.
+    pub fn set_mode(&self, mode: Mode) -> Result<(), Error> {
+        if let Ok(Some(chat)) = self.chat.try_lock().as_deref_mut() {
+            return chat.agent.set_mode(mode).map_err(failed);
+        }
+        self.thread.workspace().inspect(|workspace| workspace.mode_switch.set(mode));
+        Ok(())
+    }
+
+    /// Waits for the prompts that came earlier.
+    async fn chat(&self) -> Result<MappedMutexGuard<'_, Chat>, Error> {
+        let mut chat = self.chat.lock().await;
+        if chat.is_none() && !self.is_closed.get() {
+            *chat = Some(self.origin.open(Start::Resume(self.id().into()), &self.thread)?);
+        }
+        MutexGuard::try_map(chat, Option::as_mut)
+            .map_err(|_| error(ErrorCode::ResourceNotFound, "The session is closed."))
+    }
+
+    pub async fn introduce(&self) {
+        if let Ok(chat) = self.chat().await {
+            self.offered.take();
+            self.offer_commands(&chat);
+        }
+    }
+
+    pub async fn replay(&self) -> Result<(), Error> {
+        let chat = self.chat().await?;
+        replay(&self.thread, chat.agent.entries());
+        self.thread.settle(&chat.agent.status());
+        Ok(())
+    }
+
+    pub async fn prompt(&self, blocks: Vec<ContentBlock>) -> Result<StopReason, Error> {
+        let cancel = self.cancel.borrow().clone();
+        let mut chat = self.chat().await?;
+        chat.cancel = cancel.clone();
+        self.thread.begin(&chat.agent.status(), &cancel);
+        let done = {
+            let mut work = pin!(self.work(&mut chat, blocks));
+            // Text that arrives together goes out together, as soon as the agent has to wait for more.
+            poll_fn(|context| (work.as_mut().poll(context), self.thread.flush()).0).await
+        };
+        self.thread.settle(&chat.agent.status());
+        self.offer_commands(&chat);
+        drop(chat);
+        match done {
+            _ if cancel.is_cancelled() => Ok(StopReason::Cancelled),
+            Ok(()) | Err(CommandError::Misuse) => Ok(StopReason::EndTurn),
+            Err(CommandError::Stopped(stop)) => self.stopped(stop).await,
+            Err(CommandError::Failed(failure)) => Err(error(ErrorCode::InternalError, failure.message)),
+        }
+    }
+
+    async fn work(&self, chat: &mut Chat, blocks: Vec<ContentBlock>) -> Done {
+        let read = chat.cancel.run_until_cancelled(Prompt::read(blocks, &chat.agent)).await;
+        let Prompt { mut message, typed } = read.ok_or(CommandError::Stopped(Stop::Interrupted))??;
+        let line = message.text();
+        let known = if typed.trim_start().starts_with('/') { commands(chat) } else { Vec::new() };
+        match Input::parse(&line, &known) {
+            input @ (Input::Command { .. } | Input::Unknown { .. }) if !known.is_empty() => {
+                if matches!(input, Input::Command { usage, .. } if Command::find(slash::COMMANDS, &usage.name).is_some())
+                {
+                    self.thread.show_notices();
+                }
+                chat.images = message.images().cloned().map(Into::into).collect();
+                let done = slash::run(chat, &line, input).await;
+                if !std::mem::take(&mut chat.images).is_empty() {
+                    self.thread.warn("The command took no images, so they were not sent.");
+                }
+                done
+            }
+            _ => {
+                chat.agent.attachments().add_named_or_warn(&mut message, &typed).await;
+                chat.converse(message).await.map_err(CommandError::Stopped)
+            }
+        }
+    }
+
+    async fn stopped(&self, stop: Stop) -> Result<StopReason, Error> {
+        match stop {
+            Stop::Interrupted => Ok(StopReason::Cancelled),
+            Stop::Failed(cause @ agent::Error::Api(ApiError::Refused { status: 401, .. })) => {
+                self.shut().await;
+                Err(unauthorised(cause))
+            }
+            Stop::Failed(cause) => Err(failed(cause)),
+            limit => {
+                self.thread.warn(&format!("The turn {limit}. Send a message to go on."));
+                Ok(if matches!(limit, Stop::Hook(_)) { StopReason::EndTurn } else { StopReason::MaxTurnRequests })
+            }
+        }
+    }
+
+    /// Files and MCP servers come and go, so the list is sent again whenever it has changed.
+    fn offer_commands(&self, chat: &Chat) {
+        let describe = |Usage { name, arguments, about, .. }: Usage| {
+            let is_built_in = Command::find(slash::COMMANDS, &name).is_some();
+            let hint = if is_built_in { arguments } else { "[ARGUMENTS]" };
+            json!({ "name": name[1..], "description": about, "input": (!hint.is_empty()).then(|| json!({ "hint": hint })) })
+        };
+        let offer = Vec::from_iter(commands(chat).into_iter().map(describe));
+        if self.offered.replace(offer.clone()) != offer {
+            self.thread.update("available_commands_update", json!({ "availableCommands": offer }));
+        }
+    }
+
+    pub fn cancel(&self) {
+        self.cancel.replace(self.thread.peer.gone.child_token()).cancel();
+    }
+
+    pub async fn close(&self) {
+        self.is_closed.set(true);
+        self.cancel();
+        self.shut().await;
+    }
+
+    async fn shut(&self) {
+        let mut held = self.chat.lock().await;
+        if let Some(chat) = held.take() {
+            chat.agent.close().await;
+        }
+    }
+}
+
+impl Origin<'_> {
+    fn open(&self, start: Start, thread: &Arc<Thread>) -> Result<Chat, Error> {
+        let mut config = self.cli.config_in(&self.cwd).map_err(|cause| error(ErrorCode::InvalidParams, cause))?;
+        config.require_key().map_err(unauthorised)?;
+        config.mode = thread.workspace().map(|earlier| earlier.mode_switch.get()).or(config.mode);
+        let agent = Agent::open(config.clone(), start, thread.clone()).map_err(failed)?;
+        thread.state().workspace = Some(agent.supplies.workspace.clone());
+        let servers = Map::from_iter(self.mcp_servers.iter().map(mcp_entry));
+        agent.supplies.mcp.bring(json!({ "mcpServers": servers }).to_string());
+        Ok(Chat::new(agent, config, thread.clone()))
+    }
+}
+
+/// A server's name, and its entry as `mcp.json` would have it.
+fn mcp_entry(server: &McpServer) -> (String, Value) {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let mut entry = json!(server);
+    for field in ["env", "headers"] {
+        let pairs = entry[field].as_array().into_iter().flatten();
+        entry[field] = Map::from_iter(pairs.map(|pair| (text(&pair["name"]), pair["value"].clone()))).into();
+    }
+    (text(&entry["name"]), entry)
+}
+
+fn commands(chat: &Chat) -> Vec<Usage> {
+    slash::usages([], &chat.agent.commands().list())
+}
+
+pub fn unauthorised(cause: impl ToString) -> Error {
+    error(ErrorCode::AuthRequired, cause)
+}
+
+fn failed(cause: agent::Error) -> Error {
+    let is_missing = matches!(cause, agent::Error::Session(SessionError::NotFound(_)));
+    error(if is_missing { ErrorCode::ResourceNotFound } else { ErrorCode::InternalError }, Failure::from(cause).message)
+}
