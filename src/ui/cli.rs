@@ -11,7 +11,7 @@ use clap_complete::Shell;
 use super::failure::Failure;
 use super::repl::is_built_in;
 use crate::agent::{Start, split_command};
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, Mode};
 use crate::os::files::canonical;
 
 /// A coding agent for DeepSeek. Without --prompt, it opens a REPL in the current folder.
@@ -66,6 +66,12 @@ pub(super) struct Cli {
     /// read-only, workspace or full [default: workspace]
     #[arg(long, value_name = "LEVEL", global = true)]
     permissions: Option<String>,
+    /// Change nothing, and ask the model for a plan
+    #[arg(long, global = true)]
+    plan: bool,
+    /// Take a stored session out of plan mode
+    #[arg(long, conflicts_with = "plan", global = true)]
+    no_plan: bool,
     /// Let commands and file tools also write to DIR
     #[arg(long, value_name = "DIR", global = true)]
     add_dir: Vec<PathBuf>,
@@ -319,6 +325,7 @@ impl Cli {
             let found = found.map_err(|error| ConfigError(format!("--add-dir {}: {error}", folder.display())))?;
             config.settings.shell.writable.push(found.to_string_lossy().into_owned());
         }
+        config.mode = self.plan.then_some(Mode::Plan).or(self.no_plan.then_some(Mode::Default));
         Ok(Config { trust_project: self.trust_project, dump_requests: self.dump_requests.clone(), ..config })
     }
 
