@@ -21,6 +21,9 @@ pub(super) struct Cli {
     /// The REPL's first message; with piped input, the same as --prompt
     #[arg(group = "message")]
     pub(super) text: Option<String>,
+    /// Send this image with the first message; can be repeated
+    #[arg(long, value_name = "FILE")]
+    pub(super) image: Vec<PathBuf>,
 
     /// Work on TEXT, print the answer and exit
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, group = "message", help_heading = "Headless")]

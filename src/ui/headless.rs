@@ -120,7 +120,7 @@ async fn whole_prompt(agent: &Agent, cli: &Cli, typed: &str) -> Result<UserMessa
     let expanded = if repl::is_built_in(split_command(typed).0) { None } else { agent.commands().expand(typed).await };
     let prompt = expanded.unwrap_or_else(|| Ok(typed.into())).map_err(Failure::failed)?;
     let attachments = agent.attachments();
-    let images = attachments.files(&[]).await?;
+    let images = attachments.files(&cli.image).await?;
     let input = if cli.no_stdin { String::new() } else { piped_input(agent).await? };
     let parts: Vec<String> = [prompt, input].into_iter().filter(|part| !part.trim().is_empty()).collect();
     if parts.is_empty() {

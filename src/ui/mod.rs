@@ -38,6 +38,6 @@ async fn dispatch(cli: Cli) -> Result<u8, Failure> {
     match (&cli.subcommand, &cli.prompt) {
         (Some(subcommand), _) => commands::run(&cli, subcommand).await,
         (None, Some(prompt)) => headless::run(&cli, prompt).await,
-        (None, None) => repl::run(cli.config()?, cli.start(), cli.text.as_deref(), &[]).await,
+        (None, None) => repl::run(cli.config()?, cli.start(), cli.text.as_deref(), &cli.image).await,
     }
 }
