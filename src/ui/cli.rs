@@ -113,9 +113,10 @@ pub(super) enum OutputFormat {
 
 #[derive(clap::Subcommand)]
 pub(super) enum Subcommand {
-    /// Compress a command's output: run the command, or read its output from stdin
+    /// Run a command, or read stdin, and compress the output
     Compress(Compress),
-    /// Check any agent for the anchor and the cache prefix: run it, or read its dumped requests
+    /// Check any agent for the anchor, by running it or from its requests
+    #[command(override_usage = "dsanchor verify FILE\n       dsanchor verify --run [--resume COMMAND] -- COMMAND...")]
     Verify(Verify),
     /// Run inside an editor, by the Agent Client Protocol on stdin and stdout
     Acp {

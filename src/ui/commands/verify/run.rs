@@ -113,6 +113,8 @@ impl Check {
             }
             ended
         };
+        // A request that it sent while it was being stopped must not count for the next turn.
+        while self.api.heard.try_recv().is_ok() {}
         let is_complete = self.exam.end_turn();
         let ended = ended.and_then(|status| match status {
             Some(status) if !is_complete => Err(Failure::usage(self.why_early(status, turn))),
