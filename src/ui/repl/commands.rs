@@ -15,13 +15,14 @@ pub const COMMANDS: &[Command<Repl>] = &[
     command!("/new", "", "Start a new session", new),
     command!("/resume", "[ID]", "Go on with an earlier session", resume),
     command!("/fork", "", "Go on in a copy of this session", fork),
-    command!("/copy", "", "Put the last answer on the clipboard", copy),
+    command!("/copy", "", "Copy the last answer", copy),
     command!("/exit", "", "Leave", exit),
 ];
 
 const KEYS: &[(&str, &str)] = &[
     ("Enter", "Send; during work, after the current step"),
-    ("Alt+Enter, Ctrl+J", "New line; so do \\ then Enter and, in some terminals, Shift+Enter"),
+    ("Alt+Enter, Ctrl+J", "New line; so does \\ then Enter"),
+    ("Shift+Enter", "New line, in some terminals"),
     ("Esc, Ctrl+C", "Interrupt; Ctrl+C also clears the draft"),
     ("Tab", "Complete a /command or an @path"),
     ("Shift+Tab", "Enter or leave plan mode"),
@@ -46,7 +47,7 @@ async fn help(repl: &mut Repl, _: &str) -> Done {
     let known = repl.console.state().commands.clone();
     // Long lists of choices are left to completion.
     let form =
-        |usage: &Usage| format!("{} {}", usage.name, if usage.arguments.len() > 18 { "…" } else { usage.arguments });
+        |usage: &Usage| format!("{} {}", usage.name, if usage.arguments.len() > 8 { "…" } else { usage.arguments });
     repl.chat.list(known.iter().map(|usage| (form(usage), &usage.about)));
     repl.chat.list(KEYS.iter().copied());
     Ok(())

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use pulldown_cmark::{Event, Parser};
 use serde_json::Value;
 
 use super::chat::Chat;
@@ -57,7 +58,7 @@ fn blocks(entries: &[Entry]) -> Vec<String> {
             }
             Entry::Assistant { reply, .. } => {
                 calls = &reply.calls;
-                ("## Assistant", vec![reply.text.trim_end().to_owned()])
+                ("## Assistant", vec![prose(&reply.text)])
             }
             // Each call stands beside its result.
             Entry::ToolResult(result) => {
@@ -77,9 +78,16 @@ fn blocks(entries: &[Entry]) -> Vec<String> {
 
 fn part(part: &Part) -> String {
     match part {
-        Part::Text { text } => text.trim_end().to_owned(),
+        Part::Text { text } => prose(text),
         Part::ImageUrl { .. } => "*(an image)*".to_owned(),
     }
+}
+
+/// A message as it was written, unless it leaves a block open that would swallow the rest of the file.
+fn prose(text: &str) -> String {
+    let followed = format!("{text}\n\n---");
+    let is_closed = Parser::new(&followed).last() == Some(Event::Rule);
+    if is_closed { text.trim_end().to_owned() } else { fenced(text) }
 }
 
 /// The tool's name, and an argument on each line.

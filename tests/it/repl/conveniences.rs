@@ -68,11 +68,13 @@ fn export_fences_results_hides_secrets_and_overwrites_nothing() {
     let world = World::new();
     world.write("notes.md", format!("````\n{KEY}\n"));
     world.api.script([step(bash("cat notes.md")), Reply::says("It is **ONE**.")]);
-    let typed = "/export\n问题\n/export 'my talk.md'\n/export notes.md\n/export no/such.md\n/export\n/export\n";
+    let typed =
+        "/export\n问题\n```open\n/export 'my talk.md'\n/export notes.md\n/export no/such.md\n/export\n/export\n";
     let shown = world.run_with_input(&[], typed).exited(0).stdout;
     assert_has(&shown, &["nothing to export", "notes.md exists", "Cannot write no/such.md", "-2.md"]);
     let text = world.read("my talk.md");
     assert_has(&text, &["## User\n\n问题\n\n## Assistant", "command: cat notes.md", "`````\n````\n", "It is **ONE**."]);
+    assert_has(&text, &["## User\n\n````\n```open\n````"]);
     assert!(!text.contains(KEY) && world.read("notes.md").contains(KEY));
     assert_eq!(world.workspace.read_dir().unwrap().count(), 4);
 }

@@ -54,13 +54,19 @@ impl Markdown {
     pub fn preview(&self, width: usize, height: usize) -> Vec<Line> {
         let (head, body) = self.table.split_at(self.table.len().min(2));
         let table = [head, &body[body.len().saturating_sub(height)..]].concat();
-        let start = self.partial.floor_char_boundary(self.partial.len().saturating_sub(2 * width * height));
-        let mut partial = self.partial[start..].to_owned();
+        let mut partial = end_of(&self.partial, width * height).to_owned();
         if self.blocks.fence.is_none() {
             close_marks(&mut partial);
         }
         Self { partial, table, blocks: self.blocks.clone() }.finish(width)
     }
+}
+
+/// As much of the end of `text` as fills about `cells` of the window. Any more would be rendered at each frame, unseen.
+fn end_of(text: &str, cells: usize) -> &str {
+    let last = |bytes: usize| &text[text.floor_char_boundary(text.len().saturating_sub(bytes))..];
+    // A Chinese character has three bytes and takes two cells.
+    if last(cells).is_ascii() { last(cells) } else { last(cells * 3 / 2) }
 }
 
 /// Closes open code and bold text, so that their marks do not flash up while a line streams.
