@@ -1,0 +1,70 @@
+//! Records `hot_functions.txt`, the functions of ordinary runs, which `build.rs` has the linker put side by side.
+//!
+//! Record it again for a new version, compiler or set of dependencies. It takes Valgrind 3.24 or later, and a release
+//! build that has kept its names:
+//!
+//! ```sh
+//! cargo rustc --release --bin dsanchor -- -C strip=none
+//! cargo bench --profile dev --bench hot_functions -- target/release/dsanchor
+//! ```
+
+#[path = "../tests/it/support/mod.rs"]
+pub mod support;
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+use support::{Call, Reply, World, bash, step};
+
+fn main() {
+    // A plain `cargo bench` names no binary, and must leave the list as it is.
+    let Some(binary) = std::env::args().skip(1).find(|word| !word.starts_with('-')) else { return };
+    let binary = fs::canonicalize(binary).unwrap();
+    let mut world = World::new();
+    // Each run adds to what the earlier ones needed, so the functions that every run needs come first.
+    let mut runs = vec![
+        functions(&binary, &world, [bash("pwd"), bash("ls -a"), bash("pwd")]),
+        functions(&binary, &world, [bash("pwd"), bash("seq 5000000"), bash("base64 /bin/sh | head -100")]),
+    ];
+    world.write("AGENTS.md", "Run `make` before you finish.\n");
+    world.write("src/main.c", "int main(void) {\n    return 1;\n}\n");
+    world.git(&["init", "-q"]);
+    world.git(&["add", "."]);
+    let certificate = world.use_https("127.0.0.1");
+    world.trust(&certificate);
+    let work = [
+        bash("git status; ls -lR /usr/share/doc"),
+        ("grep", json!({ "pattern": "return \\d" })),
+        ("read", json!({ "file_path": "src/main.c" })),
+        ("edit", json!({ "file_path": "src/main.c", "old_string": "1", "new_string": "0" })),
+        bash("make"),
+    ];
+    runs.push(functions(&binary, &world, work));
+
+    let mut listed = HashSet::new();
+    let list: String =
+        runs.iter().flatten().filter(|name| listed.insert(*name)).flat_map(|name| [name, "\n"]).collect();
+    fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/hot_functions.txt"), list).unwrap();
+}
+
+/// The Rust functions that run in a headless turn with these calls.
+fn functions(binary: &Path, world: &World, calls: impl IntoIterator<Item = Call>) -> BTreeSet<String> {
+    world.api.script(calls.into_iter().map(step).chain([Reply::says("Done.")]));
+    let profiles = tempfile::tempdir().unwrap();
+    let mut valgrind = Command::new(std::env::var_os("VALGRIND").unwrap_or("valgrind".into()));
+    valgrind.args(["--tool=callgrind", "--demangle=no", "--separate-recs=1"]);
+    valgrind.arg(format!("--callgrind-out-file={}/%p", profiles.path().display()));
+    valgrind.arg(binary).args(["--max-steps", "100", "-p", "Fix the build."]);
+    let ran =
+        valgrind.current_dir(&world.workspace).env_clear().envs(&world.env).stdin(Stdio::null()).output().unwrap();
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
+
+    let profiles = fs::read_dir(&profiles).unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+    let profile: String = profiles.collect();
+    // A function is named where it first appears: `fn=(7) NAME`, or `cfn=(7) NAME` as the one called.
+    let names = profile.lines().filter_map(|line| line.split_once("fn=(")?.1.split_once(") ")).map(|(_, name)| name);
+    names.filter(|name| name.starts_with("_ZN") || name.starts_with("_R")).map(String::from).collect()
+}
