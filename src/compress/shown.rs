@@ -3,7 +3,7 @@
 //! Nothing is kept between calls. The caller lists what the model can still see, so a reference is a function of the
 //! prompt alone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -39,12 +39,16 @@ pub fn may_fold(text: &str) -> bool {
 ///
 /// `call` says what was asked for, such as the command, given a position in `earlier`.
 pub fn fold_shown(text: &str, earlier: &[&str], call: impl Fn(usize) -> String) -> Option<String> {
-    let lines: Vec<&str> = text.split('\n').collect();
+    let lines: Vec<&str> = lines_of(text).collect();
     // Closing notes, such as the exit code, are about this call.
     let end = lines.iter().rposition(|line| !line.is_empty() && !line.starts_with('['))? + 1;
     let runs = fingerprints(&lines[..end]);
     let mut places: HashMap<u64, Option<(usize, usize)>> = runs.iter().map(|run| (*run, None)).collect();
-    let old_lines: Vec<Vec<&str>> = earlier.iter().map(|text| text.split('\n').collect()).collect();
+    // A shared run has one of every few lines of the earlier result, so most results are ruled out by a sample.
+    let own: HashSet<&str> = lines[..end].iter().copied().collect();
+    let shares_a_line = |text: &str| lines_of(text).step_by(SHORTEST_RUN).any(|line| own.contains(line));
+    let old_lines: Vec<Vec<&str>> =
+        earlier.iter().map(|text| if shares_a_line(text) { lines_of(text).collect() } else { Vec::new() }).collect();
     for (result, lines) in old_lines.iter().enumerate() {
         for (start, run) in fingerprints(lines).iter().enumerate() {
             places.get_mut(run).map(|place| place.get_or_insert((result, start)));
@@ -71,6 +75,12 @@ pub fn fold_shown(text: &str, earlier: &[&str], call: impl Fn(usize) -> String) 
     }
     folded.pop();
     (folded.len() < text.len()).then_some(folded)
+}
+
+/// Like `split('\n')`, and several times faster.
+fn lines_of(text: &str) -> impl Iterator<Item = &str> {
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]))
 }
 
 /// A hash for the shortest run that starts at each line.

@@ -168,11 +168,22 @@ impl Recording {
         self.len <= self.head + TAIL as u64
     }
 
-    pub(crate) fn save(mut self) -> io::Result<()> {
-        if !self.is_whole() {
-            write!(self.waiting, "\n[{} bytes were not saved]\n", self.len - self.head - TAIL as u64)?;
+    /// Says that the output has ended. A large one then leaves memory, which compression is about to need.
+    pub(crate) fn end(&mut self) {
+        if self.len <= IN_MEMORY as u64 {
+            return;
         }
-        self.waiting.extend(&self.tail);
+        if !self.is_whole() {
+            self.waiting.extend(format!("\n[{} bytes were not saved]\n", self.len - self.head - TAIL as u64).bytes());
+        }
+        self.flush();
+        self.waiting = std::mem::take(&mut self.tail).into();
+        self.flush();
+        self.waiting = Vec::new();
+    }
+
+    /// Keeps an output that has ended.
+    pub(crate) fn save(mut self) -> io::Result<()> {
         self.flush();
         let path = self.path();
         if let Some(file) = self.file? {
@@ -194,6 +205,7 @@ mod tests {
     fn save(outputs: &Arc<Outputs>, chunks: &[&[u8]]) -> PathBuf {
         let mut recording = outputs.record();
         chunks.iter().for_each(|chunk| recording.push(chunk));
+        recording.end();
         let path = recording.path();
         recording.save().unwrap();
         path

@@ -131,6 +131,7 @@ impl Capture {
     pub(crate) fn conclude(mut self, exit_code: i32) -> (Output, Saved) {
         let rest = self.redactor.finish();
         self.recording.push(&rest);
+        self.recording.end();
         self.compressor.push(&rest);
         let path = shown_path(&self.recording.path());
         let compressed = self.compressor.finish(exit_code, Original { path: &path, whole: self.recording.is_whole() });

@@ -99,16 +99,21 @@ fn rare_values<V: Copy + Eq + Hash>(column: &[V], most: usize, every: bool, all:
 /// The rows with the largest numbers, if those are over ten times what nine rows in ten stay under.
 fn outliers(column: &[&str]) -> Vec<usize> {
     // Numbers that only go up are a counter, whose largest values are not unusual.
-    let measures = numbers(column).filter(|numbers| !numbers.is_sorted_by(|a, b| a.0 < b.0));
-    let Some(numbers) = measures.map(largest_first) else { return Vec::new() };
+    if column.iter().map(|value| number(value)).is_sorted_by(|a, b| a < b) {
+        return Vec::new();
+    }
+    let Some(numbers) = numbers(column).map(largest_first) else { return Vec::new() };
     let usual = numbers[numbers.len().div_ceil(10)].0;
     numbers.iter().take(RARE).filter(|(number, _)| *number > usual * 10.0).map(|(_, row)| *row).collect()
 }
 
 /// Each value with its row, if all are numbers.
 fn numbers(column: &[&str]) -> Option<Vec<(f64, usize)>> {
-    let number = |value: &str| value.trim_end_matches(|c: char| c.is_ascii_alphabetic()).parse::<f64>().ok();
     column.iter().zip(0..).map(|(value, row)| Some((number(value)?, row))).collect()
+}
+
+fn number(value: &str) -> Option<f64> {
+    value.trim_end_matches(|c: char| c.is_ascii_alphabetic()).parse().ok()
 }
 
 fn largest_first(mut numbers: Vec<(f64, usize)>) -> Vec<(f64, usize)> {

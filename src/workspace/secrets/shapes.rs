@@ -306,7 +306,7 @@ fn in_valid_url(line: &[u8], start: usize) -> Option<Range<usize>> {
 
 /// The token that `word` is, if it has a well-known prefix.
 fn prefixed(line: &[u8], word: Range<usize>) -> Option<Range<usize>> {
-    let (before, text) = (&line[..word.start], line[word.clone()].to_str().ok()?);
+    let (before, text) = (&line[..word.start], str::from_utf8(&line[word.clone()]).ok()?);
     // The end of an escape, such as `\n` or a colour's, is no part of the word, and neither is a diff's minus.
     let escape = match before.last() {
         Some(b'\\') => 1,
@@ -314,7 +314,9 @@ fn prefixed(line: &[u8], word: Range<usize>) -> Option<Range<usize>> {
         _ => usize::from(text.starts_with('-')),
     };
     let token = text[escape..].trim_end_matches('.');
-    let prefix = PREFIXES.iter().find(|prefix| token.starts_with(**prefix))?;
+    // The first byte rules out nearly all of them, for a fraction of the cost.
+    let first = token.bytes().next();
+    let prefix = PREFIXES.iter().find(|prefix| prefix.bytes().next() == first && token.starts_with(**prefix))?;
     let body = &token[prefix.len()..];
     let is_token = match *prefix {
         "eyJ" => body.contains(".eyJ") && body.matches('.').count() == 2,
@@ -333,11 +335,21 @@ fn prefixed(line: &[u8], word: Range<usize>) -> Option<Range<usize>> {
 }
 
 fn is_token_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+    // In a table, because comparisons are slow on text as unpredictable as a hash.
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 fn run(bytes: &[u8], is_part: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().take(LONGEST_VALUE).take_while(|&&byte| is_part(byte)).count()
+    let bytes = &bytes[..bytes.len().min(LONGEST_VALUE)];
+    bytes.iter().position(|&byte| !is_part(byte)).unwrap_or(bytes.len())
 }
 
 fn run_back(bytes: &[u8], is_part: impl Fn(u8) -> bool) -> usize {
