@@ -11,8 +11,13 @@ use crate::os::stdio;
 
 /// `text` without escape sequences and control characters, other than newlines and tabs.
 pub(super) fn printable(text: &str) -> String {
+    let is_plain = |c: char| !c.is_control() || matches!(c, '\n' | '\t');
+    // Nearly all text is, and a streaming line passes through here at each frame.
+    if text.chars().all(is_plain) {
+        return text.to_owned();
+    }
     let mut plain = anstream::adapter::strip_str(text).to_string();
-    plain.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+    plain.retain(is_plain);
     plain
 }
 
