@@ -105,8 +105,11 @@ fn history(prompt: &Prompt, link: Link, base: &Sent, found: &mut Conversation) {
         Link::Summarises => found.note("a summary request that is shortened or set apart: an expected break"),
         Link::Compacts => found.note("a compaction: an expected break"),
         Link::Breaks if lacks_image(prompt).zip(lacks_image(&base.prompt)).is_some_and(|(new, old)| new != old) => {
+            found.has_left_out_image = true;
             found.note("an image is left out or put back: an expected break");
         }
+        // With its images put back, a request is nearest to the last one that had them.
+        Link::Breaks if found.has_left_out_image && shared == base.prompt.messages.len() => {}
         Link::Breaks => {
             let place = format!("message {} (not counting the system prompt)", shared + 1);
             let (what, lines) = match (base.prompt.messages.get(shared), prompt.messages.get(shared)) {

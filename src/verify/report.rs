@@ -42,6 +42,7 @@ pub(super) struct Conversation {
     repeats: usize,
     has_replies: bool,
     pub(super) has_reasoning: bool,
+    pub(super) has_left_out_image: bool,
     /// The requests that brought a reply whose reasoning is empty, although its calls say that it had some.
     pub(super) blank_replies: Vec<Place>,
     passes: BTreeMap<Rule, String>,
@@ -88,6 +89,7 @@ impl Report {
                 repeats: 0,
                 has_replies: false,
                 has_reasoning: false,
+                has_left_out_image: false,
                 blank_replies: Vec::new(),
                 passes: BTreeMap::new(),
                 faults: BTreeMap::new(),

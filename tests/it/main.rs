@@ -10,6 +10,7 @@ mod executor;
 mod files;
 mod headless;
 mod https;
+mod images;
 mod jobs;
 mod layout;
 mod limits;
