@@ -225,13 +225,15 @@ fn names_and_schemas_are_made_acceptable_to_the_api() {
 }
 
 #[test]
-fn under_read_only_only_tools_marked_so_run() {
+fn under_read_only_and_in_plan_mode_only_tools_marked_so_run() {
     let mut look = tool("look");
     look["annotations"] = json!({ "readOnlyHint": true });
     let world = world_with(json!({ "s": scripted(":", &[look, tool("change")], "echo >> calls; say hi") }));
     let [look, change] = world.results(["mcp__s__look", "mcp__s__change"].map(call), &["--permissions", "read-only"]);
     assert!(look == "hi" && change.starts_with("Error: the session is read-only"), "{change}");
-    assert_eq!(world.read("calls"), "\n");
+    let [look, change] = world.results(["mcp__s__look", "mcp__s__change"].map(call), &["--plan"]);
+    assert!(look == "hi" && change.contains("plan mode"), "{change}");
+    assert_eq!(world.read("calls"), "\n\n");
 }
 
 #[test]

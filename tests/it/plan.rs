@@ -36,10 +36,10 @@ fn answer(terminal: &mut Terminal, keys: &str) {
     terminal.press(keys);
 }
 
-/// The row above the prompt.
+/// The two rows above the prompt.
 fn footer(terminal: &Terminal) -> String {
     let row = terminal.screen().cursor_position().0;
-    terminal.screen().contents_between(row - 1, 0, row - 1, 80)
+    terminal.screen().contents_between(row - 2, 0, row - 1, 80)
 }
 
 fn shift_tab(terminal: &mut Terminal, shows_plan: bool) {
