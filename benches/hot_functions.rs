@@ -26,7 +26,7 @@ fn main() {
     let mut world = World::new();
     // Each run adds to what the earlier ones needed, so the functions that every run needs come first.
     let mut runs = vec![
-        functions(&binary, &world, [bash("pwd"), bash("ls -a"), bash("pwd")]),
+        functions(&binary, &world, (0..30).map(|n| bash(&format!("ls -a; echo {n}")))),
         functions(&binary, &world, [bash("pwd"), bash("seq 5000000"), bash("base64 /bin/sh | head -100")]),
     ];
     world.write("AGENTS.md", "Run `make` before you finish.\n");
@@ -50,7 +50,7 @@ fn main() {
     fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/hot_functions.txt"), list).unwrap();
 }
 
-/// The Rust functions that run in a headless turn with these calls.
+/// The functions of the binary that run in a headless turn with these calls.
 fn functions(binary: &Path, world: &World, calls: impl IntoIterator<Item = Call>) -> BTreeSet<String> {
     world.api.script(calls.into_iter().map(step).chain([Reply::says("Done.")]));
     let profiles = tempfile::tempdir().unwrap();
@@ -66,5 +66,7 @@ fn functions(binary: &Path, world: &World, calls: impl IntoIterator<Item = Call>
     let profile: String = profiles.collect();
     // A function is named where it first appears: `fn=(7) NAME`, or `cfn=(7) NAME` as the one called.
     let names = profile.lines().filter_map(|line| line.split_once("fn=(")?.1.split_once(") ")).map(|(_, name)| name);
-    names.filter(|name| name.starts_with("_ZN") || name.starts_with("_R")).map(String::from).collect()
+    let symbols = Command::new("nm").args(["--defined-only", "--format=just-symbols"]).arg(binary).output().unwrap();
+    let own: HashSet<&str> = str::from_utf8(&symbols.stdout).unwrap().lines().collect();
+    names.filter(|name| own.contains(name)).map(String::from).collect()
 }
