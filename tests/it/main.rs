@@ -1,5 +1,6 @@
 //! The real binary against a scripted server. One test program, because each would link DeepSeek's crates again.
 
+mod acp;
 mod anchor;
 mod calls;
 mod command_line;

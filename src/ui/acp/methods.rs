@@ -40,7 +40,9 @@ impl<'a> Server<'a> {
         };
         let mut opened = None;
         let result = self.answer(&method, params, &mut opened).await;
-        id.into_iter().zip([result]).for_each(|(id, result)| self.peer.respond(id, result));
+        if let Some(id) = id {
+            self.peer.respond(id, result);
+        }
         // Only now does the editor know the session.
         if let Some(session) = opened {
             session.introduce().await;

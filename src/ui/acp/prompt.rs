@@ -11,13 +11,16 @@ use crate::ui::text::fence;
 
 pub struct Prompt {
     pub message: UserMessage,
-    /// What the user wrote and linked, without what is embedded.
+    /// What the user wrote, without what is attached.
     pub typed: String,
+    /// The addresses of the linked files, some of which may be images.
+    pub links: String,
 }
 
 impl Prompt {
     pub async fn read(blocks: Vec<ContentBlock>, agent: &Agent) -> Result<Self, Failure> {
-        let mut prompt = Self { message: UserMessage { parts: Vec::new() }, typed: String::new() };
+        let mut prompt =
+            Self { message: UserMessage { parts: Vec::new() }, typed: String::new(), links: String::new() };
         for block in blocks {
             match block {
                 ContentBlock::Text(block) => {
@@ -25,7 +28,7 @@ impl Prompt {
                     prompt.add(&block.text);
                 }
                 ContentBlock::ResourceLink(link) => {
-                    prompt.typed.extend([&link.uri, " "]);
+                    prompt.links.extend([&link.uri, " "]);
                     prompt.add(&path_of(&link.uri).map_or(link.uri, |path| format!("@{path}")));
                 }
                 ContentBlock::Image(image) => prompt.add_image("the image", image.data).await?,

@@ -126,27 +126,26 @@ impl<'a> Session<'a> {
 
     async fn work(&self, chat: &mut Chat, blocks: Vec<ContentBlock>) -> Done {
         let read = chat.cancel.run_until_cancelled(Prompt::read(blocks, &chat.agent)).await;
-        let Prompt { mut message, typed } = read.ok_or(CommandError::Stopped(Stop::Interrupted))??;
-        let line = message.text();
+        let Prompt { mut message, typed, links } = read.ok_or(CommandError::Stopped(Stop::Interrupted))??;
         let known = if typed.trim_start().starts_with('/') { commands(chat) } else { Vec::new() };
-        match Input::parse(&line, &known) {
-            input @ (Input::Command { .. } | Input::Unknown { .. }) if !known.is_empty() => {
-                if matches!(input, Input::Command { usage, .. } if Command::find(slash::COMMANDS, &usage.name).is_some())
-                {
-                    self.thread.show_notices();
-                }
-                chat.images = message.images().cloned().map(Into::into).collect();
-                let done = slash::run(chat, &line, input).await;
-                if !std::mem::take(&mut chat.images).is_empty() {
-                    self.thread.warn("The command took no images, so they were not sent.");
-                }
-                done
+        let line = match Input::parse(&typed, &known) {
+            Input::Message(_) | Input::Shell(_) => {
+                chat.agent.attachments().add_named_or_warn(&mut message, &(typed + &links)).await;
+                return chat.converse(message).await.map_err(CommandError::Stopped);
             }
-            _ => {
-                chat.agent.attachments().add_named_or_warn(&mut message, &typed).await;
-                chat.converse(message).await.map_err(CommandError::Stopped)
+            // Some editors attach the open file to every prompt, and it is no argument of such a command.
+            Input::Command { usage, .. } if is_built_in(&usage.name) && !usage.arguments.contains("TEXT") => {
+                self.thread.show_notices();
+                typed
             }
+            Input::Command { .. } | Input::Unknown { .. } => message.text(),
+        };
+        chat.images = message.images().cloned().map(Into::into).collect();
+        let done = slash::run(chat, &line, Input::parse(&line, &known)).await;
+        if !std::mem::take(&mut chat.images).is_empty() {
+            self.thread.warn("The command took no images, so they were not sent.");
         }
+        done
     }
 
     async fn stopped(&self, stop: Stop) -> Result<StopReason, Error> {
@@ -167,8 +166,7 @@ impl<'a> Session<'a> {
     /// Files and MCP servers come and go, so the list is sent again whenever it has changed.
     fn offer_commands(&self, chat: &Chat) {
         let describe = |Usage { name, arguments, about, .. }: Usage| {
-            let is_built_in = Command::find(slash::COMMANDS, &name).is_some();
-            let hint = if is_built_in { arguments } else { "[ARGUMENTS]" };
+            let hint = if is_built_in(&name) { arguments } else { "[ARGUMENTS]" };
             json!({ "name": name[1..], "description": about, "input": (!hint.is_empty()).then(|| json!({ "hint": hint })) })
         };
         let offer = Vec::from_iter(commands(chat).into_iter().map(describe));
@@ -221,6 +219,10 @@ fn mcp_entry(server: &McpServer) -> (String, Value) {
 
 fn commands(chat: &Chat) -> Vec<Usage> {
     slash::usages([], &chat.agent.commands().list())
+}
+
+fn is_built_in(name: &str) -> bool {
+    Command::find(slash::COMMANDS, name).is_some()
 }
 
 pub fn unauthorised(cause: impl ToString) -> Error {

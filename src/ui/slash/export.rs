@@ -14,7 +14,7 @@ use crate::deepseek::{Part, ToolCall};
 use crate::os::files::private_file;
 use crate::session::{Entry, NoticeKind};
 use crate::ui::failure::Failure;
-use crate::ui::text::{brief, printable};
+use crate::ui::text::{brief, fence, printable};
 
 pub async fn run(chat: &mut Chat, name: &str) -> Done {
     let (blocks, id) = (blocks(chat.agent.entries()), chat.agent.status().session_id);
@@ -54,7 +54,7 @@ fn blocks(entries: &[Entry]) -> Vec<String> {
         let (heading, texts) = match entry {
             Entry::User(message) => ("## User", message.parts.iter().map(part).collect()),
             Entry::Notice { kind: NoticeKind::Aside | NoticeKind::Command, text, .. } => {
-                ("## User", vec![fenced(text)])
+                ("## User", vec![fence("", text)])
             }
             Entry::Assistant { reply, .. } => {
                 calls = &reply.calls;
@@ -63,7 +63,7 @@ fn blocks(entries: &[Entry]) -> Vec<String> {
             // Each call stands beside its result.
             Entry::ToolResult(result) => {
                 let made = calls.iter().find(|call| call.id == result.id).map(call);
-                let output = fenced(result.unfolded.as_ref().unwrap_or(&result.text));
+                let output = fence("", result.unfolded.as_ref().unwrap_or(&result.text));
                 ("## Assistant", made.into_iter().chain([output]).collect())
             }
             _ => continue,
@@ -87,7 +87,7 @@ fn part(part: &Part) -> String {
 fn prose(text: &str) -> String {
     let followed = format!("{text}\n\n---");
     let is_closed = Parser::new(&followed).last() == Some(Event::Rule);
-    if is_closed { text.trim_end().to_owned() } else { fenced(text) }
+    if is_closed { text.trim_end().to_owned() } else { fence("", text) }
 }
 
 /// The tool's name, and an argument on each line.
@@ -100,13 +100,5 @@ fn call(ToolCall { name, arguments, .. }: &ToolCall) -> String {
         Ok(Value::Object(fields)) => fields.into_iter().map(line).collect(),
         _ => arguments.clone(),
     };
-    format!("### {}\n\n{}", brief(name, 64), fenced(&lines))
-}
-
-/// A code block whose fence is longer than any run of backticks in it.
-fn fenced(text: &str) -> String {
-    let text = printable(text);
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
+    format!("### {}\n\n{}", brief(name, 64), fence("", &lines))
 }
