@@ -27,8 +27,9 @@ pub(super) fn visible(text: &str) -> String {
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// A Markdown code block, whose fence is longer than any run of backticks in it.
+/// A printable Markdown code block, whose fence is longer than any run of backticks in it.
 pub(super) fn fence(language: &str, text: &str) -> String {
+    let text = printable(text);
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())

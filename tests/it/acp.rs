@@ -76,6 +76,8 @@ fn calls_have_kinds_places_diffs_and_an_end() {
     let diff = json!({ "type": "diff", "path": path, "oldText": "keep\nold\n", "newText": "keep\nnew\n" });
     assert_eq!(calls[3]["content"], json!([diff]));
     assert_eq!(ide.updates(&session, "plan")[0]["entries"][0]["status"], "in_progress");
+    ide.prompt(&session, [], "/undo");
+    assert_eq!(ide.updates(&session, "plan")[1]["entries"], json!([]));
 }
 
 #[test]

@@ -73,7 +73,11 @@ pub fn finish(thread: &Thread, key: &str, text: &str, status: CallStatus, detail
     thread.end_call(&id, status == CallStatus::Ok, fields);
 }
 
+/// Shows the todo list, unless the editor has it already.
 pub fn show_todos(thread: &Thread, todos: &[Todo]) {
+    if std::mem::replace(&mut thread.state().todos, todos.to_vec()) == todos {
+        return;
+    }
     let entry = |Todo { content, status }: &Todo| json!({ "content": content, "status": status, "priority": "medium" });
     thread.update("plan", json!({ "entries": Vec::from_iter(todos.iter().map(entry)) }));
 }
@@ -84,5 +88,5 @@ pub fn content(markdown: &str) -> Value {
 }
 
 fn verbatim(text: &str) -> Value {
-    content(&fence("", &printable(text)))
+    content(&fence("", text))
 }

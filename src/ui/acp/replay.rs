@@ -8,7 +8,7 @@ use crate::deepseek::Part;
 use crate::session::{CallResult, Detail, Entry, UserMessage};
 
 pub fn replay(thread: &Thread, entries: &[Entry]) {
-    let (mut todos, mut postponed, mut follows_user) = (None, 0, false);
+    let (mut postponed, mut follows_user) = (0, false);
     for entry in entries {
         match entry {
             // A message that the zero anchor kept back is logged again when it is sent.
@@ -29,15 +29,23 @@ pub fn replay(thread: &Thread, entries: &[Entry]) {
             }
             Entry::ToolResult(CallResult { id, text, status, detail, unfolded, .. }) => {
                 call::finish(thread, id, unfolded.as_ref().unwrap_or(text), *status, detail.as_ref());
-                if let Some(Detail::Todos { todos: newer }) = detail {
-                    todos = Some(newer);
-                }
             }
-            Entry::Todos { todos: newer } => todos = Some(newer),
             _ => {}
         }
     }
-    todos.into_iter().for_each(|todos| call::show_todos(thread, todos));
+    thread.state().todos.clear();
+    restore_todos(thread, entries);
+}
+
+/// Shows the todo list as the log has it, which an undo changes too.
+pub fn restore_todos(thread: &Thread, entries: &[Entry]) {
+    let last = entries.iter().rev().find_map(|entry| match entry {
+        Entry::ToolResult(CallResult { detail: Some(Detail::Todos { todos }), .. }) | Entry::Todos { todos } => {
+            Some(&todos[..])
+        }
+        _ => None,
+    });
+    call::show_todos(thread, last.unwrap_or_default());
 }
 
 /// An editor joins neighbouring chunks, so a message that follows another needs a gap.

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::peer::{Peer, error};
 use super::prompt::Prompt;
-use super::replay::replay;
+use super::replay::{replay, restore_todos};
 use super::thread::Thread;
 use crate::agent::{self, Agent, Mode, Start, Stop};
 use crate::deepseek::ApiError;
@@ -114,6 +114,7 @@ impl<'a> Session<'a> {
             poll_fn(|context| (work.as_mut().poll(context), self.thread.flush()).0).await
         };
         self.thread.settle(&chat.agent.status());
+        restore_todos(&self.thread, chat.agent.entries());
         self.offer_commands(&chat);
         drop(chat);
         match done {

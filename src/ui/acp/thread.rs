@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::peer::Peer;
 use crate::agent::Status;
 use crate::deepseek::Bill;
+use crate::session::Todo;
 use crate::sync::locked;
 use crate::tools::absolute_path;
 use crate::ui::text::printable;
@@ -43,6 +44,7 @@ pub struct State {
     /// The calls that have no result yet, by the model's ids.
     pub calls: HashMap<String, OpenCall>,
     calls_so_far: u64,
+    pub todos: Vec<Todo>,
     pub bill: Bill,
     window: u64,
     /// A built-in command is running, so notices are its output.
@@ -120,11 +122,9 @@ impl Thread {
         self.state().is_paragraph_over = true;
     }
 
-    /// Says something of the agent's own, in Markdown.
+    /// Says something of the agent's own, in Markdown, set apart from the model's words.
     pub fn say(&self, text: &str) {
-        self.end_paragraph();
-        self.stream(ANSWER, &printable(text));
-        self.end_paragraph();
+        self.stream(ANSWER, &format!("\n\n{}\n\n", printable(text)));
         self.flush();
     }
 

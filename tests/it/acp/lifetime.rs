@@ -40,7 +40,7 @@ fn two_sessions_work_at_once_each_in_its_own_folder() {
     let world = World::new();
     let other = world.write(world.home.join("other/file"), "").with_file_name("");
     let hook = json!([{ "hooks": [{ "type": "command", "command": "cat >> ~/starts" }] }]);
-    world.write(world.home.join(".claude/settings.json"), json!({ "hooks": { "SessionStart": hook } }).to_string());
+    world.write(world.state.join("hooks.json"), json!({ "hooks": { "SessionStart": hook } }).to_string());
     let (mut ide, slow) = opened(&world, &[]);
     let quick = ide.open(&other);
     let turn = ide.begin(&slow, [step(bash(&format!("export MINE=1; echo > started; {UNTIL_RELEASED}")))], "go");
