@@ -1,6 +1,7 @@
 //! `dsanchor verify` on this agent's real dumps, on dumps with a fault put in, and on other agents' forms.
 
 mod run;
+mod unruly;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
