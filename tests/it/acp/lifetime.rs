@@ -126,7 +126,8 @@ fn after_a_login_in_the_editors_terminal_the_same_session_has_the_new_key() {
 
 #[test]
 fn however_the_editor_goes_no_child_is_left() {
-    let ways: [(fn(&mut Ide<'_>), i32); 3] = [
+    type Leave = fn(&mut Ide<'_>);
+    let ways: [(Leave, i32); 3] = [
         (|ide| drop(ide.child.stdin.take()), 0),
         (|ide| signal(&ide.child, Signal::TERM), 143),
         (
