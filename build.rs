@@ -1,17 +1,36 @@
-//! On Linux, has the linker put the functions that an ordinary run needs side by side.
+//! Compiles the catalog of translations, so that no run has to parse it.
+//!
+//! On Linux, also has the linker put the functions that an ordinary run needs side by side.
 //!
 //! The kernel maps code in blocks of 64 KiB, so a run that is scattered over the binary maps most of it.
 //! `benches/hot_functions.rs` records the list. A list that is out of date costs memory, and nothing else.
 
 use std::collections::BTreeSet;
+use std::error::Error;
 use std::path::Path;
 use std::{env, fs, io};
 
+const CATALOG: &str = "locales/zh.po";
 const LIST: &str = "benches/hot_functions.txt";
 /// These read only a small part of the script language.
 const SIMPLER_LINKERS: [&str; 3] = ["mold", "gold", "wild"];
 
-fn main() -> io::Result<()> {
+fn main() -> Result<(), Box<dyn Error>> {
+    compile_catalog()?;
+    Ok(order_functions()?)
+}
+
+/// Writes a `match` from each English message to its translation, for `src/locale.rs`.
+fn compile_catalog() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={CATALOG}");
+    let mut arms = String::new();
+    for message in polib::po_file::parse(Path::new(CATALOG))?.messages().filter(|message| message.is_translated()) {
+        arms += &format!("{:?} => {:?},\n", message.msgid(), message.msgstr()?);
+    }
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("zh.rs"), format!("match english {{\n{arms}_ => english }}"))?)
+}
+
+fn order_functions() -> io::Result<()> {
     println!("cargo::rerun-if-changed={LIST}");
     let setting = |name: &str| env::var(name).unwrap_or_default();
     let linking = setting("CARGO_ENCODED_RUSTFLAGS") + &setting("RUSTC_LINKER");

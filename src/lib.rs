@@ -16,12 +16,17 @@
 //! | [`deepseek`] | the [`Model`](deepseek::Model) seam, wire types, the streaming client and prices |
 //! | [`config`] | settings |
 //! | `bash_syntax` | pure: the shell tokenizer |
+//! | `locale` | messages in the user's language |
 //! | `os` | all that depends on the operating system |
 //!
 //! [`anchor`] and [`compress`] do no I/O and can be used alone. `examples/embed.rs` runs the agent with a model and a
 //! tool of its own.
 
 #![warn(missing_docs)]
+
+// First, so that every module has its macros.
+#[macro_use]
+mod locale;
 
 pub mod agent;
 pub mod anchor;

@@ -43,11 +43,17 @@ impl Attachments {
         let files = Vec::from_iter(named_images(typed, |path| self.place(path)).take(MOST_NAMED + 1));
         let (settings, mut faults) = (self.workspace.settings(), Vec::new());
         if files.len() > MOST_NAMED {
-            self.frontend
-                .warn(format!("the message names over {MOST_NAMED} images, so the model gets only their paths"));
+            self.frontend.warn(tr!(
+                "the message names over {MOST_NAMED} images, so the model gets only their paths",
+                MOST_NAMED
+            ));
         } else if !files.is_empty() && is_text_only(&settings) {
             let model = &settings.model;
-            self.frontend.warn(format!("{model} takes no images, so it gets only the path. {IMAGE_MODEL} takes them"));
+            self.frontend.warn(tr!(
+                "{model} takes no images, so it gets only the path. {IMAGE_MODEL} takes them",
+                model,
+                IMAGE_MODEL
+            ));
         } else {
             for file in files {
                 self.read(&file).await.map_or_else(|fault| faults.push(fault), |image| message.parts.push(image));
@@ -59,7 +65,7 @@ impl Attachments {
     /// Like [`Self::add_named`], for a message that is sent whatever becomes of its images.
     pub(crate) async fn add_named_or_warn(&self, message: &mut UserMessage, typed: &str) {
         for fault in self.add_named(message, typed).await {
-            self.frontend.warn(format!("{fault}. The model gets only the path"));
+            self.frontend.warn(tr!("{fault}. The model gets only the path", fault));
         }
     }
 
@@ -72,7 +78,7 @@ impl Attachments {
         let read = tokio::task::spawn_blocking(move || ImageUrl::from_file(&path)).await;
         let image = read.unwrap_or_else(|error| Err(ImageError::Damaged(error.to_string())));
         let image = image.map_err(|cause| Error::Image { file: name.into(), cause })?;
-        self.frontend.tell(format!("Image: {}", name.display()));
+        self.frontend.tell(tr!("Image: {name}", name = name.display()));
         Ok(image.into())
     }
 }

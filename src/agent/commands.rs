@@ -4,10 +4,11 @@
 
 use std::collections::HashSet;
 
+use crate::locale::translate;
 use crate::tools::Supplies;
 
 const INIT: &str = "init";
-const INIT_DESCRIPTION: &str = "Have the model write an AGENTS.md";
+const INIT_DESCRIPTION: &str = message!("Have the model write an AGENTS.md");
 const INIT_MESSAGE: &str = "Study this project, and write an AGENTS.md at its root for the coding agents that will work \
     here. Give the commands that build, lint and test it (a single test too), its layout, and the conventions that a \
     newcomer would get wrong. Keep it short, and write only what you have checked. Take in what the README and other \
@@ -35,7 +36,7 @@ impl Commands {
     pub fn list(&self) -> Vec<Command> {
         let Supplies { skills, command_files, mcp, .. } = &self.0;
         let unhinted = |(name, description)| Command { name, description, hint: String::new() };
-        let mut all = vec![unhinted((INIT.into(), INIT_DESCRIPTION.into()))];
+        let mut all = vec![unhinted((INIT.into(), translate(INIT_DESCRIPTION).into()))];
         all.extend(skills.find().into_iter().map(|skill| unhinted((skill.name, skill.description))));
         let files = command_files.find().into_iter();
         all.extend(files.map(|file| Command { name: file.name, description: file.description, hint: file.hint }));

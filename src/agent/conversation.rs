@@ -89,7 +89,7 @@ impl Conversation {
         let settings = self.settings();
         if self.log().model() != Some((&settings.model, settings.effort)) {
             if self.log().model().is_some() {
-                self.frontend.tell("The model or its effort changed, so this request does not hit the cache.");
+                self.frontend.tell(tr!("The model or its effort changed, so this request does not hit the cache."));
             }
             self.append(Entry::Model { model: settings.model.clone(), effort: settings.effort })?;
         }

@@ -109,7 +109,7 @@ impl Agent {
     /// Ends every process that the session started, and waits until they are gone.
     pub async fn close(mut self) {
         if let Err(error) = self.engine.conversation.follow_mode() {
-            self.supplies.frontend.warn(format!("the session's mode could not be stored: {error}"));
+            self.supplies.frontend.warn(tr!("the session's mode could not be stored: {error}", error));
         }
         drop(self.engine);
         tokio::join!(self.supplies.shell.close(), self.supplies.mcp.close());
@@ -187,7 +187,7 @@ impl Agent {
     pub fn switch_anchor(&mut self, switch: Switch) -> Result<(), Error> {
         let conversation = &mut self.engine.conversation;
         if switch == Switch::On && conversation.has_promoted_head() {
-            conversation.frontend.tell("The tools change, so the next two requests do not hit the cache.");
+            conversation.frontend.tell(tr!("The tools change, so the next two requests do not hit the cache."));
         }
         conversation.append(Entry::Anchor { switch })
     }

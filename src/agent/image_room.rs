@@ -36,14 +36,16 @@ pub(super) fn fit(conversation: &mut Conversation) -> Result<(), Error> {
     let shown = &all[all.partition_point(|(at, _)| *at < from)..];
     let (from, warning) = if is_text_only(&settings) {
         let model = &settings.model;
-        let warning = format!(
+        let warning = tr!(
             "{model} takes no images, so it gets a note in place of each one in this conversation. {IMAGE_MODEL} takes \
-             them"
+             them",
+            model,
+            IMAGE_MODEL
         );
         (from.max(newest + 1), warning)
     } else if let Some(over) = newest_over(shown, 1) {
         let from = (newest_over(shown, KEPT_PART).unwrap_or(over) + 1).min(newest).max(over + 1);
-        (from, "the images no longer fit in one request, so the model gets a note in place of the oldest".into())
+        (from, tr!("the images no longer fit in one request, so the model gets a note in place of the oldest").into())
     } else {
         (from, String::new())
     };
@@ -105,10 +107,13 @@ impl Trial {
         if self.original.is_some() {
             let (from, _) = first_shown(conversation.entries());
             conversation.frontend.warn(match images(conversation.entries()).iter().any(|(at, _)| *at >= from) {
-                true => "the server refused so many images, so the model gets a note in place of the older ones".into(),
-                false => format!(
+                true => {
+                    tr!("the server refused so many images, so the model gets a note in place of the older ones").into()
+                }
+                false => tr!(
                     "the server refused the images, so the model gets a note in their place. DeepSeek's own \
-                     {IMAGE_MODEL} takes images"
+                     {IMAGE_MODEL} takes images",
+                    IMAGE_MODEL
                 ),
             });
         }

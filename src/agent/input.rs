@@ -50,16 +50,15 @@ impl InputReader {
         let mut capture = self.captures.start_input(self.excerpt_chars);
         let bytes = io::copy(&mut start.as_slice().chain(input), &mut capture)?;
         if bytes > LARGEST {
-            return Err(io::Error::other("it is over 512 MiB. Save it to a file, and name that in the prompt"));
+            return Err(io::Error::other(tr!("it is over 512 MiB. Save it to a file, and name that in the prompt")));
         }
         let (output, saved) = capture.conclude(0);
         if let Some((path, saved)) = saved {
-            saved
-                .map_err(|error| io::Error::other(format!("it is too long to send, and saving it failed: {error}")))?;
-            self.frontend.warn(format!(
-                "the piped input ({bytes} bytes) is too long to send whole. The model gets an excerpt, and can read all \
-                 of it in {path}"
-            ));
+            saved.map_err(|error| {
+                io::Error::other(tr!("it is too long to send, and saving it failed: {error}", error))
+            })?;
+            self.frontend.warn(tr!("the piped input ({bytes} bytes) is too long to send whole. The model gets an excerpt, and can read all \
+                 of it in {path}", bytes, path));
         }
         Ok(self.captures.redact(&output.text))
     }

@@ -32,9 +32,9 @@ impl Search {
         }
         let remedy = if is_new(&Suspect::UserMessage) {
             conversation.append(Entry::Withheld { suspects: vec![Suspect::UserMessage] })?;
-            "your message was taken back. If other words are refused too, take earlier turns back with /undo"
+            tr!("your message was taken back. If other words are refused too, take earlier turns back with /undo")
         } else {
-            "take the last turn back with /undo, or start a new session"
+            tr!("take the last turn back with /undo, or start a new session")
         };
         Err(Error::Moderated { said: said.into(), remedy })
     }
@@ -47,21 +47,21 @@ impl Search {
     /// Tells the user what the accepted request did without.
     pub(super) fn report(&self, conversation: &Conversation) {
         if !self.on_trial.is_empty() {
-            let what = self.on_trial.iter().map(name).collect::<Vec<_>>().join(" and ");
+            let what = self.on_trial.iter().map(name).collect::<Vec<_>>().join(tr!(" and "));
             conversation
                 .frontend
-                .warn(format!("the server's moderation refused {what}; the model gets a note instead"));
+                .warn(tr!("the server's moderation refused {what}; the model gets a note instead", what));
         }
     }
 }
 
 fn name(suspect: &Suspect) -> &'static str {
     match suspect {
-        Suspect::Results => "the newest results",
-        Suspect::ShellOutput => "the newest output of the shell or a hook",
-        Suspect::Context => "the context, which has the project's instructions",
-        Suspect::Reply => "the model's last reply",
-        Suspect::Summary => "the summary",
-        Suspect::UserMessage => "your message",
+        Suspect::Results => tr!("the newest results"),
+        Suspect::ShellOutput => tr!("the newest output of the shell or a hook"),
+        Suspect::Context => tr!("the context, which has the project's instructions"),
+        Suspect::Reply => tr!("the model's last reply"),
+        Suspect::Summary => tr!("the summary"),
+        Suspect::UserMessage => tr!("your message"),
     }
 }

@@ -19,19 +19,19 @@ pub struct Outcome {
 #[derive(Debug, thiserror::Error)]
 pub enum Stop {
     /// The user stopped it.
-    #[error("interrupted")]
+    #[error("{}", tr!("interrupted"))]
     Interrupted,
     /// It used up `max_steps`.
-    #[error("stopped at the limit of {0} steps (max_steps)")]
+    #[error("{}", tr!("stopped at the limit of {steps} steps (max_steps)", steps = .0))]
     MaxSteps(u32),
     /// It used up `max_cost`.
-    #[error("stopped at the limit of ${0} (max_cost)")]
+    #[error("{}", tr!("stopped at the limit of ${usd} (max_cost)", usd = .0))]
     MaxCost(f64),
     /// The model kept making the same call with the same result.
-    #[error("stopped because the model kept repeating the same call with the same result")]
+    #[error("{}", tr!("stopped because the model kept repeating the same call with the same result"))]
     Loop,
     /// One of the user's hooks ended it, for this reason.
-    #[error("stopped at the word of a hook: {0}")]
+    #[error("{}", tr!("stopped at the word of a hook: {reason}", reason = .0))]
     Hook(String),
     /// Something failed.
     #[error(transparent)]
@@ -65,7 +65,7 @@ pub enum Error {
     #[error(transparent)]
     Api(#[from] ApiError),
     /// Moderation refused a request, whatever was left out of it.
-    #[error("the server's moderation refused the request ({said}): {remedy}")]
+    #[error("{}", tr!("the server's moderation refused the request ({said}): {remedy}", said, remedy))]
     Moderated {
         /// What the server said.
         said: String,
@@ -73,21 +73,26 @@ pub enum Error {
         remedy: &'static str,
     },
     /// A summary did not make room.
-    #[error(
-        "compaction made no progress: the newest message, the summary and the context alone nearly fill the window of {0} tokens"
-    )]
+    #[error("{}", tr!(
+        "compaction made no progress: the newest message, the summary and the context alone nearly fill the window of {window} tokens",
+        window = .0
+    ))]
     WindowFull(u64),
     /// One of the user's hooks kept the prompt from being sent, for this reason.
-    #[error("a hook dropped the prompt: {0}")]
+    #[error("{}", tr!("a hook dropped the prompt: {reason}", reason = .0))]
     PromptDropped(String),
     /// The prompt has an image, which this model would not see. Nothing was sent or logged.
-    #[error("{0} takes no images, so the message was not sent. {IMAGE_MODEL} takes them")]
+    #[error("{}", tr!(
+        "{model} takes no images, so the message was not sent. {IMAGE_MODEL} takes them",
+        model = .0,
+        IMAGE_MODEL
+    ))]
     TakesNoImages(String),
     /// The prompt's images alone are more than a request may have. Nothing was sent or logged.
-    #[error("the message was not sent, because one request may have only 600 images, of 27 MiB in all")]
+    #[error("{}", tr!("the message was not sent, because one request may have only 600 images, of 27 MiB in all"))]
     TooManyImages,
     /// A file that was to go with the prompt cannot be sent as an image.
-    #[error("cannot attach {}: {cause}", file.display())]
+    #[error("{}", tr!("cannot attach {file}: {cause}", file = file.display(), cause))]
     Image {
         /// The file.
         file: std::path::PathBuf,
@@ -95,6 +100,6 @@ pub enum Error {
         cause: ImageError,
     },
     /// Snapshots could not be read or restored. Another try may work.
-    #[error("cannot use the snapshots: {0}")]
+    #[error("{}", tr!("cannot use the snapshots: {cause}", cause = .0))]
     Snapshots(#[source] std::io::Error),
 }

@@ -46,7 +46,11 @@ async fn ask(mut compactor: Compactor<'_>, recovery: &mut Recovery) -> Result<(R
                     return Ok((reply, bill));
                 }
                 conversation.append(Entry::Billed { bill })?;
-                recovery.announce(conversation, requests, "the model saw only a part of the conversation".into())?;
+                recovery.announce(
+                    conversation,
+                    requests,
+                    tr!("the model saw only a part of the conversation").into(),
+                )?;
             }
             Err(stop) => {
                 let is_full = matches!(stop, Stop::Failed(Error::Api(ApiError::CutShort { .. })));
@@ -67,9 +71,10 @@ fn is_void(conversation: &mut Conversation, requests: &mut Requests, sent: Sent,
         requests.gauge.accept(sent.size, count, sent.max_tokens);
         return Ok(false);
     };
-    conversation.frontend.warn(format!(
+    conversation.frontend.warn(tr!(
         "the server cut the prompt without saying so, and seems to have a window of about {window} tokens. Give it \
-         a larger one if you can"
+         a larger one if you can",
+        window
     ));
     if window >= requests.gauge.window {
         return Ok(false);

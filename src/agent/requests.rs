@@ -189,7 +189,7 @@ impl Requests {
         if bill.unpriced && self.budget.is_first_unpriced() {
             let model = &settings.model;
             let warning =
-                format!("the cost of {model} is unknown, so max_cost cannot stop this session (see prices.MODEL)");
+                tr!("the cost of {model} is unknown, so max_cost cannot stop this session (see prices.MODEL)", model);
             conversation.frontend.warn(warning);
         }
         self.budget.add(bill);
@@ -203,7 +203,7 @@ fn judge(mut reply: Reply, purpose: Purpose) -> Result<Reply, ApiError> {
         Purpose::CappedStep if reply.cut_off => reply.calls.retain(ToolCall::is_well_formed),
         _ if reply.cut_off => return Err(ApiError::CutOff),
         Purpose::Summary if !reply.calls.is_empty() => {
-            return Err(ApiError::passing("the model made a call instead of a summary"));
+            return Err(ApiError::passing(tr!("the model made a call instead of a summary")));
         }
         _ => {}
     }

@@ -30,12 +30,14 @@ impl Start {
             _ => Session::open(&path)?,
         };
         if damaged > 0 {
-            frontend
-                .warn(format!("passed over {damaged} damaged line(s) of the session log; every whole entry was kept"));
+            frontend.warn(tr!(
+                "passed over {damaged} damaged line(s) of the session log; every whole entry was kept",
+                damaged
+            ));
         }
         let workspace = config.workspace.to_string_lossy();
         if let Some(folder) = session.log().folder().filter(|folder| *folder != workspace) {
-            frontend.warn(format!("this session last ran in {folder} and goes on in {workspace}"));
+            frontend.warn(tr!("this session last ran in {folder} and goes on in {workspace}", folder, workspace));
             session.move_at_next_turn(&config.paths, &config.workspace);
         }
         for result in session.log().missing_results() {

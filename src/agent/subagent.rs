@@ -15,6 +15,7 @@ use super::hooks::Role;
 use super::turn::{Engine, Parts};
 use crate::deepseek::ToolSpec;
 use crate::frontend::{Answer, Event, Frontend, Question};
+use crate::locale::{READER, Reader};
 use crate::session::Session;
 use crate::tools::{Call, Effect, Output, Progress, Tool, ToolError};
 use crate::workspace::AgentFile;
@@ -100,7 +101,7 @@ struct Nested {
 
 impl Frontend for Nested {
     fn event(&self, event: Event) {
-        self.progress.show_subagent(event);
+        READER.sync_scope(Reader::User, || self.progress.show_subagent(event));
     }
 
     fn ask(&self, question: Question) -> Option<BoxFuture<'_, Answer>> {

@@ -2,6 +2,7 @@
 
 mod error;
 mod keys;
+mod language;
 mod paths;
 mod rules;
 mod settings;
@@ -12,12 +13,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use error::ConfigError;
+pub(crate) use language::wants_chinese;
 pub use paths::Paths;
 pub(crate) use paths::digest_name;
 pub use settings::{
-    AnchorSettings, ApiSettings, CompressSettings, Currency, EditorSettings, Effort, KEY_VARIABLE, Mode, OFFICIAL_API,
-    PERSONA, Permissions, PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings, Settings,
-    ShellSettings, UiSettings,
+    AnchorSettings, ApiSettings, CompressSettings, Currency, EditorSettings, Effort, KEY_VARIABLE, Language, Mode,
+    OFFICIAL_API, PERSONA, Permissions, PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings,
+    Settings, ShellSettings, UiSettings,
 };
 use sources::Resolved;
 use text::variable;
@@ -59,8 +61,9 @@ impl Config {
         Ok(Self {
             settings: Settings::default(),
             paths,
-            workspace: folder
-                .map_err(|error| ConfigError(format!("cannot work in {}: {error}", workspace.display())))?,
+            workspace: folder.map_err(|error| {
+                ConfigError(tr!("cannot work in {folder}: {error}", folder = workspace.display(), error))
+            })?,
             api_key: None,
             flagged: Vec::new(),
             mode: None,
@@ -90,10 +93,11 @@ impl Config {
         let name = self.settings.api.key_variable();
         match &self.api_key {
             None if self.settings.uses_official_api() || self.settings.api.key_env.is_some() => {
-                Err(ConfigError(format!("no API key: set {name} or run `dsanchor login`")))
+                Err(ConfigError(tr!("no API key: set {name} or run `dsanchor login`", name)))
             }
-            Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => Err(ConfigError(format!(
-                "the API key has a space or a character that no key has: check {name} or run `dsanchor login`"
+            Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => Err(ConfigError(tr!(
+                "the API key has a space or a character that no key has: check {name} or run `dsanchor login`",
+                name
             ))),
             _ => Ok(()),
         }

@@ -22,7 +22,7 @@ pub struct Paths {
 impl Paths {
     /// The XDG folders on every system, or `$DSANCHOR_HOME` for everything.
     pub fn from_env() -> Result<Self, ConfigError> {
-        let xdg = Xdg::new().map_err(|_| ConfigError("no home folder: set HOME".into()))?;
+        let xdg = Xdg::new().map_err(|_| ConfigError(tr!("no home folder: set HOME").into()))?;
         let home = xdg.home_dir().to_owned();
         if let Some(folder) = env::var_os("DSANCHOR_HOME").filter(|folder| !folder.is_empty()) {
             let folder = std::path::absolute(folder).map_err(|error| ConfigError(format!("DSANCHOR_HOME: {error}")))?;

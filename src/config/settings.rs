@@ -42,7 +42,7 @@ macro_rules! choice {
             fn from_str(word: &str) -> Result<Self, String> {
                 match word.trim().to_lowercase().as_str() {
                     $($word => Ok(Self::$variant),)+
-                    _ => Err(format!("`{word}` is not one of {}", Self::WORDS.join(", "))),
+                    _ => Err(tr!("`{word}` is not one of {words}", word, words = Self::WORDS.join(", "))),
                 }
             }
         }
@@ -155,6 +155,18 @@ choice! {
     }
 }
 
+choice! {
+    /// The language in which dsanchor speaks to the user.
+    Language {
+        /// That of the locale.
+        Auto = "auto",
+        /// English.
+        English = "en",
+        /// Simplified Chinese.
+        Chinese = "zh",
+    }
+}
+
 table! {
     /// All settings, under the keys that `config.toml` and `--set` use.
     Settings {
@@ -200,6 +212,8 @@ table! {
     UiSettings {
         /// The money in which costs are shown.
         currency: Currency = Currency::Usd,
+        /// The language of the REPL, help and errors. Only the `dsanchor` program follows it.
+        language: Language = Language::Auto,
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::error::ConfigError;
-use super::settings::{OFFICIAL_API, Settings};
+use super::settings::{Language, OFFICIAL_API, Settings};
 use super::text::{read_text, variable};
 
 const PLUGIN_VARIABLE: &str = "DSANCHOR_CONFIG";
@@ -45,10 +45,23 @@ pub(super) fn resolve(file: &Path, flags: &[(String, String)]) -> Result<Resolve
     if let Some(name) = flagged_profile.as_ref().or(default_profile.as_ref()) {
         let (name, values) = find_profile(name, profiles.unwrap_or_default(), file)?;
         flagged.extend(values.keys().filter(|_| flagged_profile.is_some()).cloned());
-        layers.push(Layer { origin: format!("profile {name} in {}", file.display()), values: values.into() });
+        layers.push(Layer {
+            origin: tr!("profile {name} in {file}", name, file = file.display()),
+            values: values.into(),
+        });
     }
     layers.extend(flags);
     Ok(Resolved { settings: combine(json!({}), &layers)?, flagged, usual_url })
+}
+
+/// `ui.language` alone, whatever is wrong with the other settings: their mistakes are told in it.
+pub(super) fn language(file: &Path, flags: &[(String, String)]) -> Option<Language> {
+    let stored = file_layer(file).ok().flatten().map_or(Value::Null, |layer| layer.values);
+    let mut flagged = json!({});
+    flags.iter().for_each(|(key, text)| merge(&mut flagged, &assignment(key, text)));
+    let profile = flagged["profile"].as_str().or(stored["profile"].as_str()).unwrap_or_default().trim().to_lowercase();
+    let layers = [&flagged, &stored["profiles"][profile], &stored];
+    layers.into_iter().find_map(|values| values["ui"]["language"].as_str()?.parse().ok())
 }
 
 /// Removes a key that is no setting from every layer, and returns its last value.
@@ -63,8 +76,13 @@ fn find_profile(name: &Value, profiles: Value, file: &Path) -> Result<(String, M
     }
     let tables = profiles.as_object().into_iter().flatten().filter(|(_, values)| values.is_object());
     let known: Vec<&str> = tables.map(|(name, _)| name.as_str()).collect();
-    let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-    Err(ConfigError(format!("there is no [profiles.{name}] in {}, which has {known}", file.display())))
+    let known = if known.is_empty() { tr!("none").into() } else { known.join(", ") };
+    Err(ConfigError(tr!(
+        "there is no [profiles.{name}] in {file}, which has {known}",
+        name,
+        file = file.display(),
+        known
+    )))
 }
 
 impl Settings {
@@ -88,20 +106,26 @@ fn file_layer(file: &Path) -> Result<Option<Layer>, ConfigError> {
     let text = match read_text(file) {
         Ok(text) => text,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        Err(error) => return Err(ConfigError(format!("cannot read {origin}: {error}"))),
+        Err(error) => return Err(ConfigError(tr!("cannot read {origin}: {error}", origin, error))),
     };
     let values = toml::from_str(&text).map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
-        ConfigError(format!("{origin}, line {line}: this is not valid TOML: {}", error.message()))
+        ConfigError(tr!(
+            "{origin}, line {line}: this is not valid TOML: {cause}",
+            origin,
+            line,
+            cause = error.message()
+        ))
     })?;
     Ok(Some(Layer { origin, values: lowercase_keys(values) }))
 }
 
 /// The JSON that users of pi-deepseek-anchor already have. Each key is a layer, so a mistake shows their spelling.
 fn plugin_layers(text: &str) -> Result<Vec<Layer>, ConfigError> {
-    let keys: Map<String, Value> = serde_json::from_str(text)
-        .map_err(|error| ConfigError(format!("{PLUGIN_VARIABLE} must hold a JSON object: {error}")))?;
+    let keys: Map<String, Value> = serde_json::from_str(text).map_err(|error| {
+        ConfigError(tr!("{PLUGIN_VARIABLE} must hold a JSON object: {error}", PLUGIN_VARIABLE, error))
+    })?;
     let layer = |(name, value): (String, Value)| {
         let snake: String =
             name.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase())).collect();
@@ -109,7 +133,7 @@ fn plugin_layers(text: &str) -> Result<Vec<Layer>, ConfigError> {
             "editor_max_output_chars" => json!({ "editor": { "max_output_chars": value } }),
             _ => json!({ "anchor": { snake: value } }),
         };
-        Layer { origin: format!("{name} in {PLUGIN_VARIABLE}"), values }
+        Layer { origin: tr!("{name} in {PLUGIN_VARIABLE}", name, PLUGIN_VARIABLE), values }
     };
     Ok(keys.into_iter().filter(|(_, value)| !value.is_null()).map(layer).collect())
 }
@@ -157,19 +181,33 @@ fn combine(mut merged: Value, layers: &[Layer]) -> Result<Settings, ConfigError>
         let pointer = format!("/{}", key.replace('.', "/"));
         let source = layers.iter().rfind(|layer| layer.values.pointer(&pointer).is_some());
         match source.map(|layer| layer.origin.as_str()).filter(|origin| !origin.is_empty()) {
-            Some(origin) => ConfigError(format!("setting {key} ({origin}): {problem}")),
-            None => ConfigError(format!("setting {key}: {problem}")),
+            Some(origin) => ConfigError(tr!("setting {key} ({origin}): {problem}", key, origin, problem)),
+            None => ConfigError(tr!("setting {key}: {problem}", key, problem)),
         }
     };
-    let settings: Settings = serde_path_to_error::deserialize(merged).map_err(|error| {
-        let problem = error.inner().to_string().replace("unknown field", "unknown key");
-        let plain = [("u32", "a whole number"), ("usize", "a whole number"), ("f64", "a finite number")];
-        mistake(&error.path().to_string(), &plain.iter().fold(problem, |text, (name, words)| text.replace(name, words)))
-    })?;
+    let settings: Settings = serde_path_to_error::deserialize(merged)
+        .map_err(|error| mistake(&error.path().to_string(), &in_plain_words(error.inner())))?;
     match settings.first_mistake() {
         Some((key, rule)) => Err(mistake(key, rule)),
         None => Ok(settings),
     }
+}
+
+/// Serde words its complaints for programmers, and in English.
+fn in_plain_words(error: &serde_json::Error) -> String {
+    let words = [
+        ("unknown field", tr!("unknown key")),
+        ("invalid type: ", tr!("invalid type: ")),
+        ("invalid value: ", tr!("invalid value: ")),
+        (", expected one of ", tr!(", expected one of ")),
+        (", expected ", tr!(", expected ")),
+        ("a boolean", tr!("a boolean")),
+        ("a string", tr!("a string")),
+        ("u32", tr!("a whole number")),
+        ("usize", tr!("a whole number")),
+        ("f64", tr!("a finite number")),
+    ];
+    words.iter().fold(error.to_string(), |text, (theirs, ours)| text.replace(theirs, ours))
 }
 
 #[cfg(test)]

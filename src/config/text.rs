@@ -33,7 +33,10 @@ pub(crate) fn read_start(path: &Path, most_bytes: u64) -> io::Result<String> {
         encoding_rs::DecoderResult::InputEmpty => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => {
             let line = text.matches('\n').count() + 1;
-            Err(io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8: save the file as UTF-8")))
+            Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                tr!("line {line} is not UTF-8: save the file as UTF-8", line),
+            ))
         }
     }
 }

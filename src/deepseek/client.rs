@@ -60,7 +60,7 @@ impl Model for Client {
         }
         // Keep-alives reset the idle timer for as long as the server likes, so tokens have a deadline of their own.
         let seconds = self.settings.api.first_token_timeout_secs;
-        let no_token = |_| self.outage(format!("no token for {seconds} seconds"));
+        let no_token = |_| self.outage(tr!("no token for {seconds} seconds", seconds));
         let next_deadline = || Instant::now() + Duration::from_secs(seconds.into());
         let (mut deadline, asked) = (next_deadline(), max_tokens_of(&body));
         let request = self.post(self.url("chat/completions"), body).header(ACCEPT, "text/event-stream");
@@ -71,8 +71,8 @@ impl Model for Client {
             let event = match timeout_at(deadline, events.next()).await.map_err(no_token)? {
                 Some(Ok(event)) => event,
                 Some(Err(EventStreamError::Transport(error))) => return Err(error),
-                Some(Err(_)) => return Err(ApiError::passing("the reply was garbled")),
-                None => return Err(ApiError::passing("the reply ended unfinished")),
+                Some(Err(_)) => return Err(ApiError::passing(tr!("the reply was garbled"))),
+                None => return Err(ApiError::passing(tr!("the reply ended unfinished"))),
             };
             match event.data.trim() {
                 "[DONE]" => break,
@@ -101,7 +101,7 @@ impl Client {
         let base = Url::parse(&config.settings.base_url).map_err(|error| fail(error.to_string()))?;
         let api = &config.settings.api;
         let (idle_timeout, headers) = (Duration::from_secs(api.idle_timeout_secs.into()), api.header_map());
-        let headers = headers.ok_or_else(|| ConfigError("api.headers is not valid in HTTP".into()))?;
+        let headers = headers.ok_or_else(|| ConfigError(tr!("api.headers is not valid in HTTP").into()))?;
         // A redirect to another origin drops the key, but would pass on these headers, which may hold one.
         let origin = (!headers.is_empty()).then(|| base.origin());
         let redirects = Policy::custom(move |attempt| {
@@ -130,7 +130,8 @@ impl Client {
                 Some(body) => self.post(url.clone(), body.to_string().into()),
                 None => self.http.get(url.clone()),
             };
-            let late = |_| Err(ApiError::passing(format!("no answer in {} seconds", JSON_TIMEOUT.as_secs())));
+            let late =
+                |_| Err(ApiError::passing(tr!("no answer in {seconds} seconds", seconds = JSON_TIMEOUT.as_secs())));
             match timeout(JSON_TIMEOUT, self.try_json(request)).await.unwrap_or_else(late) {
                 Err(error) => tokio::time::sleep(retries.after(&error).ok_or(error)?).await,
                 answer => return answer,
@@ -140,7 +141,7 @@ impl Client {
 
     async fn try_json(&self, request: RequestBuilder) -> Result<Value, ApiError> {
         let bytes = self.whole_body(self.send(request, None).await?).await?;
-        let message = "the server's answer is not JSON. Check --base-url".into();
+        let message = tr!("the server's answer is not JSON. Check --base-url").into();
         serde_json::from_slice(&bytes).or(Err(ApiError::Refused { status: 200, message }))
     }
 
@@ -199,8 +200,8 @@ impl Client {
 
     fn network_error(&self, error: &reqwest::Error) -> ApiError {
         self.outage(match error.is_timeout() && !error.is_connect() {
-            true => format!("nothing arrived for {} seconds", self.settings.api.idle_timeout_secs),
-            false => format!("the connection failed: {}", root_cause(error)),
+            true => tr!("nothing arrived for {seconds} seconds", seconds = self.settings.api.idle_timeout_secs),
+            false => tr!("the connection failed: {cause}", cause = root_cause(error)),
         })
     }
 
@@ -226,7 +227,7 @@ impl Client {
                     break;
                 }
                 if line.len() > LONGEST_LINE {
-                    return Err(ApiError::passing("the reply had a line of over 64 MiB"));
+                    return Err(ApiError::passing(tr!("the reply had a line of over 64 MiB")));
                 }
                 let Some(open) = &mut response else { return Ok(None) };
                 match open.chunk().await.map_err(|error| self.network_error(&error))? {
@@ -238,7 +239,7 @@ impl Client {
                 line.drain(..3);
             }
             if matches!(line.first(), Some(b'{' | b'<')) {
-                return Err(self.error_in_stream("the server sent no event stream: ", &line, asked));
+                return Err(self.error_in_stream(tr!("the server sent no event stream: "), &line, asked));
             }
             Ok(Some((line, (response, unread))))
         })

@@ -25,7 +25,7 @@ impl Complaint {
         complaint.absorb(body, DEEPEST_NESTING);
         let line = complaint.message.split_whitespace().collect::<Vec<_>>().join(" ");
         let line = &line[..line.floor_char_boundary(LONGEST_MESSAGE)];
-        Self { message: if line.is_empty() { "no message" } else { line }.into(), ..complaint }
+        Self { message: if line.is_empty() { tr!("no message") } else { line }.into(), ..complaint }
     }
 
     fn absorb(&mut self, body: &str, depth: usize) {

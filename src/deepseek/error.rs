@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use super::wire::OptionalField;
 use crate::config::Settings;
+use crate::locale::translate;
 
 /// A failed request, worded for the user.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum ApiError {
     /// No HTTP response has ever come from this address, so it may be wrong.
-    #[error("cannot reach {address}: {cause}. Check the network, the proxy variables and --base-url")]
+    #[error("{}", tr!(
+        "cannot reach {address}: {cause}. Check the network, the proxy variables and --base-url",
+        address,
+        cause
+    ))]
     Unreachable {
         /// The server.
         address: String,
@@ -25,16 +30,16 @@ pub enum ApiError {
         retry_after: Option<Duration>,
     },
     /// The reply ran into the output cap.
-    #[error("the reply was cut off by the output limit")]
+    #[error("{}", tr!("the reply was cut off by the output limit"))]
     CutOff,
     /// The reply ran into the end of the window.
-    #[error("the reply was cut off by the end of the model's window")]
+    #[error("{}", tr!("the reply was cut off by the end of the model's window"))]
     CutShort {
         /// The real window, if that shows it.
         window: Option<u64>,
     },
     /// The reply would not end, and was stopped.
-    #[error("the reply was stopped because {cause}")]
+    #[error("{}", tr!("the reply was stopped because {cause}", cause = translate(cause)))]
     Runaway {
         /// What it did.
         cause: &'static str,
@@ -42,7 +47,7 @@ pub enum ApiError {
         bytes: usize,
     },
     /// The server wants a lower `max_tokens`.
-    #[error("the server refused max_tokens: {message}")]
+    #[error("{}", tr!("the server refused max_tokens: {message}", message))]
     CapTooHigh {
         /// The most that it takes, if it said so.
         cap: Option<u32>,
@@ -50,7 +55,7 @@ pub enum ApiError {
         message: String,
     },
     /// The server named fields that a request can do without.
-    #[error("the server refused a field: {message}")]
+    #[error("{}", tr!("the server refused a field: {message}", message))]
     Unwanted {
         /// Those fields, in the order named.
         fields: Vec<OptionalField>,
@@ -58,13 +63,13 @@ pub enum ApiError {
         message: String,
     },
     /// The server's moderation refused some text of the request.
-    #[error("the server's moderation refused the request ({message})")]
+    #[error("{}", tr!("the server's moderation refused the request ({message})", message))]
     Moderated {
         /// What the server said.
         message: String,
     },
     /// The request and its output cap do not fit the window.
-    #[error("the conversation does not fit the model's window: {message}")]
+    #[error("{}", tr!("the conversation does not fit the model's window: {message}", message))]
     Overflow {
         /// The real window, if the server named it.
         window: Option<u32>,
@@ -94,10 +99,10 @@ impl ApiError {
             408 | 429 | 500.. => return Self::Passing { cause: format!("HTTP {status}: {said}"), retry_after },
             401 => {
                 let variable = settings.api.key_variable();
-                format!("the API key was refused ({said}): check {variable} or run `dsanchor login`")
+                tr!("the API key was refused ({said}): check {variable} or run `dsanchor login`", said, variable)
             }
-            402 => format!("the account's balance is used up ({said}): {}", top_up_advice(settings)),
-            404 => format!("HTTP 404: {said}. Check --base-url and --model"),
+            402 => tr!("the account's balance is used up ({said}): {advice}", said, advice = top_up_advice(settings)),
+            404 => tr!("HTTP 404: {said}. Check --base-url and --model", said),
             _ => format!("HTTP {status}: {said}"),
         };
         Self::Refused { status, message }
@@ -106,7 +111,7 @@ impl ApiError {
 
 /// What to do about an empty balance.
 pub(crate) fn top_up_advice(settings: &Settings) -> &'static str {
-    if settings.uses_official_api() { "top it up at platform.deepseek.com" } else { "top it up" }
+    if settings.uses_official_api() { tr!("top it up at platform.deepseek.com") } else { tr!("top it up") }
 }
 
 /// The innermost cause, which says more than reqwest's "error sending request".

@@ -36,10 +36,10 @@ impl Reply {
     /// Fails unless the reply may be run, logged and shown as the answer. Being cut off is for the caller to judge.
     pub(crate) fn check(&self) -> Result<(), ApiError> {
         let fault = match self {
-            _ if has_leaked_call(&self.text) => "the model wrote a tool call as text",
+            _ if has_leaked_call(&self.text) => tr!("the model wrote a tool call as text"),
             Self { cut_off: true, .. } => return Ok(()),
-            _ if self.calls.iter().any(|call| call.name.is_empty()) => "the reply had a call with no name",
-            _ if self.calls.is_empty() && self.text.trim().is_empty() => "the reply was empty",
+            _ if self.calls.iter().any(|call| call.name.is_empty()) => tr!("the reply had a call with no name"),
+            _ if self.calls.is_empty() && self.text.trim().is_empty() => tr!("the reply was empty"),
             _ => return Ok(()),
         };
         Err(ApiError::passing(fault))

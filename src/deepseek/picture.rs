@@ -29,16 +29,16 @@ pub enum ImageError {
     #[error(transparent)]
     Io(#[from] io::Error),
     /// It is a folder, a pipe or a device.
-    #[error("it is not a regular file")]
+    #[error("{}", tr!("it is not a regular file"))]
     NotAFile,
     /// Its content is something else, whatever its name says.
-    #[error("it is not a PNG, JPEG, GIF or WebP image")]
+    #[error("{}", tr!("it is not a PNG, JPEG, GIF or WebP image"))]
     NotAnImage,
     /// It is past a limit.
-    #[error("it is too large: an image may have up to 64 MiB and 120 megapixels")]
+    #[error("{}", tr!("it is too large: an image may have up to 64 MiB and 120 megapixels"))]
     TooLarge,
     /// It cannot be decoded, for this reason.
-    #[error("the image is damaged or incomplete ({0})")]
+    #[error("{}", tr!("the image is damaged or incomplete ({cause})", cause = .0))]
     Damaged(String),
 }
 

@@ -12,7 +12,7 @@ use super::wire::{Reply, ToolCall, Usage};
 
 /// Of text, reasoning and arguments together. It is several times what the largest output cap allows.
 const LARGEST_REPLY: usize = 16 << 20;
-const REPEATED_ITSELF: &str = "it kept repeating itself";
+const REPEATED_ITSELF: &str = message!("it kept repeating itself");
 
 /// A reply in the making.
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub(super) struct Assembly {
 impl Assembly {
     /// Takes in the data of one event. Fails with the server's error as it came, or with what is wrong with the data.
     pub(super) fn absorb(&mut self, data: &str, on_delta: &mut impl FnMut(Delta)) -> Result<(), String> {
-        let chunk: Chunk = serde_json::from_str(data).map_err(|error| format!("the reply was garbled: {error}"))?;
+        let chunk: Chunk = serde_json::from_str(data).map_err(|error| tr!("the reply was garbled: {error}", error))?;
         if chunk.error.is_some() {
             return Err(data.into());
         }
@@ -61,7 +61,7 @@ impl Assembly {
     pub(super) fn check_runaway(&self) -> Result<(), ApiError> {
         match self.bytes {
             bytes if self.is_looping => Err(ApiError::Runaway { cause: REPEATED_ITSELF, bytes }),
-            bytes if bytes > LARGEST_REPLY => Err(ApiError::Runaway { cause: "it passed 16 MiB", bytes }),
+            bytes if bytes > LARGEST_REPLY => Err(ApiError::Runaway { cause: message!("it passed 16 MiB"), bytes }),
             _ => Ok(()),
         }
     }
@@ -99,15 +99,16 @@ impl Assembly {
         match &reason {
             _ if says(&["repetition"]) => Err(ApiError::Runaway { cause: REPEATED_ITSELF, bytes: self.bytes }),
             Some(reason) if says(&["insufficient", "abort", "error", "cancel", "time", "incomplete"]) => {
-                Err(ApiError::passing(format!("the server gave up on the reply ({reason})")))
+                Err(ApiError::passing(tr!("the server gave up on the reply ({reason})", reason)))
             }
             _ if says(&["length", "max_", "token_limit", "context"]) => Ok(Reply { cut_off: true, ..self.reply }),
             _ if says(&["stop", "eos", "end", "complete", "tool_call", "tool_use", "function_call"]) => Ok(self.reply),
-            Some(reason) => {
-                Err(ApiError::Refused { status: 200, message: format!("the server ended the reply early ({reason})") })
-            }
+            Some(reason) => Err(ApiError::Refused {
+                status: 200,
+                message: tr!("the server ended the reply early ({reason})", reason),
+            }),
             None if self.reply.calls.iter().all(ToolCall::is_well_formed) => Ok(self.reply),
-            None => Err(ApiError::passing("the reply ended unfinished")),
+            None => Err(ApiError::passing(tr!("the reply ended unfinished"))),
         }
     }
 }

@@ -13,7 +13,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub(crate) use system::{fifo, locks, paths, processes, programs, replace, signals, stdio, terminal};
+pub(crate) use system::{fifo, language, locks, paths, processes, programs, replace, signals, stdio, terminal};
 #[cfg(unix)]
 use unix as system;
 #[cfg(windows)]

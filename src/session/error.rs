@@ -10,10 +10,14 @@ pub enum SessionError {
     #[error("{0}")]
     NotFound(String),
     /// Another process is writing the log.
-    #[error("the session is in use by another dsanchor ({})", .0.display())]
+    #[error("{}", tr!("the session is in use by another dsanchor ({path})", path = .0.display()))]
     InUse(PathBuf),
     /// A later release wrote the log.
-    #[error("{} has format version {version}, newer than this dsanchor knows: upgrade dsanchor", .path.display())]
+    #[error("{}", tr!(
+        "{path} has format version {version}, newer than this dsanchor knows: upgrade dsanchor",
+        path = .path.display(),
+        version
+    ))]
     Newer {
         /// The log.
         path: PathBuf,
@@ -21,7 +25,7 @@ pub enum SessionError {
         version: u64,
     },
     /// The system refused.
-    #[error("cannot use the session log {}: {source}", .path.display())]
+    #[error("{}", tr!("cannot use the session log {path}: {source}", path = .path.display(), source))]
     Io {
         /// The log.
         path: PathBuf,

@@ -114,7 +114,9 @@ impl LogFile {
     fn write(&mut self, lines: &[u8]) -> Result<(), SessionError> {
         match fs::metadata(&self.path) {
             Ok(found) if (Identity::of(&self.path, &found), found.len()) == (self.identity, self.len) => {}
-            Ok(_) => return Err(failure(&self.path)(io::Error::other("another program changed it during the run"))),
+            Ok(_) => {
+                return Err(failure(&self.path)(io::Error::other(tr!("another program changed it during the run"))));
+            }
             Err(_) => self.write_again()?,
         }
         // An older release must now refuse this log, or it would pass over the entries that it does not know.

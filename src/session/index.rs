@@ -44,7 +44,9 @@ pub fn list(paths: &Paths, workspace: Option<&Path>) -> Vec<Listing> {
 pub(crate) fn newest(paths: &Paths, workspace: &Path) -> Result<PathBuf, SessionError> {
     logs_in(&folder_of(paths, workspace))
         .max_by_key(|path| path.metadata().and_then(|found| found.modified()).ok())
-        .ok_or_else(|| SessionError::NotFound(format!("there is no session to continue in {}", workspace.display())))
+        .ok_or_else(|| {
+            SessionError::NotFound(tr!("there is no session to continue in {folder}", folder = workspace.display()))
+        })
 }
 
 /// The log of the one session whose id begins with `prefix`.
@@ -54,13 +56,14 @@ pub(crate) fn find(paths: &Paths, prefix: &str) -> Result<PathBuf, SessionError>
     matches.retain(|path| !wanted.is_empty() && id_of(path).starts_with(&wanted));
     match matches.as_slice() {
         [path] => Ok(path.clone()),
-        [] => Err(SessionError::NotFound(format!("no session id begins with `{prefix}`: see `dsanchor sessions`"))),
+        [] => Err(SessionError::NotFound(tr!("no session id begins with `{prefix}`: see `dsanchor sessions`", prefix))),
         [..] => {
             let ids: Vec<String> = matches.iter().take(5).map(|path| id_of(path)).collect();
-            Err(SessionError::NotFound(format!(
-                "`{prefix}` fits {} sessions, such as {}",
-                matches.len(),
-                ids.join(", ")
+            Err(SessionError::NotFound(tr!(
+                "`{prefix}` fits {count} sessions, such as {ids}",
+                prefix,
+                count = matches.len(),
+                ids = ids.join(", ")
             )))
         }
     }

@@ -19,6 +19,7 @@ use crate::compress::Source;
 use crate::config::ConfigError;
 use crate::deepseek::{ToolCall, ToolSpec};
 use crate::frontend::{Event, Frontend};
+use crate::locale::{READER, Reader};
 use crate::workspace::{ToolList, Workspace};
 
 /// Long enough for request #1 to leave before any other work begins.
@@ -88,7 +89,12 @@ impl Executor {
         let known: Vec<&str> = self.tools.iter().map(|(spec, _)| spec.name.as_str()).collect();
         for (key, names) in [("bootstrap_tools", &anchor.bootstrap_tools), ("promoted_tools", &anchor.promoted_tools)] {
             if let Some(name) = names.iter().find(|name| !may_be_mcp(name) && !known.contains(&name.as_str())) {
-                return Err(ConfigError(format!("setting anchor.{key}: `{name}` is not one of {}", known.join(", "))));
+                return Err(ConfigError(tr!(
+                    "setting anchor.{key}: `{name}` is not one of {known}",
+                    key,
+                    name,
+                    known = known.join(", ")
+                )));
             }
         }
         Ok(())
@@ -184,7 +190,7 @@ impl Executor {
 
     /// Runs a call. It always has a result, and no secret is in it.
     pub(crate) async fn run(&self, call: &Prepared, cancel: &CancellationToken) -> Output {
-        let mut output = self.attempt(call, cancel).await.unwrap_or_else(Output::from);
+        let mut output = READER.scope(Reader::Model, self.attempt(call, cancel)).await.unwrap_or_else(Output::from);
         if !call.tool.as_ref().is_ok_and(|tool| tool.limits_own_output()) {
             let Output { text, saved, .. } = self.captures.start(Source::Other).of(&output.text);
             output = Output { text, saved, ..output };

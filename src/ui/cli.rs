@@ -9,9 +9,11 @@ use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
 
 use super::failure::Failure;
+use super::help;
 use super::repl::is_built_in;
 use crate::agent::{Start, split_command};
-use crate::config::{Config, ConfigError, Mode};
+use crate::config::{Config, ConfigError, Mode, wants_chinese};
+use crate::locale;
 use crate::os::files::canonical;
 
 /// A coding agent for DeepSeek. Without --prompt, it opens a REPL in the current folder.
@@ -252,11 +254,13 @@ pub(super) enum Transport {
 impl Cli {
     /// Reads the process's arguments, and exits if they are wrong.
     pub(super) fn read() -> Self {
-        let matches = Self::definition().get_matches();
+        let matches =
+            Self::definition().try_get_matches().unwrap_or_else(|error| help::exit(&error, Self::definition()));
         let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if let Some((_, later)) = matches.subcommand() {
             cli.set.extend(later.get_many("set").into_iter().flatten().cloned());
         }
+        locale::speak_chinese(!cli.is_for_scripts() && wants_chinese(&cli.set, cli.profile.as_deref()));
         let is_headless = ["output_format", "no_stdin", "dry_run"]
             .iter()
             .any(|flag| matches.value_source(flag) == Some(ValueSource::CommandLine));
@@ -275,6 +279,15 @@ impl Cli {
         cli
     }
 
+    /// Whether a program reads what this run prints, which is then English throughout.
+    fn is_for_scripts(&self) -> bool {
+        match self.subcommand {
+            Some(Subcommand::Compress(_) | Subcommand::Verify(_) | Subcommand::Completions { .. }) => true,
+            Some(Subcommand::Probe { json, .. }) => json,
+            _ => self.dry_run || self.output_format != OutputFormat::Text,
+        }
+    }
+
     /// A lone word that is nearly a subcommand is likelier a slip than a prompt, unless it follows `--`.
     fn check_for_slip(word: &str) -> Result<(), Failure> {
         if !word.bytes().all(|byte| byte.is_ascii_alphabetic()) || std::env::args_os().any(|given| given == "--") {
@@ -287,15 +300,17 @@ impl Cli {
         };
         let command = Self::command();
         match command.get_subcommands().map(clap::Command::get_name).chain(["help"]).find(is_near) {
-            Some(name) => Err(Failure::usage(format!(
-                "Did you mean `dsanchor {name}`? Nothing was sent. To send the word, run `dsanchor -- {word}`."
+            Some(name) => Err(Failure::usage(tr!(
+                "Did you mean `dsanchor {name}`? Nothing was sent. To send the word, run `dsanchor -- {word}`.",
+                name,
+                word
             ))),
             None => Ok(()),
         }
     }
 
     /// Each subcommand gets a `--set` of its own: the values of a global one would replace those given before it.
-    fn definition() -> clap::Command {
+    pub(super) fn definition() -> clap::Command {
         let command = Self::command();
         let set = command.get_arguments().find(|flag| flag.get_id() == "set").cloned();
         command.mut_subcommands(|subcommand| subcommand.args(&set))
@@ -356,9 +371,11 @@ impl Cli {
 }
 
 fn header(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once(':').map(|(name, value)| (name.trim().into(), value.trim().into())).ok_or("write it as NAME: VALUE")
+    text.split_once(':')
+        .map(|(name, value)| (name.trim().into(), value.trim().into()))
+        .ok_or(message!("write it as NAME: VALUE"))
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write it as KEY=VALUE")
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or(message!("write it as KEY=VALUE"))
 }

@@ -53,7 +53,7 @@ impl From<ApiError> for Failure {
     fn from(error: ApiError) -> Self {
         match error {
             ApiError::Passing { .. } => {
-                Self { code: UNAVAILABLE, message: format!("the API stayed unavailable: {error}") }
+                Self { code: UNAVAILABLE, message: tr!("the API stayed unavailable: {error}", error) }
             }
             ApiError::Unreachable { .. } => Self { code: UNAVAILABLE, message: error.to_string() },
             _ => Self::failed(error),
@@ -85,7 +85,7 @@ impl From<Stop> for Failure {
             Stop::Failed(error) => error.into(),
             Stop::Interrupted => Self::failed(stop),
             Stop::MaxSteps(_) | Stop::MaxCost(_) | Stop::Loop | Stop::Hook(_) => {
-                Self { code: LIMIT, message: format!("{stop}; --continue goes on from there") }
+                Self { code: LIMIT, message: tr!("{stop}; --continue goes on from there", stop) }
             }
         }
     }

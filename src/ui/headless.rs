@@ -102,10 +102,12 @@ async fn work(cli: &Cli, prompt: &str, report: &mut Report) -> Result<Option<Str
     let session_id = report.session_id.insert(status.session_id);
     if let (OutputFormat::Text, Some(hit_rate)) = (cli.output_format, bill.usage.cache_hit_rate()) {
         let tokens = bill.usage.total_tokens;
-        say(&format!(
-            "{tokens} tokens, {:.0}% of input cached, {}; session {session_id}",
-            hit_rate * 100.0,
-            money_with_basis(&bill, status.currency, report.at_deepseek_prices)
+        say(&tr!(
+            "{tokens} tokens, {cached}% of input cached, {cost}; session {session_id}",
+            tokens,
+            cached = format!("{:.0}", hit_rate * 100.0),
+            cost = money_with_basis(&bill, status.currency, report.at_deepseek_prices),
+            session_id
         ));
     }
     agent.close().await;
@@ -124,7 +126,7 @@ async fn whole_prompt(agent: &Agent, cli: &Cli, typed: &str) -> Result<UserMessa
     let input = if cli.no_stdin { String::new() } else { piped_input(agent).await? };
     let parts: Vec<String> = [prompt, input].into_iter().filter(|part| !part.trim().is_empty()).collect();
     if parts.is_empty() {
-        return Err(Failure::usage("the prompt is empty"));
+        return Err(Failure::usage(tr!("the prompt is empty")));
     }
     let mut message = UserMessage::from(parts.join("\n\n"));
     message.parts.extend(images);
@@ -153,7 +155,7 @@ async fn piped_input(agent: &Agent) -> Result<String, Failure> {
     let input = tokio::task::spawn_blocking(move || reader.read(PatientStdin { has_explained: false }))
         .await
         .map_err(Failure::failed)?;
-    input.map_err(|error| Failure::failed(format!("cannot read the piped input: {error}")))
+    input.map_err(|error| Failure::failed(tr!("cannot read the piped input: {error}", error)))
 }
 
 /// Stdin, which after a silence says once why nothing is happening.
@@ -165,7 +167,7 @@ impl io::Read for PatientStdin {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         const SILENCE: Duration = Duration::from_secs(2);
         if !self.has_explained && stdio::stdin_stays_silent(SILENCE) {
-            say("dsanchor: waiting for piped input to end (--no-stdin skips it)");
+            say(tr!("dsanchor: waiting for piped input to end (--no-stdin skips it)"));
             self.has_explained = true;
         }
         stdio::read_stdin(buffer)
@@ -195,15 +197,24 @@ fn progress_line(event: &Event) -> Option<String> {
         Event::ToolCall { name, summary, .. } => format!("> {} {}", brief(name, 64), brief(summary, 160)),
         Event::ToolResult { text, is_error: true, .. } => format!("  {}", brief(text.lines().next_back()?, 160)),
         Event::Retry { cause, attempt, delay_ms } => {
-            format!("retry {attempt} in {:.1} s: {cause}", *delay_ms as f64 / 1000.0)
+            tr!(
+                "retry {attempt} in {seconds} s: {cause}",
+                attempt,
+                seconds = format!("{:.1}", *delay_ms as f64 / 1000.0),
+                cause
+            )
         }
-        Event::Promoted { tools } => format!("promoted: {} tools and the project's context", tools.len()),
+        Event::Promoted { tools } => tr!("promoted: {count} tools and the project's context", count = tools.len()),
         Event::Compacted { tokens_before, tokens_after } => {
-            format!("compacted from about {tokens_before} to {tokens_after} tokens; the next request misses the cache")
+            tr!(
+                "compacted from about {tokens_before} to {tokens_after} tokens; the next request misses the cache",
+                tokens_before,
+                tokens_after
+            )
         }
         Event::Subagent { event, .. } => format!("  | {}", progress_line(event)?),
         Event::Notice { text } => text.clone(),
-        Event::Warning { text } => format!("warning: {text}"),
+        Event::Warning { text } => tr!("warning: {text}", text),
         _ => return None,
     })
 }

@@ -5,9 +5,12 @@ mod cli;
 mod commands;
 mod failure;
 mod headless;
+mod help;
 mod repl;
 mod slash;
 mod stuck;
+#[cfg(test)]
+mod tests;
 mod text;
 mod wording;
 

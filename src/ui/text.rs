@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use unicode_width::UnicodeWidthChar;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::agent::Status;
 use crate::config::Currency;
@@ -25,6 +25,11 @@ pub(super) fn printable(text: &str) -> String {
 pub(super) fn visible(text: &str) -> String {
     let is_hidden = |c: char| c.width().unwrap_or(0) == 0 && c != '\t';
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// `text` and the spaces that fill it up to `columns`. `format!` counts characters, but a Chinese one takes two columns.
+pub(super) fn padded(text: &str, columns: usize) -> String {
+    text.to_owned() + &" ".repeat(columns.saturating_sub(text.width()))
 }
 
 /// A printable Markdown code block, whose fence is longer than any run of backticks in it.
@@ -63,7 +68,7 @@ pub(super) fn money(bill: &Bill, currency: Currency) -> String {
     let (sign, sum) = match (currency, bill.cost_in_yuan(), bill.cost()) {
         (Currency::Cny, Some(cny), _) => ('¥', cny),
         (_, _, Some(usd)) => ('$', usd),
-        (_, _, None) => return "cost unknown".into(),
+        (_, _, None) => return tr!("cost unknown").into(),
     };
     if sum < 1.0 { format!("{sign}{sum:.4}") } else { format!("{sign}{sum:.2}") }
 }
@@ -71,7 +76,7 @@ pub(super) fn money(bill: &Bill, currency: Currency) -> String {
 /// Like [`money`], but it owns up to a cost that another server's real prices may not match.
 pub(super) fn money_with_basis(bill: &Bill, currency: Currency, at_deepseek_prices: bool) -> String {
     let sum = money(bill, currency);
-    if at_deepseek_prices && bill.cost().is_some() { format!("{sum} at DeepSeek's prices") } else { sum }
+    if at_deepseek_prices && bill.cost().is_some() { tr!("{sum} at DeepSeek's prices", sum) } else { sum }
 }
 
 /// `text` with the full-width letters and marks of a Chinese keyboard as ASCII.

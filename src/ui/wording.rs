@@ -16,34 +16,40 @@ impl Wording {
     pub fn of(question: &Question) -> Self {
         let (context, subject, text) = match question {
             Question::AllowFolder { folder, file } => (
-                format!("The model wants to write {}, outside the writable folders. It is in:", file.display()),
+                tr!("The model wants to write {file}, outside the writable folders. It is in:", file = file.display()),
                 folder.display().to_string(),
-                "Allow that folder for this session?",
+                tr!("Allow that folder for this session?"),
             ),
             Question::Escalate { command, reason, .. } => (
-                format!("The model asks to leave the sandbox: {}", brief(reason, 400)),
+                tr!("The model asks to leave the sandbox: {reason}", reason = brief(reason, 400)),
                 command.clone(),
-                "Run it once outside the sandbox?",
+                tr!("Run it once outside the sandbox?"),
             ),
-            Question::Unsandboxed { command } => {
-                ("No sandbox works here, so nothing confines this command.".into(), command.clone(), "Run it?")
-            }
-            Question::TrustProject { path, servers } => {
-                (format!("{} would start these MCP servers:", path.display()), servers.join("\n"), "Trust them?")
-            }
+            Question::Unsandboxed { command } => (
+                tr!("No sandbox works here, so nothing confines this command.").into(),
+                command.clone(),
+                tr!("Run it?"),
+            ),
+            Question::TrustProject { path, servers } => (
+                tr!("{path} would start these MCP servers:", path = path.display()),
+                servers.join("\n"),
+                tr!("Trust them?"),
+            ),
             Question::TrustHooks { path, hooks } => (
-                format!("{} would run these hooks, outside the sandbox:", path.display()),
+                tr!("{path} would run these hooks, outside the sandbox:", path = path.display()),
                 hooks.join("\n"),
-                "Trust them?",
+                tr!("Trust them?"),
             ),
             Question::CarryOutPlan { permissions } => (
-                format!("Carrying it out leaves plan mode, and the permissions become {permissions}."),
+                tr!("Carrying it out leaves plan mode, and the permissions become {permissions}.", permissions),
                 String::new(),
-                "Carry out the plan?",
+                tr!("Carry out the plan?"),
             ),
-            Question::ConfirmCall { call, reason } => {
-                (format!("A hook asks you to confirm this call: {}", brief(reason, 400)), call.clone(), "Run it?")
-            }
+            Question::ConfirmCall { call, reason } => (
+                tr!("A hook asks you to confirm this call: {reason}", reason = brief(reason, 400)),
+                call.clone(),
+                tr!("Run it?"),
+            ),
         };
         Self { context, subject, text }
     }

@@ -29,7 +29,9 @@ impl Hook for Draft {
         match anchor::verdict(&conversation.settings().anchor, conversation.entries(), has_rules) {
             Verdict::Unfinished => step.is_last = false,
             Verdict::Draft if frontend.is_interactive() => {
-                frontend.tell("This reply was written without the project's rules. They apply from your next message.");
+                frontend.tell(tr!(
+                    "This reply was written without the project's rules. They apply from your next message."
+                ));
             }
             Verdict::Draft => {
                 conversation.append(Entry::Anchor { switch: Switch::Promote })?;
@@ -39,10 +41,7 @@ impl Hook for Draft {
             Verdict::Answer => {
                 if let Some(head) = anchor::head(conversation.entries()).filter(|head| head.phase == Phase::Bootstrap) {
                     let tools: Vec<&str> = head.tools.iter().map(|tool| tool.name.as_str()).collect();
-                    frontend.tell(format!(
-                        "Answered in bootstrap, with {} alone; other tools were withheld (anchor.enabled=false shows all).",
-                        tools.join(" and ")
-                    ));
+                    frontend.tell(tr!("Answered in bootstrap, with {tools} alone; other tools were withheld (anchor.enabled=false shows all).", tools = tools.join(tr!(" and "))));
                 }
             }
         }

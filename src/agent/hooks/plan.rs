@@ -55,7 +55,7 @@ impl Plan {
         match anchor::verdict(&conversation.settings().anchor, conversation.entries(), || true) {
             Verdict::Unfinished => Ok(true),
             Verdict::Draft => {
-                conversation.frontend.tell("That reply is a draft: the model had not heard of plan mode yet.");
+                conversation.frontend.tell(tr!("That reply is a draft: the model had not heard of plan mode yet."));
                 conversation.append(Entry::Anchor { switch: Switch::Promote })?;
                 Ok(true)
             }
@@ -78,7 +78,7 @@ impl Plan {
             None => {
                 conversation
                     .frontend
-                    .tell("This session is in plan mode. To carry the plan out, resume it with --no-plan.");
+                    .tell(tr!("This session is in plan mode. To carry the plan out, resume it with --no-plan."));
                 Ok(false)
             }
         }

@@ -90,7 +90,7 @@ impl Snapshots {
         if self.last_warning.replace(cause.clone()).as_ref() != Some(&cause) {
             conversation
                 .frontend
-                .warn(format!("a snapshot failed, so /undo may not restore this turn's files: {cause}"));
+                .warn(tr!("a snapshot failed, so /undo may not restore this turn's files: {cause}", cause));
         }
         conversation.append(Entry::SnapshotFailed { cause })
     }

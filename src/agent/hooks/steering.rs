@@ -36,7 +36,7 @@ impl Hook for Steering {
         if std::mem::replace(&mut self.is_under_way, true) {
             for text in conversation.frontend.take_typed() {
                 if let Err(stop) = self.user_hooks.submit(&text).await {
-                    conversation.frontend.warn(format!("your message was not sent ({stop}): {text}"));
+                    conversation.frontend.warn(tr!("your message was not sent ({stop}): {text}", stop, text));
                     continue;
                 }
                 let mut message = UserMessage::from(&text);

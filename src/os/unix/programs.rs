@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
-pub(crate) const NO_BASH: &str = "bash is not on the PATH, or only in a folder that commands can write";
+pub(crate) const NO_BASH: &str = message!("bash is not on the PATH, or only in a folder that commands can write");
 
 /// The program that opens a web address in the user's browser, and the arguments that go before the address.
 pub(crate) const URL_OPENER: (&str, &[&str]) = (if cfg!(target_os = "macos") { "open" } else { "xdg-open" }, &[]);

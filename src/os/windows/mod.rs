@@ -2,6 +2,7 @@
 
 pub(crate) mod fifo;
 pub(super) mod files;
+pub(crate) mod language;
 pub(crate) mod locks;
 mod msys;
 pub(crate) mod paths;

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
-pub(crate) const NO_BASH: &str = "Git for Windows was not found, and commands run in its bash. Install it \
-    (`winget install Git.Git`) and open a new terminal, or put its `cmd` folder on the PATH";
+pub(crate) const NO_BASH: &str = message!(
+    "Git for Windows was not found, and commands run in its bash. Install it \
+    (`winget install Git.Git`) and open a new terminal, or put its `cmd` folder on the PATH"
+);
 
 pub(crate) const URL_OPENER: (&str, &[&str]) = ("rundll32", &["url.dll,FileProtocolHandler"]);
 

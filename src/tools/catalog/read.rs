@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::compress::Source;
 use crate::deepseek::{ImageError, ImageUrl, ToolSpec};
+use crate::locale::{READER, Reader};
 use crate::tools::capture::Captures;
 use crate::tools::files::{Files, NOT_UTF8, Page, Target};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
@@ -108,7 +109,7 @@ fn image(target: &Target<'_>) -> Option<Result<Output, String>> {
             Ok(Output { images: vec![image], touched: Some(target.path.clone()), ..Output::text(text) })
         }
         Err(ImageError::Io(_) | ImageError::NotAFile | ImageError::NotAnImage) => return None,
-        Err(cause) => Err(format!("{}: {cause}", target.shown)),
+        Err(cause) => Err(READER.sync_scope(Reader::Model, || format!("{}: {cause}", target.shown))),
     })
 }
 

@@ -39,7 +39,7 @@ impl Callback {
         match parameter(&answer, "error") {
             Some(error) => {
                 let details = parameter(&answer, "error_description").map(|details| format!(" ({details})"));
-                Err(format!("the login was refused: {error}{}", details.unwrap_or_default()))
+                Err(tr!("the login was refused: {error}{details}", error, details = details.unwrap_or_default()))
             }
             None => Ok(answer),
         }
@@ -53,8 +53,11 @@ async fn receive(mut socket: TcpStream, base: Url, state: Option<String>) -> Opt
     // Closing with headers unread would reset the connection, and the browser would show an error.
     while !lines.next_line().await.ok()??.is_empty() {}
     let is_ours = parameter(&asked, "state") == state;
-    let (status, text) =
-        if is_ours { ("200 OK", "You can close this page and go back to dsanchor.") } else { ("404 Not Found", "") };
+    let (status, text) = if is_ours {
+        ("200 OK", tr!("You can close this page and go back to dsanchor."))
+    } else {
+        ("404 Not Found", "")
+    };
     let headers = format!("content-type: text/plain\r\ncontent-length: {}\r\nconnection: close", text.len());
     let _ = socket.write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{text}").as_bytes()).await;
     is_ours.then_some(asked)

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::deepseek::ImageUrl;
+use crate::locale::{READER, Reader};
 
 /// Of one result.
 const MOST_IMAGES: usize = 20;
@@ -18,7 +19,7 @@ pub(super) fn read_result(result: &Value) -> (String, Vec<ImageUrl>) {
             images.push(image);
             format!("[image {}]", images.len())
         }
-        Some(Err(cause)) => format!("[image not shown: {cause}]"),
+        Some(Err(cause)) => READER.sync_scope(Reader::Model, || format!("[image not shown: {cause}]")),
         None => part_text(part),
     };
     let text = parts.iter().map(shown).chain(data.map(Value::to_string)).collect::<Vec<_>>().join("\n");

@@ -17,10 +17,10 @@ use crate::os::replace::write_atomically;
 pub(super) async fn add(file: &Path, name: &str, entry: &Value) -> Result<(), String> {
     change(file, |top| {
         if !entries_named(top, name).is_empty() {
-            return Err(format!("it already has a server named {name}; remove that first"));
+            return Err(tr!("it already has a server named {name}; remove that first", name));
         }
         let list = lists(top).next().or_else(|| top.object_value_or_create(LIST_KEYS[0]));
-        list.ok_or("its `mcpServers` is not an object")?.append(name, as_input(entry));
+        list.ok_or(tr!("its `mcpServers` is not an object"))?.append(name, as_input(entry));
         Ok(())
     })
     .await
@@ -30,7 +30,7 @@ pub(super) async fn remove(file: &Path, name: &str) -> Result<(), String> {
     change(file, |top| {
         let entries = entries_named(top, name);
         if entries.is_empty() {
-            return Err(format!("it has no server named {name}"));
+            return Err(tr!("it has no server named {name}", name));
         }
         entries.into_iter().for_each(CstObjectProp::remove);
         Ok(())
@@ -42,10 +42,10 @@ async fn change(file: &Path, edit: impl FnOnce(&CstObject) -> Result<(), String>
     let changing = async {
         let _turn = lock_beside(file).await.map_err(|error| error.to_string())?;
         let root = CstRootNode::parse(&text_of(file)?, &SYNTAX).map_err(not_json)?;
-        edit(&root.object_value_or_create().ok_or("it is not a JSON object")?)?;
+        edit(&root.object_value_or_create().ok_or(tr!("it is not a JSON object"))?)?;
         save(file, root.to_string()).map_err(|error| error.to_string())
     };
-    changing.await.map_err(|cause| format!("{} was not changed: {cause}", file.display()))
+    changing.await.map_err(|cause| tr!("{file} was not changed: {cause}", file = file.display(), cause))
 }
 
 fn save(file: &Path, text: String) -> io::Result<()> {

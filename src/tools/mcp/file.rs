@@ -86,7 +86,7 @@ impl File {
 /// Empty if there is no such file.
 pub(super) fn text_of(path: &Path) -> Result<String, String> {
     match path.metadata() {
-        Ok(found) if found.len() > LARGEST_FILE => Err("it is over 1 MiB".to_owned()),
+        Ok(found) if found.len() > LARGEST_FILE => Err(tr!("it is over 1 MiB").to_owned()),
         Ok(found) if found.is_file() => read_text(path).map_err(|error| error.to_string()),
         _ => Ok(String::new()),
     }
@@ -97,7 +97,7 @@ pub(super) fn is_list_key(key: &str) -> bool {
 }
 
 pub(super) fn not_json(error: ParseError) -> String {
-    format!("it is not valid JSON: {error}")
+    tr!("it is not valid JSON: {error}", error)
 }
 
 type Entries = Vec<(String, Result<Launch, String>)>;
@@ -106,18 +106,19 @@ fn parse(text: &str) -> Result<Entries, String> {
     let Some(file) = parse_to_serde_value::<Option<Value>>(text, &SYNTAX).map_err(not_json)? else {
         return Ok(Vec::new());
     };
-    let file = file.as_object().ok_or("it is not a JSON object")?;
+    let file = file.as_object().ok_or(tr!("it is not a JSON object"))?;
     let lists: Option<Vec<_>> =
         file.iter().filter(|(key, _)| is_list_key(key)).map(|(_, list)| list.as_object()).collect();
-    let lists = lists.filter(|lists| !lists.is_empty() || file.is_empty()).ok_or("it has no `mcpServers` object")?;
+    let lists =
+        lists.filter(|lists| !lists.is_empty() || file.is_empty()).ok_or(tr!("it has no `mcpServers` object"))?;
     let servers: serde_json::Map<_, _> = lists.into_iter().flat_map(Clone::clone).collect();
     let launch = |entry: &Value| {
-        let mut entry = entry.as_object().ok_or("it is not a JSON object")?.clone();
+        let mut entry = entry.as_object().ok_or(tr!("it is not a JSON object"))?.clone();
         entry.retain(|_, value| !value.is_null());
         entry.values_mut().filter_map(Value::as_object_mut).for_each(|map| map.retain(|_, value| !value.is_null()));
         // The value is left out of the message, because it may be a secret.
         serde_path_to_error::deserialize(Value::Object(entry))
-            .map_err(|error| format!("its `{}` has the wrong type", error.path()))
+            .map_err(|error| tr!("its `{key}` has the wrong type", key = error.path()))
     };
     let enabled = servers.iter().filter(|(_, entry)| entry["disabled"] != true && entry["enabled"] != false);
     Ok(enabled.map(|(name, entry)| (name.clone(), launch(entry))).collect())

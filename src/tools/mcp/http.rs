@@ -29,7 +29,7 @@ pub(super) async fn run(connection: &mut Connection<'_>, paths: &Paths) -> Resul
     for (name, value) in &server.launch.headers {
         let value = HeaderValue::try_from(server.places.expand(&as_text(value))?);
         let header = HeaderName::try_from(name).ok().zip(value.ok());
-        config.custom_headers.extend([header.ok_or_else(|| format!("its header {name} is not valid"))?]);
+        config.custom_headers.extend([header.ok_or_else(|| tr!("its header {name} is not valid", name))?]);
     }
     let mut reopening = ExponentialBackoff::default();
     (reopening.max_times, reopening.base_duration) = (Some(MOST_REOPENINGS), FIRST_PAUSE);

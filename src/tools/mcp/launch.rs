@@ -30,10 +30,10 @@ impl Launch {
 
     pub(super) fn address(&self, places: &Places) -> Result<Url, String> {
         if self.r#type.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("sse")) {
-            return Err("the old SSE transport is not supported: use the server's streamable HTTP address".into());
+            return Err(tr!("the old SSE transport is not supported: use the server's streamable HTTP address").into());
         }
-        let url = places.expand(self.url.as_deref().ok_or("it has no `url`")?)?;
-        Url::parse(&url).map_err(|error| format!("its `url` is not valid: {error}"))
+        let url = places.expand(self.url.as_deref().ok_or(tr!("it has no `url`"))?)?;
+        Url::parse(&url).map_err(|error| tr!("its `url` is not valid: {error}", error))
     }
 
     /// All that decides what runs and what it is given, for the user to judge. Variables stay unexpanded.
@@ -82,11 +82,13 @@ impl Places {
             let (name, default) =
                 inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
             if name.starts_with("input:") {
-                return Err(format!("only an editor can ask for ${{{name}}}: use a variable, as in ${{env:NAME}}"));
+                let (input, example) = (format!("${{{name}}}"), "${env:NAME}");
+                return Err(tr!("only an editor can ask for {input}: use a variable, as in {example}", input, example));
             }
             let value = self.variable(name).filter(|set| !set.is_empty() || default.is_none());
             let value = value.as_deref().or(default);
-            let value = value.ok_or_else(|| format!("the variable {} is not set", name.trim_start_matches("env:")))?;
+            let value =
+                value.ok_or_else(|| tr!("the variable {name} is not set", name = name.trim_start_matches("env:")))?;
             expanded.extend([before, value]);
             text = after;
         }

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::protocol::{Connection, Greeting};
 use super::server::{Server, State};
 use super::{http, stdio};
+use crate::locale::{READER, Reader};
 use crate::workspace::Workspace;
 
 /// In bytes. A cause may quote the server's log.
@@ -16,11 +17,16 @@ const LONGEST_CAUSE: usize = 1000;
 pub(super) async fn run(server: Arc<Server>, workspace: Arc<Workspace>, closing: CancellationToken) {
     let mut connection = Connection { server: &server, closing: &closing, greeting: Greeting::Newest };
     while !closing.is_cancelled() {
-        let ended = match (&server.launch.command, &server.launch.url) {
-            (Some(program), _) => stdio::run(&mut connection, program, &workspace).await,
-            (None, Some(_)) => http::run(&mut connection, &workspace.paths).await,
-            (None, None) => Err("it has neither `command` nor `url`".into()),
+        let running = async {
+            match (&server.launch.command, &server.launch.url) {
+                (Some(program), _) => stdio::run(&mut connection, program, &workspace).await,
+                (None, Some(_)) => http::run(&mut connection, &workspace.paths).await,
+                (None, None) => Err(tr!("it has neither `command` nor `url`").into()),
+            }
         };
+        // A server that has offered tools can fail a call of the model, which is then told why.
+        let reader = if server.offer.get().is_some() { Reader::Model } else { Reader::User };
+        let ended = READER.scope(reader, running).await;
         if connection.greeting == Greeting::Refused {
             connection.greeting = Greeting::Old;
             continue;

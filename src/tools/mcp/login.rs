@@ -20,23 +20,24 @@ const PATIENCE_IN_MINUTES: u64 = 10;
 /// Has the user agree on the page that `show` is given, and stores the tokens.
 pub(super) async fn log_in(server: &Server, paths: &Paths, show: impl FnOnce(&Url)) -> Result<(), String> {
     if server.launch.command.is_some() {
-        return Err("it is a program, and only a server with a `url` has a login".into());
+        return Err(tr!("it is a program, and only a server with a `url` has a login").into());
     }
     if server.launch.has_own_token() {
-        return Err("its `headers` have an `Authorization`, which would be sent instead; remove that first".into());
+        return Err(tr!("its `headers` have an `Authorization`, which would be sent instead; remove that first").into());
     }
     let url = server.launch.address(&server.places)?;
-    let callback = Callback::listen().await.map_err(|error| format!("cannot listen for the browser: {error}"))?;
+    let callback = Callback::listen().await.map_err(|error| tr!("cannot listen for the browser: {error}", error))?;
     let file = LoginFile::new(paths, &url, &server.tokens);
     let session = register(&url, file, &callback.url).await.map_err(explain)?;
     // The server chose this address, and a desktop would hand any other kind to some program.
     let page =
         Url::parse(session.get_authorization_url()).ok().filter(|page| ["http", "https"].contains(&page.scheme()));
-    let page = page.ok_or("its login page is not a web address")?;
+    let page = page.ok_or(tr!("its login page is not a web address"))?;
     show(&page);
     let answer = timeout(Duration::from_mins(PATIENCE_IN_MINUTES), callback.answer_to(&page)).await;
-    let answer =
-        answer.map_err(|_| format!("the browser did not come back within {PATIENCE_IN_MINUTES} minutes"))??;
+    let answer = answer.map_err(|_| {
+        tr!("the browser did not come back within {PATIENCE_IN_MINUTES} minutes", PATIENCE_IN_MINUTES)
+    })??;
     session.handle_callback_url(answer.as_str()).await.map(drop).map_err(explain)
 }
 

@@ -40,7 +40,7 @@ impl Mcp {
         match address(removed).filter(|url| others.all(|other| address(other).as_ref() != Some(url))) {
             Some(url) => LoginFile::new(&self.workspace.paths, &url, &removed.tokens)
                 .delete()
-                .map_err(|error| format!("{name} was removed, but its login could not be: {error}")),
+                .map_err(|error| tr!("{name} was removed, but its login could not be: {error}", name, error)),
             None => Ok(()),
         }
     }
@@ -48,7 +48,7 @@ impl Mcp {
     /// `show` is given the page on which the user agrees.
     pub(crate) async fn log_in(&self, name: &str, show: impl FnOnce(&Url)) -> Result<(), String> {
         let server = self.servers().into_iter().find(|server| server.name == name);
-        let server = server.ok_or("there is no such server (see `dsanchor mcp list`)")?;
+        let server = server.ok_or(tr!("there is no such server (see `dsanchor mcp list`)"))?;
         match server.status() {
             McpStatus::NotStarted => login::log_in(server, &self.workspace.paths, show).await,
             status => Err(status.to_string()),

@@ -29,7 +29,8 @@ impl<'a> Prompt<'a> {
     pub(super) fn purpose(&self) -> String {
         let said = [&self.listed["description"], &self.listed["title"]].into_iter().filter_map(Value::as_str);
         let first_line = said.flat_map(str::lines).map(str::trim).find(|line| !line.is_empty());
-        first_line.map_or_else(|| format!("A prompt of {}", self.server.name), |line| self.server.redact(line))
+        first_line
+            .map_or_else(|| tr!("A prompt of {server}", server = self.server.name), |line| self.server.redact(line))
     }
 
     /// The message that the server makes of what was typed after the command.
@@ -48,7 +49,7 @@ impl<'a> Prompt<'a> {
         });
         let unused = wanted.is_empty().then(|| typed.to_owned());
         let text = messages.chain(unused).collect::<Vec<_>>().join("\n\n").trim().to_owned();
-        if text.is_empty() { Err("the server's prompt is empty".into()) } else { Ok(text) }
+        if text.is_empty() { Err(tr!("the server's prompt is empty").into()) } else { Ok(text) }
     }
 }
 
@@ -62,7 +63,11 @@ fn fill(wanted: &[Value], typed: &str) -> Result<JsonObject, String> {
             filled.insert(name.into(), taken.join(" ").into());
         } else if argument["required"] == true {
             let names: Vec<&str> = wanted.iter().filter_map(|argument| argument["name"].as_str()).collect();
-            return Err(format!("the argument `{name}` is missing; the prompt takes: {}", names.join(", ")));
+            return Err(tr!(
+                "the argument `{name}` is missing; the prompt takes: {names}",
+                name,
+                names = names.join(", ")
+            ));
         }
     }
     Ok(filled)

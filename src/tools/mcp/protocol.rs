@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::flood::{Guarded, Noise};
 use super::server::{ENDED, Offer, Server, State, transport_fault};
+use crate::locale::translate;
 
 /// How long a server has for each step of its ending.
 pub(super) const GRACE: Duration = Duration::from_millis(200);
@@ -43,7 +44,7 @@ pub(super) struct Connection<'a> {
 }
 
 impl Connection<'_> {
-    /// Returns why it ended.
+    /// Returns why it ended. Once the server has been ready that is in English, because the model may be told.
     pub(super) async fn serve(&mut self, transport: impl Transport<RoleClient> + 'static, noise: Arc<Noise>) -> String {
         let Self { server, closing, .. } = *self;
         let (mut service, closed) = (None, CancellationToken::new());
@@ -99,7 +100,7 @@ impl Connection<'_> {
                     self.greeting = Greeting::Refused;
                 }
                 Err(match error {
-                    ClientInitializeError::ConnectionClosed(_) => ENDED.into(),
+                    ClientInitializeError::ConnectionClosed(_) => translate(ENDED).into(),
                     ClientInitializeError::TransportError { error, .. } => transport_fault(&error),
                     error => error.to_string(),
                 })
@@ -133,11 +134,12 @@ async fn list(
     let (mut items, mut cursor, mut size) = (Vec::new(), None, 0);
     for _ in 0..MOST_PAGES {
         let page = peer.send_request(request(PaginatedRequestParams::default().with_cursor(cursor))).await;
-        let page = page.map_err(|error| format!("it did not list its {kind}: {}", server.explain(&error)))?;
+        let page =
+            page.map_err(|error| tr!("it did not list its {kind}: {cause}", kind, cause = server.explain(&error)))?;
         let page = serde_json::to_value(page).unwrap_or_default();
         size += page.to_string().len();
         if size > LARGEST_LIST {
-            return Err(format!("its list of {kind} is over 16 MiB"));
+            return Err(tr!("its list of {kind} is over 16 MiB", kind));
         }
         items.extend(page[kind].as_array().into_iter().flatten().cloned());
         cursor = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()).map(str::to_owned);
@@ -145,5 +147,5 @@ async fn list(
             return Ok(items);
         }
     }
-    Err(format!("its list of {kind} has over {MOST_PAGES} pages"))
+    Err(tr!("its list of {kind} has over {MOST_PAGES} pages", kind, MOST_PAGES))
 }

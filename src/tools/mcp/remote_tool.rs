@@ -55,7 +55,7 @@ pub(super) fn catalog(
             let gives_way = has_twin || own_names.get(&*plain(own_name)).is_some_and(|owner| *owner != own_name);
             let usable = schema::repair(&tool["inputSchema"]).and_then(|parameters| {
                 let name = names(&server.name, own_name, gives_way).find(|name| taken.insert(name.clone()));
-                Ok((name.filter(|_| !own_name.is_empty()).ok_or("it has no name of its own")?, parameters))
+                Ok((name.filter(|_| !own_name.is_empty()).ok_or(tr!("it has no name of its own"))?, parameters))
             });
             match usable {
                 Ok((name, parameters)) if anchor::includes(&wanted, &name) => {
@@ -72,17 +72,18 @@ pub(super) fn catalog(
                     }));
                 }
                 Ok(_) => {}
-                Err(cause) => left_out.push(format!("left out `{own_name}` of {}: {cause}", server.name)),
+                Err(cause) => left_out.push(tr!(
+                    "left out `{own_name}` of {server}: {cause}",
+                    own_name,
+                    server = server.name,
+                    cause
+                )),
             }
         }
     }
     let room = MOST_TOOLS.saturating_sub(others);
     if let Some(first) = tools.get(room) {
-        left_out.push(format!(
-            "left out {} tools, from {} on, because the API takes {MOST_TOOLS} (anchor.promoted_tools chooses)",
-            tools.len() - room,
-            first.spec().name
-        ));
+        left_out.push(tr!("left out {count} tools, from {first} on, because the API takes {MOST_TOOLS} (anchor.promoted_tools chooses)", count = tools.len() - room, first = first.spec().name, MOST_TOOLS));
     }
     tools.truncate(room);
     (tools, left_out)

@@ -17,7 +17,7 @@ pub(super) fn repair(schema: &Value) -> Result<Value, &'static str> {
     let mut root = match schema {
         Value::Null => json!({}),
         Value::Object(_) => schema.clone(),
-        _ => return Err("its schema is not a JSON object"),
+        _ => return Err(tr!("its schema is not a JSON object")),
     };
     let mut places = HashSet::new();
     // The first pass learns where the sound schemas are, and the second drops references to anywhere else.
@@ -25,13 +25,13 @@ pub(super) fn repair(schema: &Value) -> Result<Value, &'static str> {
     mend(&mut root, "#", 0, &mut |_| (), &|target| places.contains(target));
     let kind = &root["type"];
     if !(kind.is_null() || kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&json!("object")))) {
-        return Err("its schema is not of type object");
+        return Err(tr!("its schema is not of type object"));
     }
     root["type"] = "object".into();
     if root["properties"].is_null() {
         root["properties"] = json!({});
     }
-    if root.to_string().len() > LARGEST { Err("its schema is over 64 KiB") } else { Ok(root) }
+    if root.to_string().len() > LARGEST { Err(tr!("its schema is over 64 KiB")) } else { Ok(root) }
 }
 
 /// Mends the schema at the JSON pointer `place`, and reports the place of each schema in it to `found`.

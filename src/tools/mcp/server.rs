@@ -18,7 +18,7 @@ use crate::workspace::Secrets;
 
 /// How long a server has to come up.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
-pub(super) const ENDED: &str = "it ended";
+pub(super) const ENDED: &str = message!("it ended");
 
 pub(super) struct Server {
     pub(super) name: String,
@@ -81,7 +81,7 @@ impl Server {
 
     /// Stops it if it is still starting.
     pub(super) fn give_up(&self) {
-        let late = format!("it did not answer within {} s", PATIENCE.as_secs());
+        let late = tr!("it did not answer within {seconds} s", seconds = PATIENCE.as_secs());
         self.advance(|state| matches!(state, State::Starting), State::Failed(late));
     }
 
@@ -95,7 +95,7 @@ impl Server {
             State::NotStarted => McpStatus::NotStarted,
             State::Starting => McpStatus::Starting,
             State::Ready(_) => McpStatus::Ready(self.tools().iter().map(|tool| as_text(&tool["name"])).collect()),
-            State::Crashed(cause) => McpStatus::Failed(format!("{cause}. The next call starts it again")),
+            State::Crashed(cause) => McpStatus::Failed(tr!("{cause}. The next call starts it again", cause)),
             State::Failed(cause) => McpStatus::Failed(cause.clone()),
         }
     }
@@ -148,14 +148,19 @@ impl Server {
 
     pub(super) fn wants_login(&self) -> String {
         if self.launch.has_own_token() {
-            return "it refused the `Authorization` in its `headers`: mend that, or remove it and use `dsanchor mcp login`"
-                .into();
+            return tr!(
+                "it refused the `Authorization` in its `headers`: mend that, or remove it and use `dsanchor mcp login`"
+            )
+            .into();
         }
-        format!("it wants a login: run `dsanchor mcp login {}`", shlex::try_quote(&self.name).unwrap_or_default())
+        tr!(
+            "it wants a login: run `dsanchor mcp login {name}`",
+            name = shlex::try_quote(&self.name).unwrap_or_default()
+        )
     }
 
     fn failure(&self, cause: impl std::fmt::Display) -> String {
-        format!("the MCP server {}: {cause}", self.name)
+        tr!("the MCP server {name}: {cause}", name = self.name, cause)
     }
 }
 

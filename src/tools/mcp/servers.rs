@@ -99,12 +99,12 @@ impl Mcp {
             if !self.wait(SILENCE).await {
                 let slow = self.list().into_iter().filter(|server| server.status == McpStatus::Starting);
                 let names: Vec<String> = slow.map(|server| server.name).collect();
-                self.warn(&format!("still waiting for {}", names.join(", ")));
+                self.warn(&tr!("still waiting for {names}", names = names.join(", ")));
             }
             self.give_up_after(PATIENCE - SILENCE).await;
             for server in self.servers().into_iter().filter(|server| server.offer.get().is_none()) {
                 if let McpStatus::Failed(cause) = server.status() {
-                    self.warn(&format!("skipped {}: {cause}", server.name));
+                    self.warn(&tr!("skipped {name}: {cause}", name = server.name, cause));
                 }
             }
         };
@@ -150,7 +150,7 @@ impl Mcp {
         let (path, servers) = (project.path.clone(), untrusted.iter().map(describe).collect());
         let Some(answer) = self.frontend.ask(Question::TrustProject { path, servers }) else {
             let path = project.path.display();
-            return self.warn(&format!("{path} is not trusted, so nothing in it ran (--trust-project)"));
+            return self.warn(&tr!("{path} is not trusted, so nothing in it ran (--trust-project)", path));
         };
         if answer.await != Answer::No {
             self.trust(project);
@@ -159,7 +159,7 @@ impl Mcp {
 
     fn trust(&self, file: &File) {
         if let Err(error) = file.trust(&self.workspace.paths) {
-            self.warn(&format!("cannot remember that {} is trusted: {error}", file.path.display()));
+            self.warn(&tr!("cannot remember that {path} is trusted: {error}", path = file.path.display(), error));
         }
     }
 
@@ -205,7 +205,7 @@ impl Mcp {
         let prompt = self.offered_prompts().find(|prompt| prompt.command() == name)?;
         let seconds = self.workspace.settings().shell.timeout_secs;
         let message = timeout(Duration::from_secs(seconds.into()), prompt.message(arguments)).await;
-        Some(message.unwrap_or_else(|_| Err(format!("no answer in {seconds} s"))))
+        Some(message.unwrap_or_else(|_| Err(tr!("no answer in {seconds} s", seconds))))
     }
 
     /// Stops the servers, and waits until they are gone.

@@ -27,11 +27,13 @@ pub enum McpStatus {
 impl std::fmt::Display for McpStatus {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Untrusted => write!(out, "not trusted yet: the REPL asks, or pass --trust-project"),
-            Self::NotStarted => write!(out, "starts with the first message"),
-            Self::Starting => write!(out, "starting"),
-            Self::Ready(tools) => write!(out, "{} tool(s): {}", tools.len(), tools.join(", ")),
-            Self::Failed(cause) => write!(out, "failed: {cause}"),
+            Self::Untrusted => out.write_str(tr!("not trusted yet: the REPL asks, or pass --trust-project")),
+            Self::NotStarted => out.write_str(tr!("starts with the first message")),
+            Self::Starting => out.write_str(tr!("starting")),
+            Self::Ready(tools) => {
+                out.write_str(&tr!("{count} tool(s): {names}", count = tools.len(), names = tools.join(", ")))
+            }
+            Self::Failed(cause) => out.write_str(&tr!("failed: {cause}", cause)),
         }
     }
 }

@@ -31,7 +31,7 @@ pub(super) async fn run(
     let path = |text: &str| places.expand(text).map(|text| workspace.paths.expand_home(Path::new(&text)));
     let folder = places.folder.join(path(launch.cwd.as_deref().unwrap_or("."))?);
     if !folder.is_dir() {
-        return Err(format!("its `cwd`, {}, is not a folder", folder.display()));
+        return Err(tr!("its `cwd`, {folder}, is not a folder", folder = folder.display()));
     }
     let mut command = command_for(&path(program)?, &folder);
     command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -42,7 +42,8 @@ pub(super) async fn run(
     for argument in &launch.args {
         command.arg(places.expand(&as_text(argument))?);
     }
-    let mut process = Supervised::spawn(command).map_err(|error| format!("cannot start {program}: {error}"))?;
+    let mut process =
+        Supervised::spawn(command).map_err(|error| tr!("cannot start {program}: {error}", program, error))?;
     let child = &mut process.child;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {

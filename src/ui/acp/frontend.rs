@@ -11,6 +11,7 @@ use serde_json::json;
 use super::thread::{ANSWER, THOUGHT, Thread};
 use super::{call, question};
 use crate::agent::{Answer, Buffers, Detail, Event, Frontend, Question};
+use crate::locale::{READER, Reader};
 use crate::ui::text::amount;
 
 /// How long after an interrupt a write may still end. It cannot be called back, and undo should know of it.
@@ -33,15 +34,20 @@ impl Frontend for Thread {
             Event::Mode { mode } => self.update("current_mode_update", json!({ "currentModeId": mode })),
             Event::Notice { text } if self.state().shows_notices => self.say(&text),
             Event::Compacted { tokens_before, tokens_after } if self.state().shows_notices => {
-                self.say(&format!(
-                    "Compacted from about {} to {} tokens.",
-                    amount(tokens_before),
-                    amount(tokens_after)
+                self.say(&tr!(
+                    "Compacted from about {before} to {after} tokens.",
+                    before = amount(tokens_before),
+                    after = amount(tokens_after)
                 ));
             }
             Event::Retry { cause, attempt, delay_ms } => {
                 let (seconds, cause) = (delay_ms as f64 / 1000.0, cause.trim_end_matches('.'));
-                self.warn(&format!("Retry {attempt} in {seconds:.1}s: {cause}. Any unfinished reply is discarded."));
+                self.warn(&tr!(
+                    "Retry {attempt} in {seconds}s: {cause}. Any unfinished reply is discarded.",
+                    attempt,
+                    seconds = format!("{seconds:.1}"),
+                    cause
+                ));
             }
             event => show(self, "", event),
         }
@@ -52,7 +58,7 @@ impl Frontend for Thread {
     }
 
     fn ask(&self, question: Question) -> Option<BoxFuture<'_, Answer>> {
-        Some(Box::pin(question::ask(self, question)))
+        Some(Box::pin(READER.scope(Reader::User, question::ask(self, question))))
     }
 
     fn buffers(&self) -> Option<Arc<dyn Buffers>> {
@@ -73,7 +79,7 @@ fn show(thread: &Thread, parent: &str, event: Event) {
             let bill = &mut thread.state().bill;
             (bill.usd, bill.unpriced) = (bill.usd + cost_usd.unwrap_or(0.0), bill.unpriced || cost_usd.is_none());
         }
-        Event::Retry { cause, .. } => call::add_output(thread, parent, &format!("retrying: {cause}\n")),
+        Event::Retry { cause, .. } => call::add_output(thread, parent, &tr!("retrying: {cause}\n", cause)),
         Event::Subagent { id, event } => show(thread, &key(&id), *event),
         Event::Warning { text } => thread.warn(&text),
         _ => {}

@@ -88,7 +88,7 @@ impl<'a> Server<'a> {
 
     fn initialize(&self, InitializeRequest { client_capabilities, .. }: InitializeRequest) -> Value {
         let login = client_capabilities.auth.terminal.then(
-            || json!({ "type": "terminal", "id": "login", "name": "Enter a DeepSeek API key", "args": ["--login"] }),
+            || json!({ "type": "terminal", "id": "login", "name": tr!("Enter a DeepSeek API key"), "args": ["--login"] }),
         );
         self.client.replace(client_capabilities);
         json!({
@@ -117,7 +117,7 @@ impl<'a> Server<'a> {
 
     fn session(&self, id: &SessionId) -> Result<Rc<Session<'a>>, Error> {
         let session = self.sessions.borrow().get(&*id.0).cloned();
-        session.ok_or_else(|| error(ErrorCode::ResourceNotFound, format!("No session {id} is open.")))
+        session.ok_or_else(|| error(ErrorCode::ResourceNotFound, tr!("No session {id} is open.", id)))
     }
 
     /// Ends every process that a session started.

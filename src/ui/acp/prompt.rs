@@ -31,7 +31,7 @@ impl Prompt {
                     prompt.links.extend([&link.uri, " "]);
                     prompt.add(&path_of(&link.uri).map_or(link.uri, |path| format!("@{path}")));
                 }
-                ContentBlock::Image(image) => prompt.add_image("the image", image.data).await?,
+                ContentBlock::Image(image) => prompt.add_image(tr!("the image"), image.data).await?,
                 ContentBlock::Resource(embedded) => match embedded.resource {
                     Resource::TextResourceContents(resource) => {
                         // The user's own words are sent as they are, but they may not know what a file holds.
@@ -46,7 +46,7 @@ impl Prompt {
             }
         }
         if prompt.message.parts.iter().all(|part| matches!(part, Part::Text { text } if text.trim().is_empty())) {
-            return Err(Failure::usage("The prompt is empty."));
+            return Err(Failure::usage(tr!("The prompt is empty.")));
         }
         Ok(prompt)
     }
@@ -66,7 +66,7 @@ impl Prompt {
     async fn add_image(&mut self, name: &str, base64: String) -> Result<(), Failure> {
         let read =
             tokio::task::spawn_blocking(move || ImageUrl::from_base64(&base64)).await.map_err(Failure::failed)?;
-        let image = read.map_err(|cause| Failure::usage(format!("Cannot send {name}: {cause}.")))?;
+        let image = read.map_err(|cause| Failure::usage(tr!("Cannot send {name}: {cause}.", name, cause)))?;
         self.message.parts.push(image.into());
         Ok(())
     }
@@ -80,5 +80,5 @@ fn path_of(uri: &str) -> Option<String> {
 }
 
 fn unsupported() -> Failure {
-    Failure::usage("A prompt can hold only text, files and images. Nothing was sent.")
+    Failure::usage(tr!("A prompt can hold only text, files and images. Nothing was sent."))
 }

@@ -14,16 +14,19 @@ use crate::ui::wording::Wording;
 fn labels(question: &Question) -> [Option<String>; 3] {
     let (once, always) = match question {
         Question::Escalate { lasting, .. } => (
-            Some("Run once outside the sandbox"),
-            (!lasting.is_empty()).then(|| format!("Always allow in this project: {}", lasting.join(", "))),
+            Some(tr!("Run once outside the sandbox")),
+            (!lasting.is_empty())
+                .then(|| tr!("Always allow in this project: {commands}", commands = lasting.join(", "))),
         ),
-        Question::Unsandboxed { .. } => (Some("Run"), Some("Run all in this session".into())),
-        Question::AllowFolder { .. } => (Some("Allow for this session"), None),
-        Question::TrustProject { .. } | Question::TrustHooks { .. } => (None, Some("Trust them".into())),
-        Question::ConfirmCall { .. } => (Some("Run"), None),
-        Question::CarryOutPlan { .. } => return [Some("Carry it out".into()), None, Some("Keep planning".into())],
+        Question::Unsandboxed { .. } => (Some(tr!("Run")), Some(tr!("Run all in this session").into())),
+        Question::AllowFolder { .. } => (Some(tr!("Allow for this session")), None),
+        Question::TrustProject { .. } | Question::TrustHooks { .. } => (None, Some(tr!("Trust them").into())),
+        Question::ConfirmCall { .. } => (Some(tr!("Run")), None),
+        Question::CarryOutPlan { .. } => {
+            return [Some(tr!("Carry it out").into()), None, Some(tr!("Keep planning").into())];
+        }
     };
-    [once.map(Into::into), always, Some("Refuse".into())]
+    [once.map(Into::into), always, Some(tr!("Refuse").into())]
 }
 
 pub async fn ask(thread: &Thread, question: Question) -> Answer {

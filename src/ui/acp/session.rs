@@ -44,7 +44,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn open(origin: Origin<'a>, start: Start, peer: Arc<Peer>, fs: FileSystemCapabilities) -> Result<Self, Error> {
         if !origin.cwd.is_absolute() {
-            return Err(error(ErrorCode::InvalidParams, "The session's cwd must be an absolute path."));
+            return Err(error(ErrorCode::InvalidParams, tr!("The session's cwd must be an absolute path.")));
         }
         let (cancel, thread) = (RefCell::new(peer.gone.child_token()), Thread::new(peer, fs, &origin.cwd));
         if let Start::Resume(id) = &start {
@@ -63,8 +63,8 @@ impl<'a> Session<'a> {
     /// What the response that opens it says.
     pub fn description(&self) -> Value {
         let modes = json!([
-            { "id": Mode::Default, "name": "Default", "description": "Work within the session's permissions" },
-            { "id": Mode::Plan, "name": "Plan", "description": "Change nothing, and propose a plan" },
+            { "id": Mode::Default, "name": tr!("Default"), "description": tr!("Work within the session's permissions") },
+            { "id": Mode::Plan, "name": tr!("Plan"), "description": tr!("Change nothing, and propose a plan") },
         ]);
         let mode = self.thread.workspace().map(|workspace| workspace.mode_switch.get());
         json!({ "sessionId": self.id(), "modes": { "currentModeId": mode, "availableModes": modes } })
@@ -86,7 +86,7 @@ impl<'a> Session<'a> {
             *chat = Some(self.origin.open(Start::Resume(self.id().into()), &self.thread)?);
         }
         MutexGuard::try_map(chat, Option::as_mut)
-            .map_err(|_| error(ErrorCode::ResourceNotFound, "The session is closed."))
+            .map_err(|_| error(ErrorCode::ResourceNotFound, tr!("The session is closed.")))
     }
 
     pub async fn introduce(&self) {
@@ -144,7 +144,7 @@ impl<'a> Session<'a> {
         chat.images = message.images().cloned().map(Into::into).collect();
         let done = slash::run(chat, &line, Input::parse(&line, &known)).await;
         if !std::mem::take(&mut chat.images).is_empty() {
-            self.thread.warn("The command took no images, so they were not sent.");
+            self.thread.warn(tr!("The command took no images, so they were not sent."));
         }
         done
     }
@@ -158,7 +158,7 @@ impl<'a> Session<'a> {
             }
             Stop::Failed(cause) => Err(failed(cause)),
             limit => {
-                self.thread.warn(&format!("The turn {limit}. Send a message to go on."));
+                self.thread.warn(&tr!("The turn {limit}. Send a message to go on.", limit));
                 Ok(if matches!(limit, Stop::Hook(_)) { StopReason::EndTurn } else { StopReason::MaxTurnRequests })
             }
         }

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::thread::Thread;
 use crate::agent::Detail;
 use crate::ui::slash::{Screen, Shown};
-use crate::ui::text::fence;
+use crate::ui::text::{fence, padded};
 
 /// After this, the rest of a diff is coarser but still right.
 const DIFF_TIME: Duration = Duration::from_millis(200);
@@ -22,8 +22,7 @@ impl Screen for Thread {
             Shown::List(pairs) if pairs.is_empty() => {}
             Shown::List(pairs) => {
                 let column = pairs.iter().map(|(name, _)| name.width() + 2).max().unwrap_or(0);
-                let row =
-                    |(name, text): &(String, String)| format!("{name}{}{text}\n", " ".repeat(column - name.width()));
+                let row = |(name, text): &(String, String)| format!("{}{text}\n", padded(name, column));
                 self.say(&fence("", &pairs.iter().map(row).collect::<String>()));
             }
             Shown::Diff(Detail::Edit { path, before, after, .. }) => {
@@ -33,7 +32,10 @@ impl Screen for Thread {
             Shown::Diff(_) => {}
             Shown::Choices(choices, _) => {
                 let lines = choices.iter().map(|(_, line)| format!("`{line}`"));
-                self.say(&format!("To change it, send one of these: {}", Vec::from_iter(lines).join(", ")));
+                self.say(&tr!(
+                    "To change it, send one of these: {commands}",
+                    commands = Vec::from_iter(lines).join(", ")
+                ));
             }
         }
     }

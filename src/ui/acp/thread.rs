@@ -129,7 +129,7 @@ impl Thread {
     }
 
     pub fn warn(&self, text: &str) {
-        self.say(&format!("> **Warning:** {}", text.replace('\n', "\n> ")));
+        self.say(&tr!("> **Warning:** {text}", text = text.replace('\n', "\n> ")));
     }
 
     pub fn flush(&self) {

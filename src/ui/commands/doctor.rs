@@ -10,6 +10,7 @@ use tokio::process::Command;
 use crate::agent::{Agent, Error, Event, McpStatus, Start};
 use crate::config::{ApiSettings, Config, Permissions, RtkMode, Settings};
 use crate::deepseek::{ApiError, Client, top_up_advice};
+use crate::locale::translate;
 use crate::os::files::create_private_dir;
 use crate::os::programs::NO_BASH;
 use crate::os::supervisor::Supervised;
@@ -17,7 +18,7 @@ use crate::sync::locked;
 use crate::tools::Supplies;
 use crate::ui::cli::Cli;
 use crate::ui::failure::Failure;
-use crate::ui::text::{brief, print};
+use crate::ui::text::{brief, padded, print};
 use crate::workspace::{Workspace, unsupported_files, user_rules};
 
 enum Finding {
@@ -44,7 +45,7 @@ impl Report {
             Fault(text) => ("FAIL", text),
         };
         // If stdout cannot be written, the exit code still tells the outcome.
-        let _ = print(format!("{mark:<4}  {subject:<8}  {}\n", brief(&text, 600)));
+        let _ = print(format!("{mark:<4}  {}  {}\n", padded(subject, 8), brief(&text, 600)));
     }
 }
 
@@ -62,7 +63,9 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
         .map_err(Into::into)
         .and_then(|config| Ok::<_, Error>((Agent::open(config.clone(), Start::New, listener)?, config)));
     match opened {
-        Err(error) => report.add("settings", Fault(format!("{error}. Mend that, and the other checks can run"))),
+        Err(error) => {
+            report.add(tr!("settings"), Fault(tr!("{error}. Mend that, and the other checks can run", error)))
+        }
         Ok((agent, config)) => {
             check_programs(&agent.supplies.workspace, &mut report).await;
             check_files(&config, &mut report);
@@ -72,14 +75,14 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
             agent.close().await;
         }
     }
-    locked(&warnings).iter().for_each(|text| report.add("warning", Note(text.clone())));
-    if report.faults == 0 { Ok(0) } else { Err(Failure::failed(format!("{} check(s) failed", report.faults))) }
+    locked(&warnings).iter().for_each(|text| report.add(tr!("warning"), Note(text.clone())));
+    if report.faults == 0 { Ok(0) } else { Err(Failure::failed(tr!("{count} check(s) failed", count = report.faults))) }
 }
 
 async fn check_programs(workspace: &Workspace, report: &mut Report) {
-    const MISSING: &str = "not on the PATH, or only where commands can write: install it";
-    report.add("bash", version_of("bash", workspace).await.map_or_else(|| Fault(NO_BASH.into()), Fine));
-    let no_git = || Note(format!("{MISSING}, or /undo takes tracked files that a rule matches for ignored ones"));
+    let missing = tr!("not on the PATH, or only where commands can write: install it");
+    report.add("bash", version_of("bash", workspace).await.map_or_else(|| Fault(translate(NO_BASH).into()), Fine));
+    let no_git = || Note(tr!("{missing}, or /undo takes tracked files that a rule matches for ignored ones", missing));
     report.add("git", version_of("git", workspace).await.map_or_else(no_git, Fine));
 }
 
@@ -92,46 +95,57 @@ async fn version_of(program: &str, workspace: &Workspace) -> Option<String> {
 
 fn check_files(config: &Config, report: &mut Report) {
     let (file, state) = (config.paths.settings_file(), &config.paths.state);
-    let absence = if file.exists() { "" } else { "the defaults; there is no " };
-    report.add("settings", Fine(format!("{absence}{}", file.display())));
+    let absence = if file.exists() { "" } else { tr!("the defaults; there is no ") };
+    report.add(tr!("settings"), Fine(format!("{absence}{}", file.display())));
     let finding = match create_private_dir(state).and_then(|()| tempfile::tempfile_in(state)) {
         Ok(_) => Fine(state.display().to_string()),
-        Err(error) => Fault(format!("cannot write to {} ({error}): mend that, or set DSANCHOR_HOME", state.display())),
+        Err(error) => Fault(tr!(
+            "cannot write to {folder} ({error}): mend that, or set DSANCHOR_HOME",
+            folder = state.display(),
+            error
+        )),
     };
-    report.add("storage", finding);
+    report.add(tr!("storage"), finding);
 }
 
 async fn check_account(config: &Config, report: &mut Report) -> Result<(), Failure> {
     if let Err(error) = config.require_key() {
-        report.add("key", Fault(error.to_string()));
+        report.add(tr!("key"), Fault(error.to_string()));
         return Ok(());
     }
     let variable = config.settings.api.key_variable();
     let key = match &config.api_key {
-        None => Note(format!("none: if this server wants one, set {variable} or run `dsanchor login`")),
-        Some(_) if config.key_in_environment().is_some() => Fine(format!("from {variable}")),
-        Some(_) => Fine(format!("from {}", config.paths.credentials().display())),
+        None => Note(tr!("none: if this server wants one, set {variable} or run `dsanchor login`", variable)),
+        Some(_) if config.key_in_environment().is_some() => Fine(tr!("from {variable}", variable)),
+        Some(_) => Fine(tr!("from {file}", file = config.paths.credentials().display())),
     };
-    report.add("key", key);
+    report.add(tr!("key"), key);
     let (client, settings) = (Client::new(config)?, &config.settings);
     let once = ApiSettings { max_retries: 0, ..settings.api.clone() };
     let address = client.url("").origin().ascii_serialization();
     let models = client.json(client.url("models"), None, &once).await;
     let finding = match &models {
-        Err(error @ ApiError::Passing { .. }) => Fault(format!("{address} is unavailable ({error}): try again later")),
+        Err(error @ ApiError::Passing { .. }) => {
+            Fault(tr!("{address} is unavailable ({error}): try again later", address, error))
+        }
         Err(error) => Fault(error.to_string()),
         Ok(models) => {
             let ids: Vec<&str> = items(&models["data"]).filter_map(|model| model["id"].as_str()).collect();
             match ids.contains(&settings.model.as_str()) {
-                true => Fine(format!("{address} serves {}", settings.model)),
+                true => Fine(tr!("{address} serves {model}", address, model = settings.model)),
                 // No fault, because a server may accept an alias that it does not list.
-                false => Note(format!("{address} lists no {}: --model takes {}", settings.model, ids.join(", "))),
+                false => Note(tr!(
+                    "{address} lists no {model}: --model takes {ids}",
+                    address,
+                    model = settings.model,
+                    ids = ids.join(", ")
+                )),
             }
         }
     };
     report.add("API", finding);
     if models.is_ok() {
-        report.add("balance", balance(client.json(client.url("user/balance"), None, &once).await, settings));
+        report.add(tr!("balance"), balance(client.json(client.url("user/balance"), None, &once).await, settings));
     }
     Ok(())
 }
@@ -142,8 +156,8 @@ fn balance(answer: Result<Value, ApiError>, settings: &Settings) -> Finding {
     let amounts = items(&answer["balance_infos"]).filter_map(amount).collect::<Vec<_>>().join(", ");
     match answer["is_available"].as_bool() {
         Some(true) => Fine(amounts),
-        Some(false) => Fault(format!("{amounts} is too little: {}", top_up_advice(settings))),
-        None => Note("this server does not tell it".into()),
+        Some(false) => Fault(tr!("{amounts} is too little: {advice}", amounts, advice = top_up_advice(settings))),
+        None => Note(tr!("this server does not tell it").into()),
     }
 }
 
@@ -154,47 +168,54 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 /// Lists what the user has set up, and names what has no effect here. A file that cannot be read gives a warning.
 fn list_setup(Supplies { workspace, instructions, skills, command_files, agents, .. }: &Supplies, report: &mut Report) {
     let found = |name: &str, file: &Path, unsupported: &[String]| match unsupported {
-        [] => Fine(format!("{name} in {}", file.display())),
-        _ => Note(format!("{name} in {}; not supported, so ignored: {}", file.display(), unsupported.join(", "))),
+        [] => Fine(tr!("{name} in {file}", name, file = file.display())),
+        _ => Note(tr!(
+            "{name} in {file}; not supported, so ignored: {unsupported}",
+            name,
+            file = file.display(),
+            unsupported = unsupported.join(", ")
+        )),
     };
-    instructions.describe().into_iter().for_each(|line| report.add("rules", Fine(line)));
+    instructions.describe().into_iter().for_each(|line| report.add(tr!("rules"), Fine(line)));
     let skills = skills.find();
-    report.add("skills", Fine(format!("{} found", skills.len())));
-    skills.iter().for_each(|skill| report.add("skills", found(&skill.name, &skill.file, &[])));
+    report.add(tr!("skills"), Fine(tr!("{count} found", count = skills.len())));
+    skills.iter().for_each(|skill| report.add(tr!("skills"), found(&skill.name, &skill.file, &[])));
     for command in command_files.find() {
-        report.add("commands", found(&format!("/{}", command.name), &command.file, &command.unsupported));
+        report.add(tr!("commands"), found(&format!("/{}", command.name), &command.file, &command.unsupported));
     }
     for agent in agents.find() {
-        report.add("agents", found(&agent.name, &agent.file, &agent.unsupported));
+        report.add(tr!("agents"), found(&agent.name, &agent.file, &agent.unsupported));
     }
     for (line, is_in_force) in user_rules::describe(workspace) {
-        report.add("setup", if is_in_force { Fine(line) } else { Note(line) });
+        report.add(tr!("setup"), if is_in_force { Fine(line) } else { Note(line) });
     }
     for (path, remedy) in unsupported_files(workspace) {
-        report.add("setup", Note(format!("{} is not supported: {remedy}", path.display())));
+        report.add(tr!("setup"), Note(tr!("{path} is not supported: {remedy}", path = path.display(), remedy)));
     }
 }
 
 async fn check_tools(agent: &Agent, report: &mut Report) {
     let sandbox = match agent.supplies.shell.is_confined().await {
-        Err(cause) => Fault(format!("{cause}. Check that bash runs")),
-        Ok(_) if agent.settings().permissions == Permissions::Full => Note("none, because permissions is full".into()),
-        Ok(true) => Fine("it refused a trial write".into()),
+        Err(cause) => Fault(tr!("{cause}. Check that bash runs", cause)),
+        Ok(_) if agent.settings().permissions == Permissions::Full => {
+            Note(tr!("none, because permissions is full").into())
+        }
+        Ok(true) => Fine(tr!("it refused a trial write").into()),
         Ok(false) => Fault(
-            "none works here, so commands need your consent: use Linux with Landlock or macOS, or, inside a \
-             container, --permissions full"
-                .into(),
+            tr!("none works here, so commands need your consent: use Linux with Landlock or macOS, or, inside a \
+             container, --permissions full")
+            .into(),
         ),
     };
-    report.add("sandbox", sandbox);
+    report.add(tr!("sandbox"), sandbox);
     let rtk = match agent.supplies.rtk.status().await {
         Some(rtk) => {
-            rtk.version.map_or_else(|| Note(format!("{} does not run: reinstall it", rtk.path.display())), Fine)
+            rtk.version.map_or_else(|| Note(tr!("{path} does not run: reinstall it", path = rtk.path.display())), Fine)
         }
         None if agent.settings().rtk.mode == RtkMode::Off || agent.settings().rtk.guard_when_missing => {
-            Fine("not found, and not needed: compression is built in".into())
+            Fine(tr!("not found, and not needed: compression is built in").into())
         }
-        None => Fault("not found: install it, or set rtk.guard_when_missing = true".into()),
+        None => Fault(tr!("not found: install it, or set rtk.guard_when_missing = true").into()),
     };
     report.add("rtk", rtk);
     let status = agent.status();
@@ -203,14 +224,14 @@ async fn check_tools(agent: &Agent, report: &mut Report) {
     if servers.is_empty() {
         report.add(
             "MCP",
-            Fine(format!("no servers in {} or .mcp.json", agent.supplies.workspace.paths.mcp_file().display())),
+            Fine(tr!("no servers in {file} or .mcp.json", file = agent.supplies.workspace.paths.mcp_file().display())),
         );
     }
     for server in servers {
         let finding = match &server.status {
-            McpStatus::Ready(tools) => Fine(format!("{}: {} tool(s)", server.name, tools.len())),
+            McpStatus::Ready(tools) => Fine(tr!("{name}: {count} tool(s)", name = server.name, count = tools.len())),
             McpStatus::Failed(cause) => {
-                Fault(format!("{}: {}. Mend or remove its entry", server.name, brief(cause, 400)))
+                Fault(tr!("{name}: {cause}. Mend or remove its entry", name = server.name, cause = brief(cause, 400)))
             }
             status => Note(format!("{}: {status}", server.name)),
         };

@@ -18,7 +18,7 @@ pub(super) async fn run(config: &Config) -> Result<u8, Failure> {
     let key = obtain_key(config).await?;
     if config.key_in_environment().is_some_and(|set| set != key) {
         let variable = config.settings.api.key_variable();
-        say(&format!("{variable} holds another key, which is used instead until you unset it."));
+        say(&tr!("{variable} holds another key, which is used instead until you unset it.", variable));
     }
     Ok(0)
 }
@@ -28,11 +28,12 @@ pub async fn obtain_key(config: &Config) -> Result<String, Failure> {
     let mut signals = Signals::listen()?;
     let key = tokio::select! {
         key = checked_key(config) => key?,
-        code = signals.next() => return Err(Failure { code, message: "interrupted; no key was stored".into() }),
+        code = signals.next() => return Err(Failure { code, message: tr!("interrupted; no key was stored").into() }),
     };
     let file = config.paths.key_file(&config.settings.base_url);
-    store(&file, &key).map_err(|error| Failure::failed(format!("cannot write {}: {error}", file.display())))?;
-    say(&format!("The key works, and is stored in {}", file.display()));
+    store(&file, &key)
+        .map_err(|error| Failure::failed(tr!("cannot write {file}: {error}", file = file.display(), error)))?;
+    say(&tr!("The key works, and is stored in {file}", file = file.display()));
     Ok(key)
 }
 
@@ -50,15 +51,15 @@ async fn checked_key(config: &Config) -> Result<String, Failure> {
     drop(hidden);
     let key = line.trim().trim_matches(['"', '\'']).to_owned();
     if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(Failure::usage("that is not a key, which is one word such as sk-...; nothing was stored"));
+        return Err(Failure::usage(tr!("that is not a key, which is one word such as sk-...; nothing was stored")));
     }
     let client = Client::new(&Config { api_key: Some(key.clone()), ..config.clone() })?;
     let failure = match client.json(client.url("models"), None, &config.settings.api).await {
         Ok(_) => return Ok(key),
-        Err(ApiError::Refused { status: 401 | 403, .. }) => Failure::failed("the server refused that key"),
+        Err(ApiError::Refused { status: 401 | 403, .. }) => Failure::failed(tr!("the server refused that key")),
         Err(error) => error.into(),
     };
-    Err(Failure { message: format!("{}; nothing was stored", failure.message), ..failure })
+    Err(Failure { message: tr!("{cause}; nothing was stored", cause = failure.message), ..failure })
 }
 
 /// Goes by way of a temporary file, which is private from its creation and replaces the old key whole or not at all.
@@ -80,9 +81,9 @@ impl HiddenPrompt {
         original.clone().without_echo().apply()?;
         let prompt = Self(original);
         if config.settings.uses_official_api() {
-            say("Create an API key at https://platform.deepseek.com/api_keys");
+            say(tr!("Create an API key at https://platform.deepseek.com/api_keys"));
         }
-        io::stderr().write_all(b"Paste the key (it stays hidden): ")?;
+        io::stderr().write_all(tr!("Paste the key (it stays hidden): ").as_bytes())?;
         Ok(prompt)
     }
 }

@@ -27,16 +27,18 @@ pub(super) async fn run(config: Config, action: &McpAction) -> Result<u8, Failur
     let report = match action {
         McpAction::Add(server) => {
             let entry = entry(server).map_err(Failure::usage)?;
-            mcp.add(&server.name, &entry).await.map(|()| format!("Added {} to {file}", server.name))
+            mcp.add(&server.name, &entry).await.map(|()| tr!("Added {name} to {file}", name = server.name, file))
         }
         McpAction::List => Ok(match mcp.overview() {
-            lines if lines.is_empty() => format!("No MCP servers in {file} or .mcp.json"),
+            lines if lines.is_empty() => tr!("No MCP servers in {file} or .mcp.json", file),
             lines => lines.join("\n"),
         }),
-        McpAction::Remove { name } => mcp.remove(name).await.map(|()| format!("Removed {name} from {file}")),
+        McpAction::Remove { name } => mcp.remove(name).await.map(|()| tr!("Removed {name} from {file}", name, file)),
         McpAction::Login { name } => {
             let login = mcp.log_in(name, |page| show(page.as_str(), &agent.supplies.workspace)).await;
-            login.map(|()| format!("Logged in to {name}")).map_err(|cause| format!("cannot log in to {name}: {cause}"))
+            login
+                .map(|()| tr!("Logged in to {name}", name))
+                .map_err(|cause| tr!("cannot log in to {name}: {cause}", name, cause))
         }
     };
     print(printable(&report.map_err(|cause| Failure::failed(printable(&cause)))?) + "\n")?;
@@ -51,16 +53,18 @@ fn entry(server: &NewServer) -> Result<Value, &'static str> {
         pairs.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect()
     };
     let words: Vec<&String> = url.iter().chain(target).collect();
-    let (first, rest) = words.split_first().ok_or("give a command after `--`, or a URL")?;
+    let (first, rest) = words.split_first().ok_or(tr!("give a command after `--`, or a URL"))?;
     let is_remote = url.is_some() || transport.map_or(is_address(first), |chosen| chosen == Transport::Http);
     let mut entry = match is_remote {
         // A variable may hold the address.
-        true if !is_address(first) && !first.starts_with("${") => return Err("a URL begins with http:// or https://"),
+        true if !is_address(first) && !first.starts_with("${") => {
+            return Err(tr!("a URL begins with http:// or https://"));
+        }
         true if !rest.is_empty() || !env.is_empty() => {
-            return Err("a server with a URL takes no arguments and no --env");
+            return Err(tr!("a server with a URL takes no arguments and no --env"));
         }
         true => json!({ "type": "http", "url": first, "headers": pairs(header) }),
-        false if !header.is_empty() => return Err("--header is for a server with a URL"),
+        false if !header.is_empty() => return Err(tr!("--header is for a server with a URL")),
         false => json!({ "command": first, "args": rest, "env": pairs(env) }),
     };
     if let Some(fields) = entry.as_object_mut() {
@@ -71,7 +75,7 @@ fn entry(server: &NewServer) -> Result<Value, &'static str> {
 
 /// Prints the address too, because the browser may not open.
 fn show(page: &str, workspace: &Workspace) {
-    let _ = print(format!("Log in on this page:\n{page}\n"));
+    let _ = print(tr!("Log in on this page:\n{page}\n", page));
     let chosen = env::var_os("BROWSER").filter(|program| !program.is_empty());
     let usual = || Some((workspace.trusted_program(URL_OPENER.0)?.into(), URL_OPENER.1));
     let Some((program, arguments)) = chosen.map(|program| (program, &[][..])).or_else(usual) else { return };
@@ -79,6 +83,6 @@ fn show(page: &str, workspace: &Workspace) {
     browser.args(arguments).arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     workspace.secrets.withhold_from(&mut browser, Recipient::Server);
     if let Err(error) = browser.spawn() {
-        say(&format!("Cannot start {}: {error}. Open the page yourself.", program.display()));
+        say(&tr!("Cannot start {program}: {error}. Open the page yourself.", program = program.display(), error));
     }
 }

@@ -38,9 +38,13 @@ pub(super) async fn run(config: Config, trials: u32, as_json: bool) -> Result<u8
     config.require_key()?;
     let settings = &config.settings;
     if settings.effort == Effort::Off {
-        return Err(Failure::usage("the probe scores reasoning, so the effort cannot be off"));
+        return Err(Failure::usage(tr!("the probe scores reasoning, so the effort cannot be off")));
     }
-    say(&format!("Sending {trials} first requests to {} with the anchor, and {trials} without.", settings.model));
+    say(&tr!(
+        "Sending {trials} first requests to {model} with the anchor, and {trials} without.",
+        trials,
+        model = settings.model
+    ));
     let mut bill = Bill::default();
     let anchored = measure(&config, true, trials, &mut bill).await?;
     let standard = measure(&config, false, trials, &mut bill).await?;
@@ -48,7 +52,7 @@ pub(super) async fn run(config: Config, trials: u32, as_json: bool) -> Result<u8
     let cost = money_with_basis(&bill, settings.ui.currency, borrows_prices(settings));
     match as_json {
         true => print(serde_json::to_string(&report).map_err(Failure::failed)? + "\n")?,
-        false => print(format!("{}Estimated cost: {cost}\n", report.table()))?,
+        false => print(tr!("{table}Estimated cost: {cost}\n", table = report.table(), cost))?,
     }
     Ok(0)
 }
@@ -72,8 +76,10 @@ async fn measure(config: &Config, is_anchored: bool, trials: u32, bill: &mut Bil
         say(&format!("{} {number}/{trials}: {style}", if is_anchored { "anchored" } else { "standard" }));
         *bill += Bill::new(usage, &config.settings, jiff::Timestamp::now());
         if bill.usd >= config.settings.max_cost {
-            let message =
-                format!("the probe stopped at max_cost, after about {}", money(bill, config.settings.ui.currency));
+            let message = tr!(
+                "the probe stopped at max_cost, after about {cost}",
+                cost = money(bill, config.settings.ui.currency)
+            );
             return Err(Failure { message, ..Stop::MaxCost(config.settings.max_cost).into() });
         }
     }
@@ -101,7 +107,12 @@ async fn trial(client: &Client, config: &Config, body: &Bytes) -> Result<(i32, U
         match sent {
             Some(Err(error)) if !reasoned.is_cancelled() => {
                 let pause = retries.after(&error).ok_or_else(|| error.clone())?;
-                say(&format!("retry {} in {:.1} s: {error}", retries.made(), pause.as_secs_f64()));
+                say(&tr!(
+                    "retry {attempt} in {seconds} s: {error}",
+                    attempt = retries.made(),
+                    seconds = format!("{:.1}", pause.as_secs_f64()),
+                    error
+                ));
                 tokio::time::sleep(pause).await;
             }
             _ => {
@@ -145,7 +156,7 @@ impl Report<'_> {
         row("", ["minimal-like", "standard-like", "ambiguous"].map(String::from))
             + &row("anchored", cells(&self.anchored))
             + &row("standard", cells(&self.standard))
-            + "\nIn brackets: 95% intervals. The score describes the style of the reasoning, not its quality.\n"
+            + tr!("\nIn brackets: 95% intervals. The score describes the style of the reasoning, not its quality.\n")
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::agent::{Agent, Error, Event, Start, Undone};
 use crate::config::Config;
 use crate::ui::failure::Failure;
-use crate::ui::text::{brief, print, printable, say};
+use crate::ui::text::{brief, padded, print, printable, say};
 
 /// Past this many files of one kind, a list is no longer read.
 const FILES_NAMED: usize = 500;
@@ -31,7 +31,7 @@ pub(in crate::ui) struct Report {
 pub(super) async fn run(config: Config, start: Start, way: Way<'_>) -> Result<u8, Failure> {
     let show_warnings = |event| {
         if let Event::Warning { text } = event {
-            say(&format!("warning: {text}"));
+            say(&tr!("warning: {text}", text));
         }
     };
     let folder = config.workspace.clone();
@@ -42,7 +42,7 @@ pub(super) async fn run(config: Config, start: Start, way: Way<'_>) -> Result<u8
     let went = way.go(&mut agent, &folder, "dsanchor redo").await;
     agent.close().await;
     let Report { heading, files, notes, problem } = went?.ok_or_else(|| Failure::failed(way.why_not()))?;
-    let files = files.into_iter().map(|(verb, file)| format!("{verb:<10}{file}"));
+    let files = files.into_iter().map(|(verb, file)| padded(verb, 10) + &file);
     print(heading.into_iter().chain(files).chain(notes).map(|line| printable(&line) + "\n").collect::<String>())?;
     problem.map_or(Ok(0), |problem| Err(Failure::failed(problem)))
 }
@@ -60,45 +60,50 @@ impl Way<'_> {
             Self::Redo(path) => agent.redo(path).await,
         };
         let unfinished =
-            |error| Failure::failed(format!("{error}. Nothing is lost: mend that, and try again to finish."));
+            |error: Error| Failure::failed(tr!("{error}. Nothing is lost: mend that, and try again to finish.", error));
         Ok(went.map_err(unfinished)?.map(|undone| self.report(undone, folder, redo)))
     }
 
     pub(in crate::ui) fn why_not(self) -> String {
         match self {
-            Self::Undo(1) => "There is nothing to undo.".into(),
-            Self::Undo(turns) => format!("The session has fewer than {turns} turns."),
+            Self::Undo(1) => tr!("There is nothing to undo.").into(),
+            Self::Undo(turns) => tr!("The session has fewer than {turns} turns.", turns),
             Self::Redo(None) => {
-                "There is nothing to redo. After a new prompt, a file can still be had back by its path.".into()
+                tr!("There is nothing to redo. After a new prompt, a file can still be had back by its path.").into()
             }
-            Self::Redo(Some(path)) => format!("No undo in this session has changed {}.", path.display()),
+            Self::Redo(Some(path)) => tr!("No undo in this session has changed {path}.", path = path.display()),
         }
     }
 
     fn report(self, Undone { titles, files: done }: Undone, folder: &Path, redo: &str) -> Report {
-        let verb = if matches!(self, Self::Undo(_)) { "Took back" } else { "Brought back" };
-        let mut heading: Vec<String> = titles.iter().map(|title| format!("{verb} “{}”.", brief(title, 60))).collect();
+        let went = |title: String| match self {
+            Self::Undo(_) => tr!("Took back “{title}”.", title),
+            Self::Redo(_) => tr!("Brought back “{title}”.", title),
+        };
+        let mut heading: Vec<String> = titles.iter().map(|title| went(brief(title, 60))).collect();
         // A name may have a line break in it.
         let name = |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\n', "\\n");
         let lists: [(&str, Vec<String>); 4] = [
-            ("restored", done.restored.iter().map(|path| name(path)).collect()),
-            ("removed", done.removed.iter().map(|path| name(path)).collect()),
-            ("spared", done.spared.iter().map(|(path, why)| format!("{}: {why}", name(path))).collect()),
-            ("lost", done.lost.iter().map(|(path, why)| format!("{}: {why}", name(path))).collect()),
+            (tr!("restored"), done.restored.iter().map(|path| name(path)).collect()),
+            (tr!("removed"), done.removed.iter().map(|path| name(path)).collect()),
+            (tr!("spared"), done.spared.iter().map(|(path, why)| format!("{}: {why}", name(path))).collect()),
+            (tr!("lost"), done.lost.iter().map(|(path, why)| format!("{}: {why}", name(path))).collect()),
         ];
         let mut files = Vec::new();
         for (verb, names) in lists {
-            let more = names.len().checked_sub(FILES_NAMED).filter(|&more| more > 0).map(|more| format!("{more} more"));
+            let more =
+                names.len().checked_sub(FILES_NAMED).filter(|&more| more > 0).map(|more| tr!("{more} more", more));
             files.extend(names.into_iter().take(FILES_NAMED).chain(more).map(|name| (verb, name)));
         }
         let mut notes = done.notes;
         if matches!(self, Self::Undo(_)) && done.restored.len() + done.removed.len() > 0 {
-            notes.push(format!(
-                "{redo} reverses this. If one of these edits was yours, {redo} PATH brings back that file alone."
+            notes.push(tr!(
+                "{redo} reverses this. If one of these edits was yours, {redo} PATH brings back that file alone.",
+                redo
             ));
         }
         heading.extend(
-            (heading.is_empty() && files.is_empty()).then(|| "That is already as it was before the undo.".into()),
+            (heading.is_empty() && files.is_empty()).then(|| tr!("That is already as it was before the undo.").into()),
         );
         Report { heading, files, notes, problem: done.problem }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::render::{ACCENT, BAD, BOLD, DIM, GOOD, Lexer, Line, PLAIN, abridge, clock, count, diff, text_lines};
+use super::render::{ACCENT, BAD, BOLD, DIM, GOOD, Lexer, Line, PLAIN, abridge, clock, diff, text_lines};
 use crate::agent::Detail;
 use crate::session::{CallStatus, Todo, TodoStatus};
 
@@ -59,10 +59,10 @@ impl Call {
                 rows
             }
             None if status == CallStatus::Held => {
-                Line::of(DIM, "Held until the model has read the project's rules.").wrap(inner)
+                Line::of(DIM, tr!("Held until the model has read the project's rules.")).wrap(inner)
             }
             None if self.is_command() || self.name == "jobs" || text.lines().count() <= 1 => excerpt(text),
-            None => vec![Line::of(DIM, count(text.lines().count(), "line"))],
+            None => vec![Line::of(DIM, tr!("{count} lines", count = text.lines().count()))],
         };
         let mark = match status {
             CallStatus::Ok => Line::of(GOOD, "●"),
@@ -99,7 +99,7 @@ impl Call {
 fn excerpt(text: &str) -> Vec<Line> {
     let mut rows: Vec<_> = text_lines(DIM, text).filter(|row| !row.is_empty()).collect();
     if let Some(skipped @ 2..) = rows.len().checked_sub(OUTPUT_ROWS) {
-        rows.splice(1..=skipped, [Line::of(DIM, format!("… {skipped} more lines"))]);
+        rows.splice(1..=skipped, [Line::of(DIM, tr!("… {skipped} more lines", skipped))]);
     }
     rows
 }

@@ -3,6 +3,7 @@
 use super::conversation::Repl;
 use super::tty::{self, width};
 use crate::agent::{self, Start};
+use crate::locale::translate;
 use crate::session::{self, Entry};
 use crate::ui::commands::sessions::describe;
 use crate::ui::failure::Failure;
@@ -11,26 +12,26 @@ use crate::ui::text::printable;
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Command<Repl>] = &[
-    command!("/help", "", "List the commands and keys", help),
-    command!("/new", "", "Start a new session", new),
-    command!("/resume", "[ID]", "Go on with an earlier session", resume),
-    command!("/fork", "", "Go on in a copy of this session", fork),
-    command!("/copy", "", "Copy the last answer", copy),
-    command!("/exit", "", "Leave", exit),
+    command!("/help", "", message!("List the commands and keys"), help),
+    command!("/new", "", message!("Start a new session"), new),
+    command!("/resume", "[ID]", message!("Go on with an earlier session"), resume),
+    command!("/fork", "", message!("Go on in a copy of this session"), fork),
+    command!("/copy", "", message!("Copy the last answer"), copy),
+    command!("/exit", "", message!("Leave"), exit),
 ];
 
 const KEYS: &[(&str, &str)] = &[
-    ("Enter", "Send; during work, after the current step"),
-    ("Alt+Enter, Ctrl+J", "New line; so does \\ then Enter"),
-    ("Shift+Enter", "New line, in some terminals"),
-    ("Esc, Ctrl+C", "Interrupt; Ctrl+C also clears the draft"),
-    ("Tab", "Complete a /command or an @path"),
-    ("Shift+Tab", "Enter or leave plan mode"),
-    ("Up, Ctrl+R", "Recall or search earlier lines"),
-    ("Ctrl+G", "Edit the draft in $EDITOR"),
-    ("Ctrl+O", "Fold or unfold the reasoning"),
-    ("Ctrl+D", "Leave"),
-    ("!COMMAND", "Run it in the agent's shell"),
+    ("Enter", message!("Send; during work, after the current step")),
+    ("Alt+Enter, Ctrl+J", message!("New line; so does \\ then Enter")),
+    ("Shift+Enter", message!("New line, in some terminals")),
+    ("Esc, Ctrl+C", message!("Interrupt; Ctrl+C also clears the draft")),
+    ("Tab", message!("Complete a /command or an @path")),
+    ("Shift+Tab", message!("Enter or leave plan mode")),
+    ("Up, Ctrl+R", message!("Recall or search earlier lines")),
+    ("Ctrl+G", message!("Edit the draft in $EDITOR")),
+    ("Ctrl+O", message!("Fold or unfold the reasoning")),
+    ("Ctrl+D", message!("Leave")),
+    ("!COMMAND", message!("Run it in the agent's shell")),
 ];
 
 /// The built-in commands, then each of the `others` whose name is not taken.
@@ -49,7 +50,7 @@ async fn help(repl: &mut Repl, _: &str) -> Done {
     let form =
         |usage: &Usage| format!("{} {}", usage.name, if usage.arguments.len() > 8 { "…" } else { usage.arguments });
     repl.chat.list(known.iter().map(|usage| (form(usage), &usage.about)));
-    repl.chat.list(KEYS.iter().copied());
+    repl.chat.list(KEYS.iter().map(|(key, about)| (key, translate(about))));
     Ok(())
 }
 
@@ -60,18 +61,19 @@ async fn new(repl: &mut Repl, _: &str) -> Done {
 async fn fork(repl: &mut Repl, _: &str) -> Done {
     let status = repl.chat.agent.status();
     if !status.is_stored {
-        repl.chat.say("There is nothing to fork yet.");
+        repl.chat.say(tr!("There is nothing to fork yet."));
         return Ok(());
     }
     repl.switch_session(Start::Fork(Box::new(Start::Resume(status.session_id)))).await?;
-    repl.chat.note(&format!("This is now session {}, a copy of the one above.", repl.chat.agent.status().session_id));
+    repl.chat
+        .note(&tr!("This is now session {id}, a copy of the one above.", id = repl.chat.agent.status().session_id));
     Ok(())
 }
 
 async fn resume(repl: &mut Repl, id: &str) -> Done {
     let current = repl.chat.agent.status().session_id;
     if id == current {
-        repl.chat.say("That is this session.");
+        repl.chat.say(tr!("That is this session."));
         return Ok(());
     }
     if !id.is_empty() {
@@ -80,7 +82,7 @@ async fn resume(repl: &mut Repl, id: &str) -> Done {
     let mut listings = session::list(&repl.chat.config.paths, Some(&repl.chat.config.workspace));
     listings.retain(|listing| listing.id != current);
     if listings.is_empty() {
-        repl.chat.say("This folder has no other session.");
+        repl.chat.say(tr!("This folder has no other session."));
         return Ok(());
     }
     let currency = repl.chat.config.settings.ui.currency;
@@ -95,11 +97,11 @@ async fn copy(repl: &mut Repl, _: &str) -> Done {
         Entry::Assistant { reply, .. } if reply.calls.is_empty() && !reply.text.trim().is_empty() => Some(&reply.text),
         _ => None,
     });
-    let answer = answer.ok_or(Failure::failed("There is no answer to copy yet."))?;
+    let answer = answer.ok_or(Failure::failed(tr!("There is no answer to copy yet.")))?;
     if !tty::copy(&printable(answer)) {
-        return Err(Failure::failed("There is no terminal here that takes a copy. /export writes a file.").into());
+        return Err(Failure::failed(tr!("There is no terminal here that takes a copy. /export writes a file.")).into());
     }
-    repl.chat.say("The last answer was sent to the terminal's clipboard. If it does not paste, use /export.");
+    repl.chat.say(tr!("The last answer was sent to the terminal's clipboard. If it does not paste, use /export."));
     Ok(())
 }
 

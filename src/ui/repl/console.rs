@@ -171,7 +171,7 @@ impl State {
             if self.is_message(&line) {
                 self.held.push(line);
             } else {
-                self.view.note(&format!("Not run: {line}"));
+                self.view.note(&tr!("Not run: {line}", line));
             }
         }
     }
@@ -179,10 +179,11 @@ impl State {
     /// Ctrl+C: as Esc, and with nothing else to stop or clear it drops the held messages.
     pub fn cancel(&mut self, draft_is_empty: bool) {
         if draft_is_empty && !self.view.is_busy() && self.picker.is_none() {
-            self.view.hint = Some(if self.held.is_empty() { "Ctrl+D exits" } else { "Dropped; ↑ brings it back" });
+            self.view.hint =
+                Some(if self.held.is_empty() { tr!("Ctrl+D exits") } else { tr!("Dropped; ↑ brings it back") });
             self.held.clear();
         } else if !draft_is_empty {
-            self.view.hint = Some("Ctrl+Y brings the draft back");
+            self.view.hint = Some(tr!("Ctrl+Y brings the draft back"));
         }
         self.interrupt();
     }
@@ -225,7 +226,7 @@ impl State {
         let mut rows = self.held.iter().chain(&self.queue).map(row).collect();
         abridge(&mut rows, WAITING_ROWS);
         if !self.held.is_empty() {
-            rows.extend(Line::of(DIM, "Not sent yet · Enter sends · Ctrl+C drops").wrap(width));
+            rows.extend(Line::of(DIM, tr!("Not sent yet · Enter sends · Ctrl+C drops")).wrap(width));
         }
         rows
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::console::Console;
-use super::render::{self, ACCENT, DIM, Line};
+use super::render::{ACCENT, DIM, Line};
 use super::status;
 use super::view::{Activity, View};
 use crate::agent::{Agent, Mode, Start, Stop};
@@ -27,8 +27,10 @@ impl Repl {
             view.settle();
             match error {
                 Some(CommandError::Stopped(Stop::Failed(error))) => view.error(&Failure::from(error).message),
-                Some(CommandError::Stopped(Stop::Interrupted)) => view.warn("Interrupted."),
-                Some(CommandError::Stopped(limit)) => view.warn(&format!("The turn {limit}. Send a message to go on.")),
+                Some(CommandError::Stopped(Stop::Interrupted)) => view.warn(tr!("Interrupted.")),
+                Some(CommandError::Stopped(limit)) => {
+                    view.warn(&tr!("The turn {limit}. Send a message to go on.", limit))
+                }
                 Some(CommandError::Failed(failure)) => view.error(&failure.message),
                 Some(CommandError::Misuse) | None => {}
             }
@@ -76,7 +78,10 @@ impl Repl {
             view.folder = format!("{}/", self.chat.config.workspace.display());
             view.status = Some(status);
             if !earlier.is_empty() {
-                view.note(&format!("{} not shown", render::count(earlier.len(), "earlier message")));
+                view.note(&match earlier.len() {
+                    1 => tr!("1 earlier message not shown").into(),
+                    count => tr!("{count} earlier messages not shown", count),
+                });
             }
             for entry in recent {
                 match entry {
@@ -93,7 +98,7 @@ impl Repl {
         let status = self.chat.agent.status();
         if status.is_stored {
             let command = Line::of(ACCENT, format!("dsanchor --resume {}", status.session_id));
-            self.show(|view| view.block(vec![Line::of(DIM, "To go on with this session:"), command]));
+            self.show(|view| view.block(vec![Line::of(DIM, tr!("To go on with this session:")), command]));
         }
     }
 

@@ -100,7 +100,8 @@ impl Picker {
                 Line::blank(1).with(DIM, number).join(&choice.label)
             }
         };
-        let help = Line::of(DIM, format!("↑↓ or a number up to {}, then Enter · Esc closes", self.choices.len()));
+        let help =
+            Line::of(DIM, tr!("↑↓ or a number up to {count}, then Enter · Esc closes", count = self.choices.len()));
         let rows = self.choices.iter().enumerate().skip(first).take(PICKER_ROWS).map(row);
         rows.map(|row| row.clip(width)).chain(help.wrap(width)).collect()
     }

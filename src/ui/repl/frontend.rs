@@ -9,11 +9,12 @@ use tokio::sync::oneshot;
 use super::call::Call;
 use super::console::Console;
 use super::dialog;
-use super::render::{DIM, Line, PLAIN, WARN, count};
+use super::render::{DIM, Line, PLAIN, WARN};
 use super::tty::{self, width};
 use super::view::{Activity, View, marked};
 use crate::agent::{Answer, Event, Frontend, Question, Status};
 use crate::deepseek::Bill;
+use crate::locale::{READER, Reader};
 use crate::session::Phase;
 use crate::ui::text::{amount, brief, half_width, visible};
 use crate::ui::wording::Wording;
@@ -29,7 +30,8 @@ impl Frontend for Console {
 
     fn ask(&self, question: Question) -> Option<BoxFuture<'_, Answer>> {
         // The next line of a script was written before the question, so it cannot be the answer.
-        (stdin().is_terminal() && self.state().can_ask()).then(|| Box::pin(ask(self, question)) as BoxFuture<_>)
+        (stdin().is_terminal() && self.state().can_ask())
+            .then(|| Box::pin(READER.scope(Reader::User, ask(self, question))) as BoxFuture<_>)
     }
 
     fn take_typed(&self) -> Vec<String> {
@@ -50,10 +52,16 @@ fn show(view: &mut View, event: Event) {
             view.status.iter_mut().for_each(|status| status.context_tokens = usage.total_tokens);
         }
         Event::Retry { cause, attempt, delay_ms } => {
-            let void = if view.discard() { " The unfinished reply is discarded." } else { "" };
+            let void = if view.discard() { tr!(" The unfinished reply is discarded.") } else { "" };
             view.begin(Activity::RetryingAt(Instant::now() + Duration::from_millis(delay_ms)));
             let (seconds, cause) = (delay_ms as f64 / 1000.0, cause.trim_end_matches('.'));
-            view.warn(&format!("Retry {attempt} in {seconds:.1}s: {cause}.{void}"));
+            view.warn(&tr!(
+                "Retry {attempt} in {seconds}s: {cause}.{void}",
+                attempt,
+                seconds = format!("{seconds:.1}"),
+                cause,
+                void
+            ));
         }
         Event::ToolCall { id, name, mut summary, arguments } => {
             if name.starts_with("mcp__") {
@@ -80,13 +88,19 @@ fn show(view: &mut View, event: Event) {
         Event::Compacted { tokens_before, tokens_after } => {
             view.begin(Activity::Working);
             let (before, after) = (amount(tokens_before), amount(tokens_after));
-            view.note(&format!("Compacted from about {before} to {after} tokens. The next request misses the cache."));
+            view.note(&tr!(
+                "Compacted from about {before} to {after} tokens. The next request misses the cache.",
+                before,
+                after
+            ));
         }
         Event::Subagent { id, event } => match *event {
             Event::ToolCall { name, summary, .. } => {
                 add_output(view, &id, &format!("{name} {}\n", brief(&summary, 200)))
             }
-            Event::Retry { cause, .. } => add_output(view, &id, &format!("retrying: {}\n", brief(&cause, 200))),
+            Event::Retry { cause, .. } => {
+                add_output(view, &id, &tr!("retrying: {cause}\n", cause = brief(&cause, 200)))
+            }
             Event::Warning { text } => view.warn(&text),
             _ => {}
         },
@@ -126,15 +140,15 @@ async fn ask(console: &Console, question: Question) -> Answer {
     rows.extend(subject.split_terminator('\n').flat_map(|line| Line::of(PLAIN, visible(line)).hang(&gutter, width())));
     let hint = match &question {
         Question::Escalate { lasting, .. } if !lasting.is_empty() => {
-            Some(format!("Answer a to always allow in this project: {}", lasting.join(", ")))
+            Some(tr!("Answer a to always allow in this project: {commands}", commands = lasting.join(", ")))
         }
-        Question::Unsandboxed { .. } => Some("Answer a to allow all in this session.".into()),
-        Question::CarryOutPlan { .. } => Some("Answer y, or say what to change.".into()),
+        Question::Unsandboxed { .. } => Some(tr!("Answer a to allow all in this session.").into()),
+        Question::CarryOutPlan { .. } => Some(tr!("Answer y, or say what to change.").into()),
         _ => None,
     };
     rows.extend(hint.iter().flat_map(|hint| Line::of(DIM, visible(hint)).hang(&Line::blank(2), width())));
     if rows.len() > tty::size().height / 2 {
-        rows.push(Line::of(WARN, format!("  ({} in all: scroll up to read them)", count(rows.len(), "row"))));
+        rows.push(Line::of(WARN, tr!("  ({count} rows in all: scroll up to read them)", count = rows.len())));
     }
     let (reply, typed) = oneshot::channel();
     let _asking = Asking(console);

@@ -97,7 +97,7 @@ async fn handle(repl: &mut Repl, line: &str, cancel: CancellationToken) {
         slash::run(&mut repl.chat, line, input).await
     };
     if began.elapsed() > LONG_TURN && !repl.chat.cancel.is_cancelled() {
-        repl.console.ring("The turn has ended.");
+        repl.console.ring(tr!("The turn has ended."));
     }
     repl.conclude(done.err());
 }

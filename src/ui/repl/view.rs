@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use super::call::Call;
 use super::render::markdown::Markdown;
-use super::render::{ACCENT, BAD, BOLD, DIM, Line, PLAIN, WARN, abridge, clock, count, flow, text_lines};
+use super::render::{ACCENT, BAD, BOLD, DIM, Line, PLAIN, WARN, abridge, clock, flow, text_lines};
 use super::status;
 use super::tty::width;
 use crate::agent::Status;
@@ -69,14 +69,17 @@ impl View {
     /// Takes a newer status, with a note if the session has been promoted since the last.
     pub fn set_status(&mut self, status: Status) {
         if self.status.as_ref().is_some_and(|old| old.phase == Phase::Bootstrap) && status.phase == Phase::Promoted {
-            self.note(&format!("promoted: {} and the project's context", count(status.tools.len(), "tool")));
+            self.note(&match status.tools.len() {
+                1 => tr!("promoted: 1 tool and the project's context").into(),
+                count => tr!("promoted: {count} tools and the project's context", count),
+            });
         }
         self.status = Some(status);
     }
 
     pub fn toggle_reasoning(&mut self) {
         self.folds_reasoning = !self.folds_reasoning;
-        self.hint = Some(if self.folds_reasoning { "reasoning folded" } else { "reasoning shown" });
+        self.hint = Some(if self.folds_reasoning { tr!("reasoning folded") } else { tr!("reasoning shown") });
     }
 
     /// Adds lines, set apart from those before.
@@ -164,14 +167,14 @@ impl View {
         }
         let doing = match self.activity {
             Activity::RetryingAt(time) if time > Instant::now() => {
-                format!("Retrying in {}", clock(time - Instant::now() + Duration::from_millis(999)))
+                tr!("Retrying in {time}", time = clock(time - Instant::now() + Duration::from_millis(999)))
             }
-            Activity::Thinking => "Thinking".to_owned(),
-            Activity::Calling => "Writing a call".to_owned(),
-            Activity::Compacting => "Compacting".to_owned(),
-            _ => "Working".to_owned(),
+            Activity::Thinking => tr!("Thinking").to_owned(),
+            Activity::Calling => tr!("Writing a call").to_owned(),
+            Activity::Compacting => tr!("Compacting").to_owned(),
+            _ => tr!("Working").to_owned(),
         };
-        let details = format!(" · {} · Esc interrupts", clock(since.elapsed()));
+        let details = tr!(" · {time} · Esc interrupts", time = clock(since.elapsed()));
         rows.extend([Line::default(), Line::of(ACCENT, format!("{spinner} {doing}")).with(DIM, details)]);
         rows
     }

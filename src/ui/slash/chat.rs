@@ -49,7 +49,7 @@ impl Chat {
         let (mut message, attachments) = (UserMessage::from(text), self.agent.attachments());
         let faults = self.cancel.run_until_cancelled(attachments.add_named(&mut message, typed)).await;
         if let Some(fault) = faults.ok_or(Stop::Interrupted)?.into_iter().next() {
-            self.note("Not sent; ↑ brings it back. A path in `backticks` stays text.");
+            self.note(tr!("Not sent; ↑ brings it back. A path in `backticks` stays text."));
             return Err(fault.into());
         }
         message.parts.splice(1..1, self.images.drain(..));

@@ -15,19 +15,21 @@ pub async fn run(chat: &mut Chat, _: &str) -> Done {
     let image_tokens = images.map(ImageUrl::tokens).sum::<u64>().min(status.context_tokens);
     let all_bytes: usize = parts.iter().map(|(_, bytes)| bytes).sum();
     if all_bytes == 0 {
-        chat.say(&format!("Nothing has been sent yet. The window holds {} tokens.", amount(status.window)));
+        chat.say(&tr!("Nothing has been sent yet. The window holds {window} tokens.", window = amount(status.window)));
         return Ok(());
     }
     // The server counts only the whole, so each kind of text gets its share by size.
     let per_byte = (status.context_tokens - image_tokens) as f64 / all_bytes as f64;
-    let rows =
-        parts.iter().map(|&(name, bytes)| (name, bytes as f64 * per_byte)).chain([("images", image_tokens as f64)]);
+    let rows = parts
+        .iter()
+        .map(|&(name, bytes)| (name, bytes as f64 * per_byte))
+        .chain([(tr!("images"), image_tokens as f64)]);
     chat.list(rows.filter(|(_, tokens)| *tokens > 0.0).map(|(name, tokens)| {
         (name, format!("{:>6} {:>3.0}%", amount(tokens.round() as u64), tokens * 100.0 / status.context_tokens as f64))
     }));
     let (used, window) = (amount(status.context_tokens), amount(status.window));
     let percent = status.context_tokens * 100 / status.window.max(1);
-    chat.say(&format!("About {used} of {window} tokens ({percent}%) are in use."));
+    chat.say(&tr!("About {used} of {window} tokens ({percent}%) are in use.", used, window, percent));
     Ok(())
 }
 
@@ -49,16 +51,16 @@ fn parts(entries: &[Entry]) -> Vec<(&'static str, usize)> {
     }
     let head = head(entries);
     vec![
-        ("system prompt", head.map_or(0, |head| head.system.len())),
-        ("tool descriptions", head.map_or(0, |head| json!(head.tools).to_string().len())),
-        ("project context", context),
-        ("summary", summary),
-        ("your messages", user),
-        ("reasoning", reasoning),
-        ("replies", replies),
-        ("tool calls", calls),
-        ("tool results", results),
-        ("notices", notices),
+        (tr!("system prompt"), head.map_or(0, |head| head.system.len())),
+        (tr!("tool descriptions"), head.map_or(0, |head| json!(head.tools).to_string().len())),
+        (tr!("project context"), context),
+        (tr!("summary"), summary),
+        (tr!("your messages"), user),
+        (tr!("reasoning"), reasoning),
+        (tr!("replies"), replies),
+        (tr!("tool calls"), calls),
+        (tr!("tool results"), results),
+        (tr!("notices"), notices),
     ]
 }
 

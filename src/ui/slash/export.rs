@@ -19,7 +19,7 @@ use crate::ui::text::{brief, fence, printable};
 pub async fn run(chat: &mut Chat, name: &str) -> Done {
     let (blocks, id) = (blocks(chat.agent.entries()), chat.agent.status().session_id);
     if blocks.is_empty() {
-        chat.say("There is nothing to export yet.");
+        chat.say(tr!("There is nothing to export yet."));
         return Ok(());
     }
     let place = chat.config.workspace.join(chat.config.paths.expand_home(Path::new(&as_path(name))));
@@ -27,10 +27,12 @@ pub async fn run(chat: &mut Chat, name: &str) -> Done {
     let text = printable(&format!("# dsanchor session {id}\n\n{}\n", blocks.join("\n\n")));
     let path = path.strip_prefix(&chat.config.workspace).unwrap_or(&path).display();
     file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
-        ErrorKind::AlreadyExists => Failure::failed(format!("{path} exists and is left as it is. Give another name.")),
-        _ => Failure::failed(format!("Cannot write {path}: {error}")),
+        ErrorKind::AlreadyExists => {
+            Failure::failed(tr!("{path} exists and is left as it is. Give another name.", path))
+        }
+        _ => Failure::failed(tr!("Cannot write {path}: {error}", path, error)),
     })?;
-    chat.say(&format!("The conversation is in {path}"));
+    chat.say(&tr!("The conversation is in {path}", path));
     Ok(())
 }
 

@@ -25,24 +25,24 @@ const LONGEST_ABOUT: usize = 100;
 
 #[rustfmt::skip]
 pub const COMMANDS: &[Command<Chat>] = &[
-    command!("/model", "[NAME]", "Change the model", settings::model),
-    command!("/effort", "[off|low|high|max]", "Change how hard it thinks", settings::effort),
-    command!("/permissions", "[read-only|workspace|full|forget]", "Change what it may write, or forget approvals", settings::permissions),
-    command!("/plan", "[on|off|TEXT]", "Enter or leave plan mode, or ask for a plan", settings::plan),
-    command!("/allow", "DIR", "Let it write to one more folder", settings::allow),
-    command!("/compact", "", "Replace the older steps by a summary", session::compact),
-    command!("/undo", "", "Take back the last turn and its edits", undo::undo),
-    command!("/rewind", "[N]", "List the turns, or take back the last N", undo::rewind),
-    command!("/redo", "[PATH]", "Reverse the last undo, or bring back one file", undo::redo),
-    command!("/diff", "", "Show what this session changed", session::diff),
-    command!("/cost", "", "Show the tokens and their cost", session::cost),
-    command!("/context", "", "Show what fills the window", context::run),
-    command!("/export", "[FILE]", "Write the conversation as Markdown", export::run),
-    command!("/anchor", "[promote|on|off]", "Show or change the anchor's phase", settings::anchor),
-    command!("/dsh-anchor", "[promote|on|off]", "The same as /anchor", settings::anchor),
-    command!("/rtk", "[show|verify|stats|clear-stats|reset|set KEY VALUE|help]", "Compression and rtk", rtk::run),
-    command!("/jobs", "", "List the background jobs", session::jobs),
-    command!("/mcp", "", "List the MCP servers", session::mcp),
+    command!("/model", "[NAME]", message!("Change the model"), settings::model),
+    command!("/effort", "[off|low|high|max]", message!("Change how hard it thinks"), settings::effort),
+    command!("/permissions", "[read-only|workspace|full|forget]", message!("Change what it may write, or forget approvals"), settings::permissions),
+    command!("/plan", "[on|off|TEXT]", message!("Enter or leave plan mode, or ask for a plan"), settings::plan),
+    command!("/allow", "DIR", message!("Let it write to one more folder"), settings::allow),
+    command!("/compact", "", message!("Replace the older steps by a summary"), session::compact),
+    command!("/undo", "", message!("Take back the last turn and its edits"), undo::undo),
+    command!("/rewind", "[N]", message!("List the turns, or take back the last N"), undo::rewind),
+    command!("/redo", "[PATH]", message!("Reverse the last undo, or bring back one file"), undo::redo),
+    command!("/diff", "", message!("Show what this session changed"), session::diff),
+    command!("/cost", "", message!("Show the tokens and their cost"), session::cost),
+    command!("/context", "", message!("Show what fills the window"), context::run),
+    command!("/export", "[FILE]", message!("Write the conversation as Markdown"), export::run),
+    command!("/anchor", "[promote|on|off]", message!("Show or change the anchor's phase"), settings::anchor),
+    command!("/dsh-anchor", "[promote|on|off]", message!("The same as /anchor"), settings::anchor),
+    command!("/rtk", "[show|verify|stats|clear-stats|reset|set KEY VALUE|help]", message!("Compression and rtk"), rtk::run),
+    command!("/jobs", "", message!("List the background jobs"), session::jobs),
+    command!("/mcp", "", message!("List the MCP servers"), session::mcp),
 ];
 
 /// These commands, a front end's `own`, and then each of the `others` whose name is not taken.
@@ -62,15 +62,20 @@ pub fn usages(own: impl IntoIterator<Item = Usage>, others: &[agent::Command]) -
 pub async fn run(chat: &mut Chat, line: &str, input: Input<'_>) -> Done {
     match input {
         Input::Message(text) => chat.send_typed(text, line).await.map_err(CommandError::Stopped),
-        Input::Shell("") => Err(Failure::usage("Write a command after the !, as in !git status").into()),
+        Input::Shell("") => Err(Failure::usage(tr!("Write a command after the !, as in !git status")).into()),
         Input::Shell(command) => Ok(chat.agent.run_shell(command, &chat.cancel).await?),
         Input::Command { usage, arguments } => match Command::find(COMMANDS, &usage.name) {
             Some(command) => command.run(chat, arguments).await,
-            None => send_command(chat, line, format!("The command {} is gone.", usage.name)).await,
+            None => send_command(chat, line, tr!("The command {name} is gone.", name = usage.name)).await,
         },
         // It may be a prompt of an MCP server that has not started yet.
         Input::Unknown { name, nearest } => {
-            send_command(chat, line, format!("Unknown command {name}. Did you mean {nearest}? Nothing was sent.")).await
+            send_command(
+                chat,
+                line,
+                tr!("Unknown command {name}. Did you mean {nearest}? Nothing was sent.", name, nearest),
+            )
+            .await
         }
     }
 }

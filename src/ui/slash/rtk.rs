@@ -5,16 +5,20 @@ use serde_json::json;
 use super::chat::Chat;
 use super::table::{CommandError, Done};
 use crate::config::{RtkMode, Settings};
+use crate::locale::translate;
 use crate::ui::failure::Failure;
 use crate::ui::text::saved;
 
 const HELP: &[(&str, &str)] = &[
-    ("/rtk show", "The settings, rtk's status and the savings"),
-    ("/rtk verify", "rtk's path and version"),
-    ("/rtk stats", "What compression saved, in all and by stage"),
-    ("/rtk clear-stats", "Zero the savings"),
-    ("/rtk set KEY VALUE", "For this session: compress.*, rtk.*, mode, enabled, guardWhenRtkMissing or readCompaction"),
-    ("/rtk reset", "Take back what set changed"),
+    ("/rtk show", message!("The settings, rtk's status and the savings")),
+    ("/rtk verify", message!("rtk's path and version")),
+    ("/rtk stats", message!("What compression saved, in all and by stage")),
+    ("/rtk clear-stats", message!("Zero the savings")),
+    (
+        "/rtk set KEY VALUE",
+        message!("For this session: compress.*, rtk.*, mode, enabled, guardWhenRtkMissing or readCompaction"),
+    ),
+    ("/rtk reset", message!("Take back what set changed")),
 ];
 
 pub async fn run(chat: &mut Chat, arguments: &str) -> Done {
@@ -28,15 +32,15 @@ pub async fn run(chat: &mut Chat, arguments: &str) -> Done {
         ["stats"] => stats(chat),
         ["clear-stats"] => {
             chat.agent.clear_savings()?;
-            chat.say("The savings are cleared.");
+            chat.say(tr!("The savings are cleared."));
         }
         ["reset"] => {
             let Settings { compress, rtk, .. } = chat.config.settings.clone();
             chat.agent.reconfigure(Settings { compress, rtk, ..chat.agent.settings() })?;
-            chat.say("Compression and rtk are reset to the settings at the start.");
+            chat.say(tr!("Compression and rtk are reset to the settings at the start."));
         }
         ["set", key, value] => set(chat, key, value)?,
-        ["help"] => chat.list(HELP.iter().copied()),
+        ["help"] => chat.list(HELP.iter().map(|(form, about)| (form, translate(about)))),
         _ => return Err(CommandError::Misuse),
     }
     Ok(())
@@ -50,7 +54,7 @@ fn set(chat: &mut Chat, key: &str, value: &str) -> Done {
         "guardwhenrtkmissing" => "rtk.guard_when_missing",
         "readcompaction" => "compress.read",
         _ if key.starts_with("compress.") || key.starts_with("rtk.") => key,
-        _ => return Err(Failure::usage(format!("Unknown key {key}: see /rtk help")).into()),
+        _ => return Err(Failure::usage(tr!("Unknown key {key}: see /rtk help", key)).into()),
     };
     let mut settings = chat.agent.settings();
     let value = match value {
@@ -80,13 +84,15 @@ fn show_settings(chat: &Chat, is_wanted: impl Fn(&str) -> bool) {
 
 async fn verify(chat: &Chat) {
     chat.say(&match chat.agent.supplies.rtk.status().await {
-        Some(rtk) => format!("{}\n{}", rtk.version.as_deref().unwrap_or("rtk gave no version"), rtk.path.display()),
-        None => "rtk: not found on the PATH. Compression works without it.".to_owned(),
+        Some(rtk) => {
+            format!("{}\n{}", rtk.version.as_deref().unwrap_or(tr!("rtk gave no version")), rtk.path.display())
+        }
+        None => tr!("rtk: not found on the PATH. Compression works without it.").to_owned(),
     });
 }
 
 fn stats(chat: &Chat) {
     let status = chat.agent.status();
-    let stages = status.savings.iter().map(|(stage, bytes)| (format!("  {stage}"), format!("{bytes} bytes")));
-    chat.list([("saved".to_owned(), format!("{} bytes", saved(&status)))].into_iter().chain(stages));
+    let stages = status.savings.iter().map(|(stage, bytes)| (format!("  {stage}"), tr!("{bytes} bytes", bytes)));
+    chat.list([(tr!("saved").to_owned(), tr!("{bytes} bytes", bytes = saved(&status)))].into_iter().chain(stages));
 }

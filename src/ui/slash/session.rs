@@ -7,7 +7,7 @@ use crate::ui::text::{amount, money_with_basis};
 
 pub async fn compact(chat: &mut Chat, _: &str) -> Done {
     if !chat.agent.compact(&chat.cancel).await.map_err(CommandError::Stopped)? {
-        chat.say("There is nothing to compact yet.");
+        chat.say(tr!("There is nothing to compact yet."));
     }
     Ok(())
 }
@@ -15,7 +15,7 @@ pub async fn compact(chat: &mut Chat, _: &str) -> Done {
 pub async fn diff(chat: &mut Chat, _: &str) -> Done {
     let Some(changes) = chat.cancel.run_until_cancelled(chat.agent.diff()).await.transpose()? else { return Ok(()) };
     if changes.is_empty() {
-        chat.say("This session has changed no text file.");
+        chat.say(tr!("This session has changed no text file."));
     }
     changes.into_iter().for_each(|change| chat.screen.show(Shown::Diff(change)));
     Ok(())
@@ -26,20 +26,24 @@ pub async fn cost(chat: &mut Chat, _: &str) -> Done {
     let spent = |bill: &Bill| {
         let cached = bill.usage.cache_hit_rate().unwrap_or(0.0) * 100.0;
         let (input, output) = (bill.usage.prompt_tokens, bill.usage.completion_tokens);
-        format!(
-            "{} for {input} tokens in ({cached:.0}% cache hits) and {output} out",
-            money_with_basis(bill, status.currency, status.at_deepseek_prices)
+        tr!(
+            "{cost} for {input} tokens in ({cached}% cache hits) and {output} out",
+            cost = money_with_basis(bill, status.currency, status.at_deepseek_prices),
+            input,
+            cached = format!("{cached:.0}"),
+            output
         )
     };
-    let context = format!("about {} of {} tokens", amount(status.context_tokens), amount(status.window));
-    let turn = chat.last_turn.iter().map(|bill| ("last turn", spent(bill)));
-    chat.list(turn.chain([("session", spent(&status.bill)), ("context", context)]));
+    let context =
+        tr!("about {used} of {window} tokens", used = amount(status.context_tokens), window = amount(status.window));
+    let turn = chat.last_turn.iter().map(|bill| (tr!("last turn"), spent(bill)));
+    chat.list(turn.chain([(tr!("session"), spent(&status.bill)), (tr!("context"), context)]));
     Ok(())
 }
 
 pub async fn jobs(chat: &mut Chat, _: &str) -> Done {
     let lines: Vec<String> = chat.agent.supplies.shell.jobs().await.iter().map(ToString::to_string).collect();
-    let text = if lines.is_empty() { "No background jobs.".into() } else { lines.join("\n") };
+    let text = if lines.is_empty() { tr!("No background jobs.").into() } else { lines.join("\n") };
     chat.say(&chat.agent.supplies.workspace.secrets.redact(&text));
     Ok(())
 }
@@ -47,7 +51,10 @@ pub async fn jobs(chat: &mut Chat, _: &str) -> Done {
 pub async fn mcp(chat: &mut Chat, _: &str) -> Done {
     let servers = chat.agent.mcp_servers();
     if servers.is_empty() {
-        chat.say(&format!("No MCP servers. Add some to .mcp.json or {}", chat.config.paths.mcp_file().display()));
+        chat.say(&tr!(
+            "No MCP servers. Add some to .mcp.json or {file}",
+            file = chat.config.paths.mcp_file().display()
+        ));
     }
     chat.list(servers.iter().map(|server| (&server.name, server.status.to_string())));
     Ok(())

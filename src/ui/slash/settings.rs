@@ -25,15 +25,17 @@ pub async fn effort(chat: &mut Chat, level: &str) -> Done {
 pub async fn permissions(chat: &mut Chat, level: &str) -> Done {
     let approvals = chat.agent.supplies.shell.approvals();
     if level == "forget" {
-        approvals.forget().map_err(|error| Failure::failed(format!("the approvals could not be removed: {error}")))?;
-        chat.say("This project's stored approvals are forgotten.");
+        approvals
+            .forget()
+            .map_err(|error| Failure::failed(tr!("the approvals could not be removed: {error}", error)))?;
+        chat.say(tr!("This project's stored approvals are forgotten."));
         return Ok(());
     }
     if level.is_empty() {
         let (stored, shell) =
             (approvals.stored().iter().map(ToString::to_string).collect(), chat.agent.settings().shell);
         let rules: [(_, Vec<String>); 3] =
-            [("approved here", stored), ("shell.allow", shell.allow), ("shell.deny", shell.deny)];
+            [(tr!("approved here"), stored), ("shell.allow", shell.allow), ("shell.deny", shell.deny)];
         chat.list(rules.iter().flat_map(|(source, rules)| rules.iter().map(move |rule| (source, rule))));
     }
     choose(chat, "permissions", Permissions::WORDS, level)
@@ -68,8 +70,8 @@ pub async fn plan(chat: &mut Chat, text: &str) -> Done {
     };
     chat.agent.set_mode(mode)?;
     chat.say(match mode {
-        Mode::Plan => "Plan mode is on. Nothing is changed until you accept a plan.",
-        Mode::Default => "Plan mode is off.",
+        Mode::Plan => tr!("Plan mode is on. Nothing is changed until you accept a plan."),
+        Mode::Default => tr!("Plan mode is off."),
     });
     Ok(())
 }
@@ -77,10 +79,10 @@ pub async fn plan(chat: &mut Chat, text: &str) -> Done {
 pub async fn allow(chat: &mut Chat, folder: &str) -> Done {
     let allowed = chat.agent.allow(Path::new(&as_path(folder)))?;
     let when = match chat.agent.settings().permissions {
-        Permissions::ReadOnly => "once the permissions are no longer read-only",
-        Permissions::Workspace | Permissions::Full => "for the rest of this session",
+        Permissions::ReadOnly => tr!("once the permissions are no longer read-only"),
+        Permissions::Workspace | Permissions::Full => tr!("for the rest of this session"),
     };
-    chat.say(&format!("{} is writable {when}.", allowed.display()));
+    chat.say(&tr!("{folder} is writable {when}.", folder = allowed.display(), when));
     Ok(())
 }
 
@@ -94,12 +96,18 @@ pub async fn anchor(chat: &mut Chat, switch: &str) -> Done {
     }
     let status = chat.agent.status();
     let (phase, context) = match status.phase {
-        Phase::Bootstrap => ("bootstrap", Some("the context and instruction files".to_owned())),
-        Phase::Promoted if switch.eq_ignore_ascii_case("off") => ("promoted; the anchor is off for this session", None),
-        Phase::Promoted => ("promoted", None),
+        Phase::Bootstrap => (tr!("bootstrap"), Some(tr!("the context and instruction files").to_owned())),
+        Phase::Promoted if switch.eq_ignore_ascii_case("off") => {
+            (tr!("promoted; the anchor is off for this session"), None)
+        }
+        Phase::Promoted => (tr!("promoted"), None),
     };
-    let names = |names: Vec<String>| if names.is_empty() { "nothing".to_owned() } else { names.join(", ") };
+    let names = |names: Vec<String>| if names.is_empty() { tr!("nothing").to_owned() } else { names.join(", ") };
     let withheld = status.withheld_tools.iter().cloned().chain(context).collect();
-    chat.list([("phase", phase.to_owned()), ("shown", names(status.tools.clone())), ("withheld", names(withheld))]);
+    chat.list([
+        (tr!("phase"), phase.to_owned()),
+        (tr!("shown"), names(status.tools.clone())),
+        (tr!("withheld"), names(withheld)),
+    ]);
     Ok(())
 }

@@ -4,6 +4,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::input::Usage;
 use crate::agent::Stop;
+use crate::locale::translate;
 use crate::ui::failure::Failure;
 
 /// The commands that change nothing.
@@ -36,7 +37,7 @@ pub struct Command<T> {
 
 /// A [`Command`] whose handler is an `async fn(&mut T, &str) -> Done`.
 macro_rules! command {
-    ($name:literal, $arguments:literal, $about:literal, $handler:path) => {
+    ($name:literal, $arguments:literal, $about:expr, $handler:path) => {
         Command {
             name: $name,
             arguments: $arguments,
@@ -54,7 +55,7 @@ impl<T> Command<T> {
 
     pub fn usage(&self) -> Usage {
         let Self { name, arguments, about, .. } = *self;
-        Usage { name: name.into(), arguments, about: about.into(), is_report: REPORTS.contains(&name) }
+        Usage { name: name.into(), arguments, about: translate(about).into(), is_report: REPORTS.contains(&name) }
     }
 
     /// Never returns [`CommandError::Misuse`], which becomes a failure that gives the usage.
@@ -65,7 +66,9 @@ impl<T> Command<T> {
             false => (self.handler)(target, arguments).await,
         };
         done.map_err(|error| match error {
-            CommandError::Misuse => Failure::usage(format!("Usage: {} {}", self.name, self.arguments)).into(),
+            CommandError::Misuse => {
+                Failure::usage(tr!("Usage: {name} {arguments}", name = self.name, arguments = self.arguments)).into()
+            }
             other => other,
         })
     }

@@ -26,7 +26,7 @@ pub async fn rewind(chat: &mut Chat, turns: &str) -> Done {
         chat.say(&Way::Undo(1).why_not());
     } else {
         chat.list(rows.into_iter().rev());
-        chat.note("Each takes back that turn and all those after it.");
+        chat.note(tr!("Each takes back that turn and all those after it."));
     }
     Ok(())
 }

@@ -30,10 +30,10 @@ impl AgentFile {
         let file_name = || Some(file.file_stem()?.to_string_lossy().replace(' ', "-"));
         let tools = ToolList::new(document.items("tools"), document.items("disallowedTools"));
         let mut unsupported = document.present(&UNSUPPORTED_KEYS);
-        unsupported.extend(tools.unknown().map(|name| format!("the tool {name}")));
+        unsupported.extend(tools.unknown().map(|name| tr!("the tool {name}", name)));
         Ok(Self {
-            name: document.name()?.or_else(file_name).ok_or("it has no name")?,
-            description: document.description()?.ok_or("it has no description")?,
+            name: document.name()?.or_else(file_name).ok_or(tr!("it has no name"))?,
+            description: document.description()?.ok_or(tr!("it has no description"))?,
             file: file.into(),
             prompt: Some(document.body).filter(|body| !body.is_empty()),
             tools,
@@ -53,7 +53,7 @@ impl Agents {
     /// Looks for them afresh. Of two with one name, the nearest wins.
     pub(crate) fn find(&self) -> Vec<AgentFile> {
         let files = self.0.bases().flat_map(|base| markdown_below(&base.join(STORE)));
-        let agents = files.filter_map(|file| self.0.load("agent", &file, |text| AgentFile::parse(&file, text)));
+        let agents = files.filter_map(|file| self.0.load(tr!("agent"), &file, |text| AgentFile::parse(&file, text)));
         first_of_each(agents, |agent| &agent.name)
     }
 

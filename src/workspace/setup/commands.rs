@@ -38,7 +38,7 @@ impl CommandFile {
 
     fn parse(name: String, file: &Path, text: &str) -> Result<Self, String> {
         let document = Document::parse(text)?;
-        let first_line = document.body.lines().next().ok_or("it has no text")?.trim_start_matches(['#', ' ']);
+        let first_line = document.body.lines().next().ok_or(tr!("it has no text"))?.trim_start_matches(['#', ' ']);
         let description = document.description().ok().flatten().unwrap_or_else(|| first_line.into());
         let hint = document.items("argument-hint").unwrap_or_default().join(", ");
         // To YAML, the usual `[file]` is a list.
@@ -79,6 +79,6 @@ impl CommandFiles {
     }
 
     fn load(&self, (name, file): (String, PathBuf)) -> Option<CommandFile> {
-        self.0.load("command", &file, |text| CommandFile::parse(name, &file, text))
+        self.0.load(tr!("command"), &file, |text| CommandFile::parse(name, &file, text))
     }
 }

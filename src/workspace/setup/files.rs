@@ -37,7 +37,7 @@ impl SetupFiles {
     /// What `parse` makes of the whole file. If it fails, the user hears that the `kind` of file was skipped.
     pub(super) fn load<T>(&self, kind: &str, file: &Path, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
         let text = match file.metadata() {
-            Ok(found) if found.len() > LARGEST_FILE => Err("it is over 1 MiB".into()),
+            Ok(found) if found.len() > LARGEST_FILE => Err(tr!("it is over 1 MiB").into()),
             _ => self.read(file, LARGEST_FILE),
         };
         text.and_then(|text| parse(&text)).inspect_err(|cause| self.skip(kind, file, cause)).ok()
@@ -45,16 +45,16 @@ impl SetupFiles {
 
     /// The text of the file's first bytes.
     pub(super) fn read(&self, file: &Path, most_bytes: u64) -> Result<String, String> {
-        let real = self.workspace.readable_file(file).ok_or("it is not a file that may be read")?;
+        let real = self.workspace.readable_file(file).ok_or(tr!("it is not a file that may be read"))?;
         if real != file && self.links.leads_astray(&self.workspace, file, &real) {
-            return Err("a link that git tracks leads it out of the project".into());
+            return Err(tr!("a link that git tracks leads it out of the project").into());
         }
         read_start(&real, most_bytes).map_err(|error| error.to_string())
     }
 
     pub(super) fn skip(&self, kind: &str, file: &Path, cause: &str) {
         if locked(&self.warned_of).insert(file.to_owned()) {
-            self.frontend.warn(format!("skipped the {kind} {}: {cause}", file.display()));
+            self.frontend.warn(tr!("skipped the {kind} {file}: {cause}", kind, file = file.display(), cause));
         }
     }
 }

@@ -21,7 +21,7 @@ impl Document {
             return Ok(Self { fields: Map::new(), body: text.trim().into() });
         };
         let rest = &lines[start + 1..];
-        let unclosed = || format!("line {}: its front matter has no closing `---`", start + 1);
+        let unclosed = || tr!("line {line}: its front matter has no closing `---`", line = start + 1);
         let end = rest.iter().position(is_fence).ok_or_else(unclosed)?;
         let fields = yaml(&rest[..end]).map_or_else(|| field_by_field(&rest[..end], start + 2), Ok)?;
         Ok(Self { fields, body: rest[end + 1..].join("\n").trim().into() })
@@ -62,7 +62,7 @@ impl Document {
     fn words(&self, key: &str, joint: &str, most_chars: usize) -> Result<Option<String>, String> {
         let Some(value) = self.field(key) else { return Ok(None) };
         if value.is_array() || value.is_object() {
-            return Err(format!("its {key} is not text"));
+            return Err(tr!("its {key} is not text", key));
         }
         let line = as_text(value).split_whitespace().collect::<Vec<_>>().join(joint);
         Ok((!line.is_empty()).then(|| line.chars().take(most_chars).collect()))
@@ -84,7 +84,8 @@ fn field_by_field(lines: &[&str], mut line_number: usize) -> Result<Map<String, 
     for lines in lines.chunk_by(|_, next| key_and_rest(next).is_none()) {
         if !lines.iter().all(|line| line.trim().is_empty() || line.starts_with('#')) {
             let field = yaml(lines).and_then(|field| field.into_iter().next()).or_else(|| plain_field(lines));
-            let (key, value) = field.ok_or(format!("line {line_number}: its front matter is not valid YAML"))?;
+            let (key, value) =
+                field.ok_or(tr!("line {line_number}: its front matter is not valid YAML", line_number))?;
             fields.entry(key).or_insert(value);
         }
         line_number += lines.len();

@@ -121,7 +121,9 @@ impl Instructions {
     /// For `doctor`: each file that applies now, then each rule that waits for a matching file.
     pub(crate) fn describe(&self) -> Vec<String> {
         let applying = self.texts().into_iter().map(|text| text.file.display().to_string());
-        let waiting = |rule: &Rule| format!("{}, for {}", rule.file.display(), rule.patterns.join(", "));
+        let waiting = |rule: &Rule| {
+            tr!("{file}, for {patterns}", file = rule.file.display(), patterns = rule.patterns.join(", "))
+        };
         applying.chain(self.scoped_rules().iter().map(waiting)).collect()
     }
 
@@ -219,20 +221,20 @@ impl Instructions {
         let project = self.files.workspace.project();
         let is_in_project = file.starts_with(&project.root);
         let refusal = if !importer.is_users && !is_in_project {
-            format!("{} may import only from the project", importer.file.display())
+            tr!("{file} may import only from the project", file = importer.file.display())
         } else if importer.hops == MOST_HOPS {
-            format!("imports are followed only {MOST_HOPS} deep")
+            tr!("imports are followed only {MOST_HOPS} deep", MOST_HOPS)
         } else {
             let is_users = importer.is_users && !(is_in_project && project.git_dir.is_some());
             return Some(Text { hops: importer.hops + 1, ..self.read(file.into(), is_users)? });
         };
-        self.files.skip("import", file, &refusal);
+        self.files.skip(tr!("import"), file, &refusal);
         None
     }
 
     fn read(&self, file: PathBuf, is_users: bool) -> Option<Text> {
         let text = self.files.read(&file, READ_BYTES);
-        let text = text.inspect_err(|cause| self.files.skip("instruction file", &file, cause)).ok()?;
+        let text = text.inspect_err(|cause| self.files.skip(tr!("instruction file"), &file, cause)).ok()?;
         Some(Text { file, body: text.trim().into(), hops: 0, is_users })
     }
 

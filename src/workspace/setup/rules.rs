@@ -19,7 +19,7 @@ impl Rule {
     /// The rules that `base` has in its `.claude`.
     pub(super) fn all_in(base: &Path, files: &SetupFiles) -> Vec<Self> {
         let found = markdown_below(&base.join(".claude/rules"));
-        found.iter().filter_map(|file| files.load("rule", file, |text| Self::parse(file, text))).collect()
+        found.iter().filter_map(|file| files.load(tr!("rule"), file, |text| Self::parse(file, text))).collect()
     }
 
     /// Whether a pattern names `file`, which is from the project's root, or a folder that holds it.

@@ -49,8 +49,8 @@ impl Skill {
         let document = Document::parse(text)?;
         let folder_name = || Some(file.parent()?.file_name()?.to_string_lossy().replace(' ', "-"));
         Ok(Self {
-            name: document.name()?.or_else(folder_name).ok_or("it has no name")?,
-            description: document.description()?.ok_or("it has no description in its front matter")?,
+            name: document.name()?.or_else(folder_name).ok_or(tr!("it has no name"))?,
+            description: document.description()?.ok_or(tr!("it has no description in its front matter"))?,
             file: file.into(),
             is_manual: document.is_on("disable-model-invocation"),
             body: document.body,
@@ -80,7 +80,7 @@ impl Skills {
         let is_manifest = |file: &PathBuf| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md"));
         let folders = stores.flat_map(|store| entries(&store));
         let files = folders.filter_map(|folder| entries(&folder).into_iter().find(is_manifest));
-        let skills = files.filter_map(|file| self.files.load("skill", &file, |text| Skill::parse(&file, text)));
+        let skills = files.filter_map(|file| self.files.load(tr!("skill"), &file, |text| Skill::parse(&file, text)));
         first_of_each(skills, |skill| &skill.name)
     }
 

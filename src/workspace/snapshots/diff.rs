@@ -20,7 +20,7 @@ pub(crate) fn diff(workspace: &Workspace, turns: &Turns) -> Vec<Detail> {
         None => String::new(),
         Some(file) => match (file.len <= LARGEST).then(read).flatten().filter(|bytes| !bytes.contains(&0)) {
             Some(bytes) => workspace.secrets.redact(&String::from_utf8_lossy(&bytes)),
-            None => format!("({} bytes, not shown)\n", file.len),
+            None => tr!("({bytes} bytes, not shown)\n", bytes = file.len),
         },
     };
     let read_now = |path: &Path| path.is_file().then(|| std::fs::read(path).ok()).flatten();

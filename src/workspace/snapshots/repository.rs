@@ -41,23 +41,24 @@ impl Repository<'_> {
     pub(super) fn put_back(&self) -> io::Result<Vec<String>> {
         let place = self.git_dir.strip_prefix(&self.workspace.folder).unwrap_or(self.git_dir).display();
         if self.change_of("").is_some_and(|change| change.before == State::Absent) {
-            let made = format!("{place} stays: the turn made that repository, and undo removes none.");
+            let made = tr!("{place} stays: the turn made that repository, and undo removes none.", place);
             return Ok([made].into_iter().chain(self.commits()).collect());
         }
         let (was_removed, mut notes) = (!self.git_dir.join("HEAD").exists(), Vec::new());
         let (added, lost) = self.add_missing_files()?;
-        notes.extend((added > 0 && was_removed).then(|| format!("The repository {place} is back.")));
-        notes
-            .extend((lost > 0).then(|| format!("{lost} of the files that the turn removed from {place} had no copy.")));
+        notes.extend((added > 0 && was_removed).then(|| tr!("The repository {place} is back.", place)));
+        notes.extend(
+            (lost > 0).then(|| tr!("{lost} of the files that the turn removed from {place} had no copy.", lost, place)),
+        );
         let (before, after) = (self.refs(|change| &change.before), self.refs(|change| &change.after));
         for (name, was) in &before {
             match after.get(name) {
-                None if self.add_ref(name, was)? => notes.push(format!("{name} is back at {}.", short(was))),
+                None if self.add_ref(name, was)? => notes.push(tr!("{name} is back at {was}.", name, was = short(was))),
                 None if !self.git_dir.join(name).exists() && !was_removed => {
-                    notes.push(format!("{name} was at {}, but another ref is now in its way.", short(was)));
+                    notes.push(tr!("{name} was at {was}, but another ref is now in its way.", name, was = short(was)));
                 }
                 Some(is) if is != was => {
-                    notes.push(format!("{name} stays at {}; it was at {}.", short(is), short(was)))
+                    notes.push(tr!("{name} stays at {is}; it was at {was}.", name, is = short(is), was = short(was)))
                 }
                 _ => {}
             }
@@ -181,7 +182,11 @@ impl Repository<'_> {
             let (hashes, (action, subject)) =
                 line.split_once('\t').and_then(|(start, end)| Some((start, end.split_once(": ")?)))?;
             let is_made = MADE_BY.contains(&action.split(' ').next()?) && subject != "Fast-forward";
-            is_made.then_some(format!("The turn's commit {} ({subject}) stays.", short(hashes.split(' ').nth(1)?)))
+            is_made.then_some(tr!(
+                "The turn's commit {commit} ({subject}) stays.",
+                commit = short(hashes.split(' ').nth(1)?),
+                subject
+            ))
         };
         logs.flat_map(move |log| log.lines().filter_map(commit).collect::<Vec<_>>())
     }

@@ -62,7 +62,7 @@ pub(super) fn apply(reader: &Reader, changes: &[Change]) -> io::Result<Restored>
         match change.stays {
             None => due.push(change),
             Some(Stays::MovedIn) if change.after == State::Absent && !change.before.is_folder() => {
-                work.spare(change, "it was moved here from a place that undo does not cover");
+                work.spare(change, tr!("it was moved here from a place that undo does not cover"));
             }
             Some(_) => {}
         }
@@ -139,7 +139,7 @@ impl Work<'_> {
         let (path, Change { before, after, .. }) = (change.path(), change);
         let Some(now) = current(change) else {
             if *after != State::Absent {
-                self.spare(change, "a file or link has taken its folder's place");
+                self.spare(change, tr!("a file or link has taken its folder's place"));
             }
             return Ok(());
         };
@@ -157,13 +157,13 @@ impl Work<'_> {
         } else if !self.can_make(after) {
             self.lose(change);
         } else if !(was_cleared || now.is_like(before)) {
-            self.spare(change, "it has changed since");
+            self.spare(change, tr!("it has changed since"));
         } else if now.is_folder() {
-            self.spare(change, "a folder is in its place, with files that undo leaves");
+            self.spare(change, tr!("a folder is in its place, with files that undo leaves"));
         } else if path.parent().is_some_and(|folder| !folder.exists() && !self.made_folders.contains(folder)) {
-            self.spare(change, "its folder has been removed or renamed since");
+            self.spare(change, tr!("its folder has been removed or renamed since"));
         } else if !was_cleared && !self.can_make(before) {
-            self.spare(change, "no copy could be made of it as it is now");
+            self.spare(change, tr!("no copy could be made of it as it is now"));
         } else {
             match self.create(path, after) {
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => self.lose(change),
@@ -200,11 +200,11 @@ impl Work<'_> {
     fn lose(&mut self, change: &Change) {
         let reason = match &change.after {
             State::File(file) if file.copy.is_some() => {
-                self.report.problem = Some("Some snapshots are gone, so not every file was restored.".into());
-                "its copy is gone"
+                self.report.problem = Some(tr!("Some snapshots are gone, so not every file was restored.").into());
+                tr!("its copy is gone")
             }
-            State::File(_) => "it was too large to copy, in a large ignored folder, or unreadable",
-            _ => "it was a large ignored folder, or in one",
+            State::File(_) => tr!("it was too large to copy, in a large ignored folder, or unreadable"),
+            _ => tr!("it was a large ignored folder, or in one"),
         };
         self.report.lost.push((change.path().into(), reason.into()));
     }
@@ -214,15 +214,15 @@ impl Work<'_> {
         let Some(first) = self.failures.first() else { return Ok(self.report) };
         let mut cause = first.clone();
         if self.failures.len() > 1 {
-            cause += &format!(" (and {} more)", self.failures.len() - 1);
+            cause += &tr!(" (and {more} more)", more = self.failures.len() - 1);
         }
         let done: Vec<_> =
             self.report.restored.iter().chain(&self.report.removed).map(|path| path.to_string_lossy()).collect();
         if !done.is_empty() {
-            cause += &format!(
-                ". {} other path(s) were changed already: {}",
-                done.len(),
-                done[..done.len().min(NAMED)].join(", ")
+            cause += &tr!(
+                ". {count} other path(s) were changed already: {paths}",
+                count = done.len(),
+                paths = done[..done.len().min(NAMED)].join(", ")
             );
         }
         Err(io::Error::other(cause))

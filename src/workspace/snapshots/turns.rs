@@ -15,12 +15,13 @@ use super::restore::{Restored, apply, is_done};
 use super::scan::Scanner;
 use super::state::{Change, File, Place, State};
 use super::store::{Reader, Store, examine, look_at};
+use crate::locale::translate;
 use crate::session::Entry;
 use crate::workspace::working_folder::Workspace;
 
 /// The most that one undo copies of what it is about to replace. Past it, a file is spared.
 const ROOM_FOR_COPIES: u64 = 1 << 30;
-const GONE: &str = "A turn's snapshots are gone or were never finished, so its files were not restored.";
+const GONE: &str = message!("A turn's snapshots are gone or were never finished, so its files were not restored.");
 
 /// What some turns in a row did to the files.
 pub(crate) struct Turns {
@@ -45,14 +46,14 @@ impl Turns {
                 Entry::Snapshot(snapshot) if format_1::is_repeated(snapshot, entries.get(at + 1)) => continue,
                 Entry::Snapshot(snapshot) => format_1::convert(workspace, &turns.store, snapshot)?,
                 Entry::SnapshotFailed { cause } => {
-                    turns.problem = Some(format!("A snapshot failed, so some changes may remain: {cause}"));
+                    turns.problem = Some(tr!("A snapshot failed, so some changes may remain: {cause}", cause));
                     continue;
                 }
                 _ => continue,
             };
             match record {
                 Some(record) => turns.add(record)?,
-                None => turns.problem = Some(GONE.into()),
+                None => turns.problem = Some(translate(GONE).into()),
             }
         }
         Ok(turns)
@@ -66,7 +67,7 @@ impl Turns {
                 scanner.scan(&CancellationToken::new())?;
                 command::end(&self.store, &mut record, &before, &scanner.last, &[])?;
             }
-            None if record.summary.is_running => self.problem = Some(GONE.into()),
+            None if record.summary.is_running => self.problem = Some(translate(GONE).into()),
             None => {}
         }
         if !record.summary.editing.is_empty() {
@@ -102,8 +103,9 @@ impl Turns {
         let named: BTreeSet<&PathBuf> = report.spared.iter().map(|(path, _)| path).collect();
         let foreign =
             self.summary.foreign.iter().filter(|path| !named.contains(path) && !path.iter().any(|name| name == ".git"));
-        let reason =
-            "you, a background job or another session changed it meanwhile, and undo goes back no further than that";
+        let reason = tr!(
+            "you, a background job or another session changed it meanwhile, and undo goes back no further than that"
+        );
         let foreign: Vec<_> = foreign.map(|path| (path.clone(), reason.to_owned())).collect();
         report.spared.extend(foreign);
         Ok(Restored { problem: self.problem.or(report.problem), ..report })
@@ -112,7 +114,7 @@ impl Turns {
     /// Git's own files stay as they are, since undo only added to them.
     pub(crate) fn redo(self) -> io::Result<Restored> {
         let report = apply(&self.store.reader(), &self.reversed_changes())?;
-        Ok(Restored { problem: self.problem.filter(|problem| problem == GONE).or(report.problem), ..report })
+        Ok(Restored { problem: self.problem.filter(|problem| problem == translate(GONE)).or(report.problem), ..report })
     }
 
     /// Redoes one file or folder. `None` if the turns did not change it.
@@ -144,8 +146,10 @@ impl Turns {
                 continue;
             };
             apply(&reader, &[Change::new(&beside, State::Absent, wanted)])?;
-            *reason +=
-                &format!("; the version that was undone is in {}", beside.file_name().unwrap_or_default().display());
+            *reason += &tr!(
+                "; the version that was undone is in {file}",
+                file = beside.file_name().unwrap_or_default().display()
+            );
         }
         Ok(Some(report))
     }

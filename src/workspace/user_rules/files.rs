@@ -108,7 +108,12 @@ impl UserRules {
             let reaches = |owner: Owner| file.owner == Owner::Project || owner == Owner::User;
             let Some((switch, _)) = self.off_switches.iter().find(|(_, owner)| reaches(*owner)) else { return true };
             let (path, switch) = (file.path.display(), switch.display());
-            self.unread.push(format!("{path}: its hooks are switched off by `{HOOKS_OFF}` in {switch}"));
+            self.unread.push(tr!(
+                "{path}: its hooks are switched off by `{HOOKS_OFF}` in {switch}",
+                path,
+                HOOKS_OFF,
+                switch
+            ));
             false
         });
     }
@@ -140,20 +145,24 @@ impl UserRules {
         let (permissions, hooks) = (field(&settings, "permissions"), field(&settings, "hooks"));
         if !permissions.is_object() && !permissions.is_null() {
             let place = source.place_of("permissions");
-            self.problems.push(format!("{place}: `permissions` is skipped, as it is not an object"));
+            self.problems.push(tr!("{place}: `permissions` is skipped, as it is not an object", place));
         }
         let denied = items(field(permissions, "deny"));
         denied.iter().for_each(|rule| self.add_rule(&source, rule));
         self.add_stray_rules(&source, denied);
         self.add_switches(&source, &settings, owner);
-        self.note_unsupported(&source, &settings, FILE_KEYS, "the setting");
-        self.note_unsupported(&source, permissions, PERMISSION_KEYS, "the setting");
+        self.note_unsupported(&source, &settings, FILE_KEYS, tr!("the setting"));
+        self.note_unsupported(&source, permissions, PERMISSION_KEYS, tr!("the setting"));
         for kind in ["allow", "ask"].into_iter().filter(|kind| !items(field(permissions, kind)).is_empty()) {
-            self.unread.push(format!("{}: {kind} rules are not supported", path.display()));
+            self.unread.push(tr!("{path}: {kind} rules are not supported", path = path.display(), kind));
         }
         if owner == Owner::OtherAgent && !hooks.is_null() {
             let own = paths.config.join("hooks.json");
-            self.unread.push(format!("{}: its hooks do not run; copy them to {}", path.display(), own.display()));
+            self.unread.push(tr!(
+                "{path}: its hooks do not run; copy them to {own}",
+                path = path.display(),
+                own = own.display()
+            ));
             return;
         }
         let handlers = self.handlers(&source, hooks);
@@ -170,8 +179,10 @@ impl UserRules {
         let stray: Vec<String> = all.filter(|rule| !parsed.iter().any(|known| known == rule)).collect();
         if let Some(first) = stray.first() {
             let (place, stray) = (source.place_of(first), stray.join(", "));
-            self.problems.push(format!(
-                "{place}: deny rules belong in one list `permissions.deny`. These are taken all the same: {stray}"
+            self.problems.push(tr!(
+                "{place}: deny rules belong in one list `permissions.deny`. These are taken all the same: {stray}",
+                place,
+                stray
             ));
         }
         stray.into_iter().for_each(|rule| self.add_rule(source, &rule.into()));
@@ -183,11 +194,19 @@ impl UserRules {
             Value::Bool(false) | Value::Null => {}
             _ => {
                 let place = source.place_of(HOOKS_OFF);
-                self.problems.push(format!("{place}: `{HOOKS_OFF}` is skipped, as it is neither true nor false"));
+                self.problems.push(tr!(
+                    "{place}: `{HOOKS_OFF}` is skipped, as it is neither true nor false",
+                    place,
+                    HOOKS_OFF
+                ));
             }
         }
         for name in items(field(settings, SERVERS_OFF)).iter().filter_map(Value::as_str) {
-            self.unread.push(format!("{}: the project's MCP server {name} is switched off", source.path.display()));
+            self.unread.push(tr!(
+                "{path}: the project's MCP server {name} is switched off",
+                path = source.path.display(),
+                name
+            ));
             self.disabled_servers.push(name.into());
         }
     }
@@ -197,8 +216,10 @@ impl UserRules {
         let keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
         for key in keys.filter(|key| !known.iter().any(|name| key.eq_ignore_ascii_case(name))) {
             let line = match HookEvent::named(key) {
-                Some(_) => format!("{}: {key} is not supported outside the object `hooks`", source.place_of(key)),
-                None => format!("{}: {kind} `{key}` is not supported", source.place_of(key)),
+                Some(_) => {
+                    tr!("{place}: {key} is not supported outside the object `hooks`", place = source.place_of(key), key)
+                }
+                None => tr!("{place}: {kind} `{key}` is not supported", place = source.place_of(key), kind, key),
             };
             if !self.unread.contains(&line) {
                 self.unread.push(line);
@@ -210,44 +231,59 @@ impl UserRules {
     fn add_broken(&mut self, source: &Source, fault: &str) {
         let rules = deny_rules_in(&source.text);
         self.problems.push(match rules.is_empty() {
-            true => format!("{fault}. The file is skipped: no hook or deny rule in it is in force"),
+            true => tr!("{fault}. The file is skipped: no hook or deny rule in it is in force", fault),
             false => {
-                format!("{fault}. The file is skipped, and of its deny rules only these hold: {}", rules.join(", "))
+                tr!(
+                    "{fault}. The file is skipped, and of its deny rules only these hold: {rules}",
+                    fault,
+                    rules = rules.join(", ")
+                )
             }
         });
         rules.into_iter().for_each(|rule| self.add_rule(source, &rule.into()));
     }
 
     fn add_rule(&mut self, source: &Source, written: &Value) {
-        let text = written.as_str().ok_or_else(|| "it is not text".to_owned());
+        let text = written.as_str().ok_or_else(|| tr!("it is not text").to_owned());
         match text.and_then(|text| Rule::parse(text, source.path, source.bases)) {
             Ok(rule) => self.denied.push(rule),
             Err(cause) => {
                 let place = source.place_of(written.as_str().unwrap_or("deny"));
-                self.problems.push(format!("{place}: the deny rule {written} is not in force, because {cause}"));
+                self.problems.push(tr!(
+                    "{place}: the deny rule {written} is not in force, because {cause}",
+                    place,
+                    written,
+                    cause
+                ));
             }
         }
     }
 
     fn handlers(&mut self, source: &Source, hooks: &Value) -> Vec<Handler> {
         if !hooks.is_object() && !hooks.is_null() {
-            self.problems.push(format!("{}: `hooks` is skipped, as it is not an object", source.place_of("hooks")));
+            self.problems
+                .push(tr!("{place}: `hooks` is skipped, as it is not an object", place = source.place_of("hooks")));
         }
         let mut handlers = Vec::new();
         for (name, groups) in hooks.as_object().into_iter().flatten() {
             let mut skip = |cause: &str| {
-                let problem = format!("{}: a {name} hook is skipped, because {cause}", source.place_of(name));
+                let problem = tr!(
+                    "{place}: a {name} hook is skipped, because {cause}",
+                    place = source.place_of(name),
+                    name,
+                    cause
+                );
                 if !self.problems.contains(&problem) {
                     self.problems.push(problem);
                 }
             };
             for group in items(groups) {
                 let Some(event) = HookEvent::named(name) else {
-                    skip("that event is not supported");
+                    skip(tr!("that event is not supported"));
                     break;
                 };
                 if group["hooks"].is_null() {
-                    skip("it has no list `hooks`");
+                    skip(tr!("it has no list `hooks`"));
                 }
                 for written in items(&group["hooks"]) {
                     match Handler::parse(event, &group["matcher"], written, source.path, source.bases) {
@@ -257,7 +293,7 @@ impl UserRules {
                 }
             }
             for written in items(groups).iter().flat_map(|group| items(&group["hooks"])) {
-                self.note_unsupported(source, written, HOOK_KEYS, "a hook's");
+                self.note_unsupported(source, written, HOOK_KEYS, tr!("a hook's"));
             }
         }
         handlers

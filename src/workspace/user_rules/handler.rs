@@ -74,17 +74,17 @@ impl Handler {
         bases: &Bases,
     ) -> Result<Self, String> {
         if let Some(kind) = written["type"].as_str().filter(|kind| !kind.eq_ignore_ascii_case("command")) {
-            return Err(format!("the type `{kind}` is not supported"));
+            return Err(tr!("the type `{kind}` is not supported", kind));
         }
-        let command = written["command"].as_str().ok_or("it has no `command`")?.to_owned();
+        let command = written["command"].as_str().ok_or(tr!("it has no `command`"))?.to_owned();
         let timeout = match &written["timeout"] {
             Value::Null if event == HookEvent::UserPromptSubmit => PROMPT_TIMEOUT,
             Value::Null => TIMEOUT,
             seconds => (seconds.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
-                .ok_or("its `timeout` is not a number of seconds")?,
+                .ok_or(tr!("its `timeout` is not a number of seconds"))?,
         };
         let condition = written["if"].as_str().map(|rule| Rule::parse(rule, file, bases)).transpose();
-        let condition = condition.map_err(|cause| format!("its `if` cannot be read: {cause}"))?;
+        let condition = condition.map_err(|cause| tr!("its `if` cannot be read: {cause}", cause))?;
         Ok(Self { event, command, timeout, condition, has_warned: false.into(), matcher: Matcher::parse(matcher)? })
     }
 
@@ -106,13 +106,14 @@ impl fmt::Display for Handler {
 
 impl Matcher {
     fn parse(written: &Value) -> Result<Self, String> {
-        let text = if written.is_null() { "" } else { written.as_str().ok_or("its `matcher` is not text")?.trim() };
+        let text =
+            if written.is_null() { "" } else { written.as_str().ok_or(tr!("its `matcher` is not text"))?.trim() };
         if matches!(text, "" | "*") {
             Ok(Self::All)
         } else if text.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c)) {
             Ok(Self::Names(text.split(['|', ',']).map(|name| comparable(name.trim())).collect()))
         } else {
-            Regex::new(text).map(Self::Pattern).map_err(|_| format!("its matcher `{text}` is no regular expression"))
+            Regex::new(text).map(Self::Pattern).map_err(|_| tr!("its matcher `{text}` is no regular expression", text))
         }
     }
 }

@@ -32,7 +32,7 @@ pub(crate) struct PathPattern {
 impl PathPattern {
     pub(super) fn parse(text: &str, Bases { home, project, working }: &Bases) -> Result<Self, String> {
         if text.starts_with('!') {
-            return Err("a pattern cannot make an exception with `!`".into());
+            return Err(tr!("a pattern cannot make an exception with `!`").into());
         }
         let text = slashed(text);
         let text = text.trim_end_matches('/');

@@ -31,11 +31,11 @@ pub(crate) enum Scope {
 impl Rule {
     pub(super) fn parse(text: &str, file: &Path, bases: &Bases) -> Result<Self, String> {
         let (tool, inside) = match text.trim().split_once('(') {
-            Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').ok_or("it does not end with `)`")?.trim()),
+            Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').ok_or(tr!("it does not end with `)`"))?.trim()),
             None => (text.trim(), ""),
         };
         if tool.is_empty() || tool.contains([' ', ')', '/']) {
-            return Err("it does not begin with the name of a tool".into());
+            return Err(tr!("it does not begin with the name of a tool").into());
         }
         let tool = comparable(tool);
         let scope = match tool.as_str() {
@@ -47,14 +47,14 @@ impl Rule {
             "bash" => Scope::Command(inside.strip_suffix(":*").map_or(inside.into(), |start| format!("{start} *"))),
             "webfetch" => {
                 let inside = inside.to_lowercase();
-                let domain = inside.strip_prefix("domain:").ok_or("it lacks `domain:`")?;
+                let domain = inside.strip_prefix("domain:").ok_or(tr!("it lacks `domain:`"))?;
                 if domain.contains('/') {
-                    return Err("it has an address in place of a domain".into());
+                    return Err(tr!("it has an address in place of a domain").into());
                 }
                 Scope::Domain(domain.trim().trim_end_matches('.').into())
             }
             "agent" | "skill" => Scope::Name(inside.to_lowercase()),
-            _ => return Err("that tool can only be named as a whole".into()),
+            _ => return Err(tr!("that tool can only be named as a whole").into()),
         };
         Ok(Self { text: text.into(), file: file.into(), tool, scope })
     }

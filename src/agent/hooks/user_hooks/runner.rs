@@ -15,6 +15,7 @@ use crate::agent::hooks::tool_use::ToolUse;
 use crate::agent::outcome::{Error, Stop};
 use crate::anchor::clip;
 use crate::frontend::Frontend;
+use crate::locale::translate;
 use crate::os::programs::{NO_BASH, add_script};
 use crate::os::supervisor::Supervised;
 use crate::session;
@@ -125,7 +126,10 @@ impl Runner {
             for text in verdict.texts() {
                 *text = self.workspace.secrets.redact(text);
                 if text.len() > LONGEST_TEXT {
-                    self.warn_once(handler, &format!("said more than {LONGEST_TEXT} bytes, so the middle is left out"));
+                    self.warn_once(
+                        handler,
+                        &tr!("said more than {LONGEST_TEXT} bytes, so the middle is left out", LONGEST_TEXT),
+                    );
                     *text = clip(text, LONGEST_TEXT - LONGEST_WARNING).into_owned();
                 }
             }
@@ -151,19 +155,22 @@ impl Runner {
 
     async fn execute(&self, handler: &Handler, input: &str) -> Result<Output, String> {
         let workspace = &self.workspace;
-        let mut bash = Command::new(workspace.trusted_program("bash").ok_or_else(|| format!("cannot run: {NO_BASH}"))?);
+        let mut bash = Command::new(
+            workspace.trusted_program("bash").ok_or_else(|| tr!("cannot run: {cause}", cause = translate(NO_BASH)))?,
+        );
         workspace.secrets.withhold_from(&mut bash, Recipient::Server);
         add_script(&mut bash, &handler.command);
         bash.current_dir(&workspace.folder).env("CLAUDE_PROJECT_DIR", workspace.project().root);
         tokio::time::timeout(handler.timeout, Supervised::limited_output(bash, input.as_bytes(), MOST_OUTPUT))
             .await
-            .map_err(|_| format!("timed out after {} s", handler.timeout.as_secs_f64()))?
-            .map_err(|error| format!("failed: {error}"))
+            .map_err(|_| tr!("timed out after {seconds} s", seconds = handler.timeout.as_secs_f64()))?
+            .map_err(|error| tr!("failed: {error}", error))
     }
 
     fn warn_once(&self, handler: &Handler, fault: &str) {
         if !handler.has_warned.swap(true, Ordering::Relaxed) {
-            let warning = format!("the {} hook `{}` {fault}", handler.event, handler.command);
+            let warning =
+                tr!("the {event} hook `{command}` {fault}", event = handler.event, command = handler.command, fault);
             self.frontend.warn(clip(&self.workspace.secrets.redact(&warning), LONGEST_WARNING).replace('\n', " "));
         }
     }

@@ -46,12 +46,14 @@ impl Hook for StopHooks {
         let verdict = self.runner.run(HookEvent::Stop, Subject::None, fields).await;
         match (verdict.objection(), verdict.stop) {
             _ if self.runner.cancel().is_cancelled() => return Err(Stop::Interrupted),
-            (_, Some(reason)) => conversation.frontend.tell(format!("A hook ended the turn: {reason}")),
-            (Some(reason), None) if self.returns == MOST_RETURNS => conversation
-                .frontend
-                .warn(format!("a Stop hook still objects after {MOST_RETURNS} tries, so the turn ends: {reason}")),
+            (_, Some(reason)) => conversation.frontend.tell(tr!("A hook ended the turn: {reason}", reason)),
+            (Some(reason), None) if self.returns == MOST_RETURNS => conversation.frontend.warn(tr!(
+                "a Stop hook still objects after {MOST_RETURNS} tries, so the turn ends: {reason}",
+                MOST_RETURNS,
+                reason
+            )),
             (Some(reason), None) => {
-                conversation.frontend.tell(format!("A Stop hook sent the model back to work: {reason}"));
+                conversation.frontend.tell(tr!("A Stop hook sent the model back to work: {reason}", reason));
                 let text = tagged(&format!("The user's hook says that you are not done:\n{reason}"));
                 conversation.append(Entry::notice(NoticeKind::Reminder, text))?;
                 (self.returns, step.is_last) = (self.returns + 1, false);

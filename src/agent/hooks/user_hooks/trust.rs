@@ -16,11 +16,11 @@ pub(super) async fn settle(conversation: &Conversation, cancel: &CancellationTok
         };
         let path = file.path.display();
         match answer {
-            None => frontend.warn(format!("{path} is not trusted, so its hooks do not run (--trust-project)")),
+            None => frontend.warn(tr!("{path} is not trusted, so its hooks do not run (--trust-project)", path)),
             Some(Answer::No) => {}
             Some(Answer::Once | Answer::Always) => {
                 if let Err(error) = file.trust() {
-                    frontend.warn(format!("cannot remember that {path} is trusted: {error}"));
+                    frontend.warn(tr!("cannot remember that {path} is trusted: {error}", path, error));
                 }
             }
         }

@@ -34,11 +34,11 @@ impl Verdict {
         match (output.status.code(), serde_json::from_str::<Value>(stdout)) {
             (Some(0), Ok(answer)) if answer.is_object() => self.add_json(&answer),
             (Some(0), _) if takes_text => self.context.extend(text(Some(stdout))),
-            (Some(0), Err(error)) if stdout.starts_with('{') => return Err(format!("gave broken JSON: {error}")),
+            (Some(0), Err(error)) if stdout.starts_with('{') => return Err(tr!("gave broken JSON: {error}", error)),
             (Some(0), _) => {}
             (Some(BLOCKS), _) if event != HookEvent::SessionStart => self.objections.push(reason(Some(stderr))),
-            _ if stderr.is_empty() => return Err(format!("failed ({})", output.status)),
-            _ => return Err(format!("failed ({}): {stderr}", output.status)),
+            _ if stderr.is_empty() => return Err(tr!("failed ({status})", status = output.status)),
+            _ => return Err(tr!("failed ({status}): {stderr}", status = output.status, stderr)),
         }
         Ok(())
     }

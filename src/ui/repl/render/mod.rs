@@ -35,16 +35,11 @@ pub(super) fn flow(items: &[Line], width: usize) -> Vec<Line> {
     rows
 }
 
-/// "1 line", "2 lines".
-pub(super) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// "9s", "2m 05s".
 pub(super) fn clock(time: Duration) -> String {
     match time.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds @ ..60 => tr!("{seconds}s", seconds),
+        seconds => tr!("{minutes}m {seconds}s", minutes = seconds / 60, seconds = format!("{:02}", seconds % 60)),
     }
 }
 
@@ -53,6 +48,6 @@ pub(super) fn abridge(lines: &mut Vec<Line>, keep: usize) {
     if lines.len() > keep + 1 {
         let more = lines.len() - keep;
         lines.truncate(keep);
-        lines.push(Line::of(DIM, format!("  … {more} more")));
+        lines.push(Line::of(DIM, tr!("  … {more} more", more)));
     }
 }

@@ -133,7 +133,7 @@ impl Reader {
                 match self.hand_over(|| edit_externally(&text)) {
                     Ok(text) => (self.keys.pastes().admit(text.trim_end()), String::new()),
                     Err(error) => {
-                        self.console.update(|state| state.view.warn(&format!("The draft is unchanged: {error}")));
+                        self.console.update(|state| state.view.warn(&tr!("The draft is unchanged: {error}", error)));
                         (line, String::new())
                     }
                 }
@@ -183,7 +183,7 @@ fn edit_externally(text: &str) -> io::Result<String> {
     std::fs::write(&file, text)?;
     let status = run_editor(file.path())?;
     if !status.success() {
-        return Err(io::Error::other(format!("the editor failed ({status})")));
+        return Err(io::Error::other(tr!("the editor failed ({status})", status)));
     }
     read_text(file.path())
 }

@@ -46,7 +46,8 @@ impl Pastes {
         if draft_rows(&text, size.width) <= size.height / 2 {
             return text;
         }
-        let label = format!("[text #{}: {} characters]", self.folded.len() + 1, text.chars().count());
+        let label =
+            tr!("[text #{number}: {count} characters]", number = self.folded.len() + 1, count = text.chars().count());
         self.folded.push((label.clone(), text));
         label
     }
