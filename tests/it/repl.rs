@@ -3,6 +3,7 @@
 mod chinese;
 mod commands;
 mod conveniences;
+mod language;
 mod output;
 pub mod terminal;
 mod typing;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::spool::{Spool, Unread};
+use crate::locale::{READER, Reader};
 use crate::os::processes::{self, Pid, children};
 use crate::os::stopping::{PRESS_EVERY, Stopping};
 
@@ -80,12 +81,13 @@ impl Job {
         children(self.shell).into_iter().filter(|child| self.processes.contains(child)).collect()
     }
 
-    /// Its description, which also says whether there is something to read.
+    /// Its description for the model, which also says whether there is something to read.
     pub(crate) fn with_unread_output(&self) -> String {
+        let job = READER.sync_scope(Reader::Model, || self.to_string());
         match (self.has_unread_output(), self.is_superseded) {
-            (false, _) => self.to_string(),
-            (true, false) => format!("{self} It has unread output."),
-            (true, true) => format!("{self} Its last output can no longer be read, because its number was reused."),
+            (false, _) => job,
+            (true, false) => format!("{job} It has unread output."),
+            (true, true) => format!("{job} Its last output can no longer be read, because its number was reused."),
         }
     }
 
@@ -132,13 +134,13 @@ fn process_in(line: &str) -> Option<(Pid, &str)> {
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let more = if self.command.chars().count() > TITLE { "..." } else { "" };
-        let name = if self.is_superseded { "An earlier job" } else { "Job" };
-        write!(f, "{name} {} (`{:.TITLE$}{more}`) ", self.id, self.command)?;
-        match self.state {
-            JobState::Running => write!(f, "is running as process {}.", self.leader),
-            JobState::Ended(Some(code)) => write!(f, "ended with exit code {code}."),
-            JobState::Ended(None) => write!(f, "ended; its exit code is not known."),
-            JobState::EndedWithShell => write!(f, "was ended when its shell was."),
-        }
+        let name = if self.is_superseded { tr!("An earlier job") } else { tr!("Job") };
+        let job = format!("{name} {} (`{:.TITLE$}{more}`)", self.id, self.command);
+        f.write_str(&match self.state {
+            JobState::Running => tr!("{job} is running as process {id}.", job, id = self.leader),
+            JobState::Ended(Some(code)) => tr!("{job} ended with exit code {code}.", job, code),
+            JobState::Ended(None) => tr!("{job} ended; its exit code is not known.", job),
+            JobState::EndedWithShell => tr!("{job} was ended when its shell was.", job),
+        })
     }
 }
