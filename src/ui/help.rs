@@ -12,7 +12,7 @@ use super::text::printable;
 use crate::config::wants_chinese;
 use crate::locale::{speak_chinese, translate};
 
-/// What clap puts around the texts of `cli.rs`.
+/// What clap adds to the texts of `cli.rs`, and its complaints about numbers.
 const FRAME: &[&str] = &[
     message!("Usage:"),
     message!("Commands:"),
@@ -26,6 +26,8 @@ const FRAME: &[&str] = &[
     message!("Print help (see more with '--help')"),
     message!("Print help (see a summary with '-h')"),
     message!("Print version"),
+    message!("invalid digit found in string"),
+    message!("invalid float literal"),
     message!("Print this message or the help of the given subcommand(s)"),
 ];
 
@@ -35,6 +37,9 @@ pub(super) fn exit(error: &Error, command: Command) -> ! {
         error.exit();
     }
     speak_chinese(true);
+    // Clap wraps at spaces, which would cut the texts in two, and Chinese has none to wrap at.
+    let unwrapped = command.clone().term_width(0).try_get_matches().err();
+    let error = unwrapped.as_ref().unwrap_or(error);
     let text = mistake(error, &command).unwrap_or_else(|| translated(&error.render(), &command));
     let _ = match error.use_stderr() {
         true => anstream::stderr().write_all(text.as_bytes()),
