@@ -1,5 +1,6 @@
 //! The manual keeps up with the program.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,29 @@ fn pages() -> Vec<PathBuf> {
     let files = [root(), &root().join("docs")].map(|folder| fs::read_dir(folder).unwrap());
     let paths = files.into_iter().flatten().map(|entry| entry.unwrap().path());
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
+}
+
+/// The lines of a page that are outside its blocks of code.
+fn prose(page: &Path) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap();
+    text.split("```").step_by(2).flat_map(str::lines).map(str::to_owned).collect()
+}
+
+/// Each link within the project, as a file and a heading. Either may be empty.
+fn links(page: &Path) -> Vec<(String, String)> {
+    let text = prose(page).join("\n");
+    let targets = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+    let local = targets.filter(|target| !target.contains("://"));
+    local.map(|target| target.split_once('#').unwrap_or((target, ""))).map(|(a, b)| (a.into(), b.into())).collect()
+}
+
+/// The names by which GitHub links to a page's headings.
+fn headings(page: &Path) -> Vec<String> {
+    let name = |line: &String| {
+        let title = line.trim_start_matches('#').split("](").next().unwrap().trim().to_lowercase();
+        title.replace(' ', "-").chars().filter(|&c| c.is_alphanumeric() || "-_".contains(c)).collect()
+    };
+    prose(page).iter().filter(|line| line.starts_with('#')).map(name).collect()
 }
 
 #[test]
@@ -80,12 +104,37 @@ fn every_flag_and_subcommand_is_documented() {
 }
 
 #[test]
-fn every_link_to_a_file_leads_somewhere() {
+fn every_link_leads_to_a_file_and_a_heading() {
     for page in pages() {
-        let text = fs::read_to_string(&page).unwrap();
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.contains("://")) {
-            assert!(page.with_file_name(target).exists(), "{} links to {target}", page.display());
+        for (file, heading) in links(&page) {
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(&file) };
+            let is_there = target.exists() && (heading.is_empty() || headings(&target).contains(&heading));
+            assert!(is_there, "{} links to {file}#{heading}", page.display());
+        }
+    }
+}
+
+#[test]
+fn both_readmes_link_every_page() {
+    // A translation stands for its original.
+    let original = |name: &str| name.replace(".zh-CN", "");
+    let pages = pages().into_iter().filter(|page| page.parent() != Some(root()));
+    let manual: BTreeSet<String> = pages.map(|page| original(page.file_name().unwrap().to_str().unwrap())).collect();
+    for readme in ["README.md", "README.zh-CN.md"] {
+        let files = links(&root().join(readme)).into_iter().map(|(file, _)| file).filter(|file| file.ends_with(".md"));
+        let linked: BTreeSet<String> = files.filter_map(|file| file.strip_prefix("docs/").map(original)).collect();
+        assert_eq!(linked, manual, "{readme}");
+    }
+}
+
+#[test]
+fn the_architecture_names_every_module_and_hook() {
+    let page = page("architecture.md");
+    for (folder, before) in [("src", "`src/"), ("src/agent/hooks", "`")] {
+        for entry in fs::read_dir(root().join(folder)).unwrap() {
+            let name = entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+            let is_frame = ["lib", "main", "mod", "hook"].contains(&name.as_str());
+            assert!(is_frame || page.contains(&format!("{before}{name}")), "{folder}/{name}");
         }
     }
 }
