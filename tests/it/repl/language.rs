@@ -69,10 +69,16 @@ fn requests_and_the_log_are_the_same_in_both_languages_through_failures() {
     world.write("broken.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0");
     world.api.state().routes.insert("/v1/tools/search", (402, json!({ "error": { "message": "no funds" } })));
     // It dies in its first call, and cannot start again.
-    let server = scripted("[ -e started ] && exit 3; touch started", &[tool("t")], "exit 4");
+    let server = scripted("[ -e started ] && read -r line && exit 3; touch started", &[tool("t")], "exit 4");
     world.write(world.state.join("mcp.json"), json!({ "mcpServers": { "s": server } }).to_string());
-    let varying =
-        Regex::new(r#"\d{4}-\d\d-\d\dT[\d:.]+Z|\b[0-9a-f][0-9a-f-]{7,}\b|call_\w+|"(usd|cny)":[\d.e-]+"#).unwrap();
+    // Times, ids, costs, and whether bash still knows the job's exit code.
+    let varying = [
+        r"\d{4}-\d\d-\d\dT[\d:.]+Z",
+        r"\b[0-9a-f][0-9a-f-]{7,}\b|call_\w+",
+        r#""(usd|cny)":[\d.e-]+"#,
+        r"\) ended[a-z;0 ]+",
+    ];
+    let varying = Regex::new(&varying.join("|")).unwrap();
 
     let [(english, _), (chinese, told)] = ["C", "zh_CN.UTF-8"].map(|locale| {
         world.env.insert("LANG", locale.into());
