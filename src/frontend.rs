@@ -226,8 +226,10 @@ pub trait Buffers: Send + Sync {
     /// A file's whole text. With `None`, the disk is read.
     async fn read(&self, path: &Path) -> Option<String>;
 
-    /// Replaces a file's text, or says why not. If the editor does not save it, the agent does.
-    async fn write(&self, path: &Path, text: &str) -> Result<(), String>;
+    /// Replaces a file's text, or says why not. An editor that never writes gives `false`.
+    ///
+    /// If the editor does not save it, the agent does.
+    async fn write(&self, path: &Path, text: &str) -> Result<bool, String>;
 }
 
 impl dyn Frontend {

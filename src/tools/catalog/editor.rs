@@ -75,7 +75,7 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     match command {
         Command::View => {
             let target = files.readable(&path)?;
-            match (target.metadata()?.is_dir(), view_range) {
+            match (target.is_folder()?, view_range) {
                 (true, None) => Ok(view_folder(files, &target, limit)),
                 (true, Some(_)) => {
                     Err("The `view_range` parameter is not allowed when `path` points to a directory.".into())
@@ -86,7 +86,7 @@ fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
         Command::Create => {
             let content = file_text.ok_or_else(|| missing("file_text", "create"))?;
             let target = files.writable(&path)?;
-            if target.path.exists() {
+            if target.is_folder().is_ok() {
                 return Err(
                     format!("File already exists at: {path}. Cannot overwrite files using command `create`.").into()
                 );
@@ -123,7 +123,7 @@ fn edit(
     change: impl FnOnce(&Target<'_>, &[u8]) -> Result<Vec<u8>, String>,
 ) -> Result<Output, ToolError> {
     let target = files.writable(path)?;
-    if target.metadata()?.is_dir() {
+    if target.is_folder()? {
         return Err(
             format!("The path {path} is a directory and only the `view` command can be used on directories").into()
         );

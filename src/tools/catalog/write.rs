@@ -40,12 +40,12 @@ impl Tool for Write {
 fn run(files: &Files, call: &Call) -> Result<Output, ToolError> {
     let Arguments { file_path, content } = call.parse()?;
     let target = files.writable(&file_path)?;
-    let Ok(found) = target.metadata() else {
+    let Ok(version) = target.version() else {
         // The model may have been thinking of the shell's folder.
         let name = target.shell_elsewhere.as_ref().map_or(file_path.clone(), |_| target.path.display().to_string());
         return Ok(target.create(&content)?.headed(format!("Created {name}.")));
     };
-    let replaced = target.edit(|old| match target.knowledge(&found) {
+    let replaced = target.edit(|old| match target.knowledge(&version) {
         Knowledge::EarlierVersion => {
             Err(format!("{file_path} has changed since you read it. Read it again before you replace it."))
         }

@@ -7,7 +7,8 @@ use bstr::ByteSlice;
 
 use super::known::Knowledge;
 use super::syntax;
-use super::target::Target;
+use super::target::{Files, Target};
+use crate::os::files::version;
 use crate::os::replace::write_atomically;
 use crate::session::Detail;
 use crate::sync::locked;
@@ -25,8 +26,8 @@ impl Target<'_> {
         // Subagents work side by side, and of two edits that began from the same bytes, one would be lost.
         static EDITING: Mutex<()> = Mutex::new(());
         let alone = locked(&EDITING);
-        let (mut file, found) = self.open()?;
-        if found.len() > LARGEST {
+        let (mut file, opened) = self.open()?;
+        if self.path.metadata().is_ok_and(|found| found.len() > LARGEST) {
             return Err(format!("{} is over 512 MiB, too large for the file tools. Use bash for it.", self.shown));
         }
         let mut before = Vec::new();
@@ -36,7 +37,7 @@ impl Target<'_> {
         }
         let after = edit(&before)?;
         // Editing a file that the model has not read does not make the rest of it known.
-        let is_known = before.is_empty() || self.knowledge(&found) == Knowledge::Whole;
+        let is_known = before.is_empty() || self.knowledge(&opened) == Knowledge::Whole;
         let output = self.write(&before, &after)?;
         drop(alone);
         let text = syntax::new_error(self.files, &self.path, &before, &after).unwrap_or_default();
@@ -53,15 +54,16 @@ impl Target<'_> {
 
     fn write(&self, before: &[u8], after: &[u8]) -> Result<Output, String> {
         let detail = self.describe(before, after)?;
-        let save = |bytes| match &self.files.editor {
-            Some(editor) => editor.write(&self.path, bytes),
-            None => write_atomically(&self.path, bytes),
+        let Files { editor, recorder, .. } = self.files;
+        let written = match (editor, self.unsaved()) {
+            (None, _) => recorder.around(&self.path, || write_atomically(&self.path, after)),
+            // The user's unsaved changes are saved first and apart, so that an undo leaves them in place.
+            (Some(editor), unsaved) => unsaved
+                .map_or(Ok(()), |unsaved| recorder.apart(&self.path, || editor.save(&self.path, unsaved)))
+                .and_then(|()| recorder.around(&self.path, || editor.write(&self.path, after))),
         };
-        // The user's unsaved changes are saved first and apart, so that an undo leaves them in place.
-        let saved = self.unsaved().map_or(Ok(()), save);
-        let written = saved.and_then(|()| self.files.recorder.around(&self.path, || save(after)));
         written.map_err(|error| format!("cannot write {}: {error}", self.shown))?;
-        let seen = Some(self.saved_version(&self.metadata()?));
+        let seen = self.path.metadata().ok().map(|found| self.seen(version(&found)));
         Ok(Output { detail: Some(detail), touched: Some(self.path.clone()), seen, ..Output::default() })
     }
 

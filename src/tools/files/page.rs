@@ -1,7 +1,6 @@
 //! Reads some lines of a file of any size, in bounded memory.
 
 use std::borrow::Cow;
-use std::fs::Metadata;
 use std::io::{BufRead, BufReader, Read};
 use std::ops::{Range, RangeInclusive};
 
@@ -30,21 +29,21 @@ pub(in crate::tools) struct Page {
     /// The lines of the page that are not UTF-8.
     pub(in crate::tools) illegible: Vec<usize>,
     /// The file as it was when it was read.
-    metadata: Metadata,
+    version: Seen,
 }
 
 impl Target<'_> {
     /// The lines in `range`, counted from 1.
     pub(in crate::tools) fn page(&self, range: RangeInclusive<usize>) -> Result<Page, String> {
-        let (file, metadata) = self.open()?;
-        self.page_of(file, metadata, range)
+        let (file, version) = self.open()?;
+        self.page_of(file, version, range)
     }
 
     /// Like [`Self::page`], but of a notebook's cells. Nothing, if the file is not one.
     pub(in crate::tools) fn notebook_page(&self, range: RangeInclusive<usize>) -> Option<Page> {
         self.path.extension().filter(|extension| *extension == "ipynb")?;
-        let (file, metadata) = self.open().ok()?;
-        self.page_of(notebook::cells(file)?.as_bytes(), metadata, range).ok()
+        let (file, version) = self.open().ok()?;
+        self.page_of(notebook::cells(file)?.as_bytes(), version, range).ok()
     }
 
     /// Marks a result as having shown whole the lines of `page` that `whole` lists, in order.
@@ -55,11 +54,11 @@ impl Target<'_> {
             unseen.extend((next < line).then_some(next..line));
             next = line + 1;
         }
-        let seen = Some(Seen { unseen, ..self.version(&page.metadata) });
+        let seen = Some(Seen { unseen, ..page.version.clone() });
         Output { touched: Some(self.path.clone()), seen, is_revealed: self.files.reveals(&self.path), ..output }
     }
 
-    fn page_of(&self, source: impl Read, metadata: Metadata, range: RangeInclusive<usize>) -> Result<Page, String> {
+    fn page_of(&self, source: impl Read, version: Seen, range: RangeInclusive<usize>) -> Result<Page, String> {
         // This decoder turns to UTF-16 if a byte-order mark says so.
         let (mut reader, mut decoder) = (BufReader::with_capacity(BLOCK, source), encoding_rs::UTF_8.new_decoder());
         let (mut block, mut kept) = (String::with_capacity(4 * BLOCK), String::new());
@@ -100,7 +99,7 @@ impl Target<'_> {
             kept = lines().map(legible).collect();
         }
         let total = newlines + usize::from(last_char.is_some_and(|last| last != '\n'));
-        Ok(Page { text: self.redact(&kept), newlines, total, cut_line, illegible, metadata })
+        Ok(Page { text: self.redact(&kept), newlines, total, cut_line, illegible, version })
     }
 }
 

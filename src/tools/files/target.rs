@@ -101,7 +101,7 @@ impl Files {
 impl Target<'_> {
     /// Fails, with some paths that are like it, if nothing is there.
     pub(in crate::tools) fn existing(self) -> Result<Self, String> {
-        let Err(cause) = self.metadata() else { return Ok(self) };
+        let Err(cause) = self.is_folder() else { return Ok(self) };
         let (workspace, is_relative) = (&self.files.workspace, place::is_relative(self.shown));
         let in_like_form = |path: &PathBuf| {
             path.strip_prefix(&workspace.folder).ok().filter(|_| is_relative).unwrap_or(path).display().to_string()
@@ -127,8 +127,14 @@ impl Target<'_> {
         })
     }
 
-    pub(in crate::tools) fn metadata(&self) -> Result<Metadata, String> {
-        fs::metadata(&self.path).map_err(|error| self.explain(&error))
+    /// Fails if nothing is there. A file that the user's editor has never saved is there, and has no metadata.
+    fn metadata(&self) -> Result<Option<Metadata>, String> {
+        fs::metadata(&self.path).map(Some).or_else(|error| self.unsaved().map(|_| None).ok_or(self.explain(&error)))
+    }
+
+    /// Fails if nothing is there.
+    pub(in crate::tools) fn is_folder(&self) -> Result<bool, String> {
+        Ok(self.metadata()?.is_some_and(|found| found.is_dir()))
     }
 
     /// The file with the changes that the user's editor has not saved, if it has any. The editor is asked once.
@@ -137,15 +143,15 @@ impl Target<'_> {
     }
 
     /// Opens a regular file. Opening a pipe or a device could block for ever, so they are refused first.
-    pub(super) fn open(&self) -> Result<(Box<dyn Read + '_>, Metadata), String> {
-        let found = self.metadata()?;
-        match (found.is_file(), found.is_dir()) {
-            (true, _) => match self.unsaved() {
-                Some(bytes) => Ok((Box::new(bytes), found)),
-                None => Ok((Box::new(File::open(&self.path).map_err(|error| self.explain(&error))?), found)),
-            },
-            (_, true) => Err(format!("The path {} is a directory, not a file", self.shown)),
-            _ => Err(format!("{} is a pipe, socket or device, not a regular file", self.shown)),
+    pub(super) fn open(&self) -> Result<(Box<dyn Read + '_>, Seen), String> {
+        let version = self.version()?;
+        match self.unsaved() {
+            Some(bytes) => Ok((Box::new(bytes), version)),
+            None if self.path.is_file() => {
+                Ok((Box::new(File::open(&self.path).map_err(|error| self.explain(&error))?), version))
+            }
+            None if self.path.is_dir() => Err(format!("The path {} is a directory, not a file", self.shown)),
+            None => Err(format!("{} is a pipe, socket or device, not a regular file", self.shown)),
         }
     }
 
@@ -160,19 +166,19 @@ impl Target<'_> {
         format!("{} is a binary file, or text that is not UTF-8, such as UTF-16. Use bash for it.", self.shown)
     }
 
-    /// Names this file as it is in `found`, with its unsaved changes.
-    pub(super) fn version(&self, found: &Metadata) -> Seen {
-        let mut seen = self.saved_version(found);
-        seen.version.extend(self.unsaved().map(|bytes| format!("+{:x}", xxh3_64(bytes))));
-        seen
+    /// Names this file as it is now, with its unsaved changes.
+    pub(in crate::tools) fn version(&self) -> Result<Seen, String> {
+        let saved = self.metadata()?.as_ref().map(version);
+        let unsaved = self.unsaved().map(|bytes| format!("+{:x}", xxh3_64(bytes)));
+        Ok(self.seen(saved.into_iter().chain(unsaved).collect()))
     }
 
-    pub(super) fn saved_version(&self, found: &Metadata) -> Seen {
-        Seen { path: self.path.to_string_lossy().into_owned(), version: version(found), unseen: Vec::new() }
+    pub(super) fn seen(&self, version: String) -> Seen {
+        Seen { path: self.path.to_string_lossy().into_owned(), version, unseen: Vec::new() }
     }
 
-    /// What the model knows of the file as it is in `found`.
-    pub(in crate::tools) fn knowledge(&self, found: &Metadata) -> Knowledge {
-        self.files.known.of(&self.version(found))
+    /// What the model knows of this version of the file.
+    pub(in crate::tools) fn knowledge(&self, version: &Seen) -> Knowledge {
+        self.files.known.of(version)
     }
 }

@@ -30,8 +30,12 @@ impl Editor {
 
     /// What the file would hold if the user saved it now. `None` if that is what it holds, or if the editor cannot say.
     pub(super) fn unsaved(&self, path: &Path) -> Option<Vec<u8>> {
-        fs::metadata(path).ok().filter(|found| found.is_file() && found.len() <= LARGEST as u64)?;
-        let saved = fs::read_to_string(path).ok().filter(|text| !text.contains('\0'))?;
+        let saved = match fs::metadata(path) {
+            Ok(found) if found.is_file() && found.len() <= LARGEST as u64 => fs::read_to_string(path).ok(),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Some(String::new()),
+            _ => None,
+        };
+        let saved = saved.filter(|text| !text.contains('\0'))?;
         let text = tokio::runtime::Handle::current().block_on(self.buffers.read(path))?;
         let shown = digest(&text);
         if shown == digest(&saved) {
@@ -46,24 +50,30 @@ impl Editor {
         Some(Text(saved.as_bytes()).rewrite(&text))
     }
 
+    /// Saves what [`Self::unsaved`] gave.
+    pub(super) fn save(&self, path: &Path, unsaved: &[u8]) -> io::Result<()> {
+        self.write(path, unsaved)?;
+        locked(&self.agreed).insert(path.into(), digest(&String::from_utf8_lossy(unsaved)));
+        Ok(())
+    }
+
     pub(super) fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        // An editor would encode these in its own way. It reloads a file that has changed.
-        let Some(text) = str::from_utf8(bytes).ok().filter(|text| text.len() <= LARGEST && !text.starts_with(BOM))
-        else {
+        // An editor would encode other bytes in its own way. It reloads a file that has changed.
+        let Some(text) = str::from_utf8(bytes).ok().filter(|text| text.len() <= LARGEST) else {
             return write_atomically(path, bytes);
         };
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let before = fs::read(path).ok();
-        let written = tokio::runtime::Handle::current().block_on(self.buffers.write(path, text));
-        if written.is_ok() {
-            locked(&self.agreed).insert(path.into(), digest(text));
-        }
-        match written {
-            // The editor has saved it, and may have formatted it.
-            Ok(()) if fs::read(path).ok() != before => Ok(()),
+        match tokio::runtime::Handle::current().block_on(self.buffers.write(path, text.trim_start_matches(BOM))) {
+            Ok(true) => drop(locked(&self.agreed).insert(path.into(), digest(text))),
             // Outside its project, an editor may refuse any file.
-            Err(cause) if path.starts_with(&self.workspace.folder) => Err(io::Error::other(cause)),
-            _ if before.as_deref() == Some(bytes) => Ok(()),
+            Err(cause) if path.starts_with(&self.workspace.folder) => return Err(io::Error::other(cause)),
+            _ => {}
+        }
+        // If the editor has saved it, it may have formatted it too. It must not lose the byte-order mark.
+        let is_kept = |now: &Vec<u8>| !text.starts_with(BOM) || now.starts_with(&bytes[..BOM.len_utf8()]);
+        match fs::read(path).ok().filter(is_kept) {
+            Some(now) if now == bytes || Some(&now) != before.as_ref() => Ok(()),
             _ => write_atomically(path, bytes),
         }
     }

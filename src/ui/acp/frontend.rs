@@ -94,13 +94,13 @@ impl Buffers for Thread {
         Some(cancel.run_until_cancelled(reading).await?.ok()?["content"].as_str()?.into())
     }
 
-    async fn write(&self, path: &Path, text: &str) -> Result<(), String> {
+    async fn write(&self, path: &Path, text: &str) -> Result<bool, String> {
         let (cancel, interrupted) = (self.state().cancel.clone(), Err("the user interrupted the call".into()));
         if cancel.is_cancelled() {
             return interrupted;
         }
         if !self.fs.write_text_file {
-            return Ok(());
+            return Ok(false);
         }
         let given_up = async {
             cancel.cancelled().await;
@@ -108,7 +108,7 @@ impl Buffers for Thread {
         };
         tokio::select! {
             written = self.request("fs/write_text_file", json!({ "path": self.name_of(path), "content": text })) => {
-                written.map(drop).map_err(|cause| format!("the user's editor did not write it: {cause}"))
+                written.map(|_| true).map_err(|cause| format!("the user's editor did not write it: {cause}"))
             }
             () = given_up => interrupted,
         }

@@ -85,6 +85,21 @@ impl Recorder {
         written
     }
 
+    /// Keeps what `save` does to `file` out of the record, also if a command has not had its scan yet.
+    pub(crate) fn apart(&self, file: &Path, save: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        let mut was_running = false;
+        self.with_turn(|turn| {
+            was_running = turn.record.summary.is_running;
+            turn.edited.insert(file.into());
+            self.find_changes(turn)
+        });
+        let saved = save();
+        if was_running {
+            self.before_command(&CancellationToken::new());
+        }
+        saved
+    }
+
     /// Before a call that may change anything. If the last such call has not had its scan, both share one.
     pub(crate) fn before_command(&self, cancel: &CancellationToken) {
         self.with_turn(|turn| self.begin_command(turn, cancel));

@@ -44,6 +44,48 @@ fn unsaved_text_is_read_and_redacted_and_outlasts_an_edit_and_its_undo() {
 }
 
 #[test]
+fn unsaved_text_outlasts_the_undo_of_an_edit_between_commands() {
+    let world = World::new();
+    let path = world.write("a", "old\n").display().to_string();
+    let (mut ide, session) = opened(&world, &world.workspace);
+    ide.buffers.insert(path, "old\nUNSAVED\n".into());
+    let change = ("edit", json!({ "file_path": "a", "old_string": "old", "new_string": "new" }));
+    ide.prompt(&session, [look(), Reply::calls([bash("touch early"), change, bash("touch late")])], "go");
+    assert_eq!(world.read("a"), "new\nUNSAVED\n");
+    ide.prompt(&session, [], "/undo");
+    assert_eq!(world.read("a"), "old\nUNSAVED\n");
+    assert_eq!(fs::read_dir(&world.workspace).unwrap().count(), 1);
+    assert_lacks(&ide.said(&session), &["spared"]);
+}
+
+#[test]
+fn a_file_that_was_never_saved_is_read_and_not_written_over() {
+    let world = World::new();
+    let (mut ide, session) = opened(&world, &world.workspace);
+    ide.buffers.insert(world.workspace.join("a").display().to_string(), "old\nUNSAVED\n".into());
+    ide.prompt(&session, [look(), write("a"), read("a"), edit("a", "old", "new")], "go");
+    assert_has(&world.last_request().results()[1], &["you have not read it"]);
+    assert_has(&world.last_request().results()[2], &["UNSAVED"]);
+    assert_eq!(world.read("a"), "new\nUNSAVED\n");
+    ide.prompt(&session, [], "/undo");
+    assert_eq!(world.read("a"), "old\nUNSAVED\n");
+}
+
+#[test]
+fn a_second_edit_builds_on_the_first_whether_or_not_the_editor_writes() {
+    for writes in [true, false] {
+        let world = World::new();
+        let path = world.write("a", "\u{feff}old\n").display().to_string();
+        let mut ide = Ide::start(&world, &[], json!({ "fs": { "readTextFile": true, "writeTextFile": writes } }));
+        let session = ide.open(&world.workspace);
+        ide.buffers.insert(path.clone(), "old\nUNSAVED\n".into());
+        ide.prompt(&session, [look(), edit("a", "old", "new"), edit("a", "new", "newer")], "go");
+        assert_eq!(world.read("a"), "\u{feff}newer\nUNSAVED\n");
+        assert_eq!(ide.buffers[&path] == "newer\nUNSAVED\n", writes);
+    }
+}
+
+#[test]
 fn the_shell_sees_a_write_that_the_editor_does_not_save_and_a_stale_buffer_is_passed_over() {
     let world = World::new();
     let (mut ide, session) = opened(&world, &world.workspace);

@@ -81,7 +81,7 @@ impl<'a> Ide<'a> {
                 Some(json!({ "outcome": { "outcome": "selected", "optionId": chosen.option_id } }))
             }
             "fs/read_text_file" => {
-                let saved = || fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+                let saved = || fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
                 Some(json!({ "content": self.buffers.get(path).cloned().unwrap_or_else(saved) }))
             }
             "fs/write_text_file" => {
