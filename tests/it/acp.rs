@@ -117,6 +117,18 @@ fn attachments_are_part_of_the_message_and_keep_their_secrets() {
 }
 
 #[test]
+fn a_selection_keeps_a_secret_that_only_its_file_or_the_project_gives_away() {
+    let world = World::new();
+    world.write(".env", "DB_PASSWORD=h7Kq2mZp9xWv\n");
+    let file = world.write("app.ini", "password = r4Tn8bLc3yJd\n");
+    let resource = json!({ "uri": format!("file://{}#L1", file.display()), "text": "h7Kq2mZp9xWv r4Tn8bLc3yJd" });
+    let (mut ide, session) = opened(&world, &[]);
+    let prompt = json!([{ "type": "resource", "resource": resource }]);
+    ide.call("session/prompt", json!({ "sessionId": session, "prompt": prompt }));
+    assert_eq!(world.last_request().raw.matches("[dsanchor-redacted:").count(), 2);
+}
+
+#[test]
 fn commands_and_skills_are_offered_after_the_response_and_run() {
     let world = World::new();
     world.write(".claude/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Ship it\n---\nBODY $ARGUMENTS");

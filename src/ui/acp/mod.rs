@@ -14,8 +14,6 @@ mod session;
 mod shown;
 mod thread;
 
-use std::sync::Arc;
-
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
@@ -30,7 +28,7 @@ use peer::Peer;
 pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
     let mut signals = Signals::listen()?;
     force_exit_if_stuck(Signals::listen()?);
-    let peer = Arc::<Peer>::default();
+    let peer = Peer::start();
     let (server, mut requests) = (Server::new(cli, peer.clone()), peer.listen());
     // They begin in the order of their arrival, so a cancel finds the prompt that came before it.
     let mut working = FuturesUnordered::new();
@@ -46,5 +44,6 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
     peer.gone.cancel();
     working.count().await;
     server.close().await;
+    peer.finish().await;
     Ok(code)
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use std::{process, thread};
 
 use agent_client_protocol_schema::v1::{Error, ErrorCode};
@@ -18,6 +19,9 @@ use crate::ui::stuck::GRACE;
 /// Room for the largest image, in base64.
 const LONGEST_MESSAGE: usize = 96 << 20;
 
+/// How long the last messages wait for an editor that does not read.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
 /// Something that the editor wants done. With no `id` it is a notification, and gets no response.
 pub struct Request {
     pub id: Option<Value>,
@@ -25,10 +29,12 @@ pub struct Request {
     pub params: Value,
 }
 
-#[derive(Default)]
 pub struct Peer {
     /// The editor has closed either stream, or the process is to end.
     pub gone: CancellationToken,
+    /// The lines that wait to be written. An empty one is the last.
+    output: mpsc::UnboundedSender<Vec<u8>>,
+    written: CancellationToken,
     last_id: AtomicU64,
     /// Who waits for the response to each of our requests.
     waiting: Mutex<HashMap<u64, oneshot::Sender<Result<Value, String>>>>,
@@ -39,6 +45,24 @@ pub fn error(code: ErrorCode, message: impl ToString) -> Error {
 }
 
 impl Peer {
+    /// Writes on a thread of its own, so that an editor that does not read can still cancel or leave.
+    pub fn start() -> Arc<Self> {
+        let ((output, mut lines), (gone, written, last_id, waiting)) = (mpsc::unbounded_channel(), Default::default());
+        let peer = Arc::new(Self { gone, output, written, last_id, waiting });
+        let writer = peer.clone();
+        thread::spawn(move || {
+            while lines.blocking_recv().is_some_and(|line| !line.is_empty() && stdio::write_stdout(&line).is_ok()) {}
+            writer.gone.cancel();
+            writer.written.cancel();
+        });
+        peer
+    }
+
+    pub async fn finish(&self) {
+        let _ = self.output.send(Vec::new());
+        let _ = tokio::time::timeout(LAST_WORDS, self.written.cancelled()).await;
+    }
+
     /// Reads on a thread of its own, so that the editor can always write, even while it does not read.
     pub fn listen(self: &Arc<Self>) -> mpsc::UnboundedReceiver<Result<Request, (Value, Error)>> {
         let (peer, (requests, received)) = (self.clone(), mpsc::unbounded_channel());
@@ -48,7 +72,7 @@ impl Peer {
                 peer.sort(&line).into_iter().for_each(|request| _ = requests.send(request));
             }
             peer.gone.cancel();
-            // The agent's thread may be blocked on output that nobody reads. Children end with the process.
+            // A session may fail to close. Children end with the process.
             thread::sleep(GRACE);
             process::exit(0)
         });
@@ -107,9 +131,7 @@ impl Peer {
     fn send(&self, message: &Value) {
         let mut line = serde_json::to_vec(message).unwrap_or_default();
         line.push(b'\n');
-        if stdio::write_stdout(&line).is_err() {
-            self.gone.cancel();
-        }
+        let _ = self.output.send(line);
     }
 }
 

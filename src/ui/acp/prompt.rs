@@ -34,8 +34,7 @@ impl Prompt {
                 ContentBlock::Image(image) => prompt.add_image(tr!("the image"), image.data).await?,
                 ContentBlock::Resource(embedded) => match embedded.resource {
                     Resource::TextResourceContents(resource) => {
-                        // The user's own words are sent as they are, but they may not know what a file holds.
-                        let text = agent.supplies.workspace.secrets.redact(&resource.text);
+                        let text = redact(agent, &resource.uri, resource.text).await?;
                         let name = path_of(&resource.uri).unwrap_or(resource.uri);
                         prompt.add(&format!("\n{name}:\n{}\n", fence("", &text)));
                     }
@@ -70,6 +69,18 @@ impl Prompt {
         self.message.parts.push(image.into());
         Ok(())
     }
+}
+
+/// The user's own words are sent as they are, but they may not know what a file holds. A selection may have a secret
+/// without what gives it away.
+async fn redact(agent: &Agent, uri: &str, text: String) -> Result<String, Failure> {
+    let (workspace, file) = (agent.supplies.workspace.clone(), Url::parse(uri).ok());
+    let redacting = tokio::task::spawn_blocking(move || {
+        workspace.secrets.study_env_files(|| workspace.project().root);
+        file.and_then(|file| file.to_file_path().ok()).inspect(|file| workspace.secrets.study(file));
+        workspace.secrets.redact(&text)
+    });
+    redacting.await.map_err(Failure::failed)
 }
 
 /// The path in a `file:` address, with the fragment in which editors name the selected lines.

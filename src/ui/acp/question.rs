@@ -1,5 +1,7 @@
 //! A question for the user, as a request for permission.
 
+use std::time::Duration;
+
 use agent_client_protocol_schema::v1::PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
 use agent_client_protocol_schema::v1::{RequestPermissionOutcome, RequestPermissionResponse};
 use serde_json::json;
@@ -9,6 +11,8 @@ use super::thread::{OpenCall, Thread};
 use crate::agent::{Answer, Question};
 use crate::ui::text::{fence, visible};
 use crate::ui::wording::Wording;
+
+const CANCEL_LAG: Duration = Duration::from_millis(500);
 
 /// The labels for allowing once, allowing always, and refusing. A choice that the question lacks has none.
 fn labels(question: &Question) -> [Option<String>; 3] {
@@ -63,7 +67,13 @@ pub async fn ask(thread: &Thread, question: Question) -> Answer {
             let chosen = choices.iter().find(|(kind, ..)| json!(kind) == json!(selected.option_id));
             chosen.map_or(Answer::No, |(.., answer)| *answer)
         }
-        _ => Answer::No,
+        // The cancel that goes with this may be a moment behind, and the turn must not go on meanwhile.
+        Some(_) => {
+            let cancel = thread.state().cancel.clone();
+            cancel.run_until_cancelled(tokio::time::sleep(CANCEL_LAG)).await;
+            Answer::No
+        }
+        None => Answer::No,
     };
     if running.is_none() {
         thread.state().calls.remove(&id);

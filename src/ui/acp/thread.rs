@@ -43,7 +43,6 @@ pub struct State {
     is_paragraph_over: bool,
     /// The calls that have no result yet, by the model's ids.
     pub calls: HashMap<String, OpenCall>,
-    calls_so_far: u64,
     pub todos: Vec<Todo>,
     pub bill: Bill,
     window: u64,
@@ -148,10 +147,10 @@ impl Thread {
         self.send(kind, fields);
     }
 
-    /// Shows a call, and returns its id. The model's ids would not do, because some servers use them again and again.
+    /// Shows a call, and returns its id. Some servers use their ids again and again, and a counter would start over in
+    /// a resumed session.
     pub fn start_call(&self, mut fields: Value) -> String {
-        self.state().calls_so_far += 1;
-        let id = format!("call-{}", self.state().calls_so_far);
+        let id = format!("call-{:x}", fastrand::u64(..));
         fields["toolCallId"] = json!(id);
         self.update("tool_call", fields);
         id

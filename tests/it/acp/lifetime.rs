@@ -75,6 +75,43 @@ fn cancel_ends_a_command_or_a_question_and_the_session_goes_on() {
 }
 
 #[test]
+fn a_question_may_be_dismissed_just_before_the_cancel() {
+    let world = World::new();
+    let (mut ide, session) = opened(&world, &["--plan"]);
+    ide.choice = None;
+    let turn = ide.begin(&session, [look(), Reply::says("STEPS")], "go");
+    let asked = ide.wait(|message| message["method"] == "session/request_permission");
+    let dismissed = json!({ "id": asked["id"], "result": { "outcome": { "outcome": "cancelled" } } });
+    ide.write(format!("{dismissed}\n{}", json!({ "method": "session/cancel", "params": { "sessionId": session } })));
+    assert_eq!(ide.response(&turn)["stopReason"], "cancelled");
+}
+
+#[test]
+fn a_resumed_session_gives_no_call_an_earlier_ones_id() {
+    let world = World::new();
+    let (mut ide, session) = opened(&world, &[]);
+    ide.prompt(&session, [look()], "go");
+    ide.call("session/close", json!({ "sessionId": session }));
+    ide.call("session/resume", json!({ "sessionId": session, "cwd": world.workspace }));
+    ide.prompt(&session, [look()], "go");
+    let ids = field(&ide.calls(&session), "toolCallId");
+    assert_ne!(ids[0], ids[1]);
+}
+
+#[test]
+fn an_editor_that_does_not_read_can_still_cancel_and_leave() {
+    let world = World::new();
+    let ((mut ide, session), pid) = (opened(&world, &[]), world.workspace.join("pid"));
+    ide.send(&"x".repeat(1 << 20), json!({}));
+    ide.begin(&session, [step(bash(SLEEP))], "go");
+    until(|| is_written(&pid));
+    ide.cancel(&session);
+    until(|| !is_running(&pid));
+    drop(ide.child.stdin.take());
+    assert_eq!(ide.child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
 fn a_bad_message_gets_an_error_and_the_process_goes_on() {
     let world = World::new();
     let (mut ide, session) = opened(&world, &[]);
