@@ -1,5 +1,6 @@
 //! A tool does what was asked or says why not, and never claims that there is nothing where there is something.
 
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
@@ -104,6 +105,7 @@ fn after_cd_a_path_with_two_meanings_is_refused() {
     assert_told(&world, cases);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_search_finds_or_names_whatever_would_hide_a_match() {
     let world = World::new();

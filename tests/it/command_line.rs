@@ -1,5 +1,6 @@
 //! Which words on the command line are prompts, and what piped input means beside them.
 
+#[cfg(unix)]
 use crate::repl::terminal::Terminal;
 use crate::support::{Reply, World, assert_has};
 
@@ -24,6 +25,7 @@ fn help_and_version_are_subcommands() {
     assert!(world.requests().is_empty());
 }
 
+#[cfg(unix)]
 #[test]
 fn resume_opens_the_named_session_or_else_the_newest() {
     let world = World::new();

@@ -4,6 +4,7 @@
 mod helpers;
 mod shapes;
 mod shown;
+#[cfg(unix)]
 mod wrapped;
 
 use std::path::Path;

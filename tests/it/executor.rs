@@ -43,6 +43,7 @@ fn calls_of_one_reply_take_effect_in_order() {
     assert_errors(&results[6..]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_failed_run_is_compressed_and_its_original_is_readable_after_a_resume() {
     let world = World::new();
@@ -55,6 +56,7 @@ fn a_failed_run_is_compressed_and_its_original_is_readable_after_a_resume() {
     assert_eq!(world.last_request().results().pop().unwrap(), "same");
 }
 
+#[cfg(unix)]
 #[test]
 fn stages_can_be_switched_off() {
     let world = World::new();
@@ -105,6 +107,7 @@ fn read_and_grep_results_pass_through_compression_too() {
     assert!(folded.len() < whole.len() && folded.contains("\n595\tneedle"), "{folded}");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_compress_subcommand_is_the_same_filter_and_store() {
     let world = World::new();
@@ -118,6 +121,7 @@ fn the_compress_subcommand_is_the_same_filter_and_store() {
     assert_eq!(world.run_with_input(&["compress"], b"\x1b[1mshort\x1b[0m \xff\n").stdout, "short \u{fffd}\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn rtk_suggests_once_rewrites_on_request_and_is_never_called_when_off() {
     for code in [0, 3] {
@@ -135,6 +139,7 @@ fn rtk_suggests_once_rewrites_on_request_and_is_never_called_when_off() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_runs_as_written_when_rtk_is_no_help() {
     for rtk in ["echo 'echo wrong'; exit 1", "echo \"$2\"", "true", "[ \"$2\" = true ] || sleep 60"] {
@@ -144,6 +149,7 @@ fn a_command_runs_as_written_when_rtk_is_no_help() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_file_shown_through_rtk_stays_verbatim() {
     let world = World::new();

@@ -1,6 +1,7 @@
 //! The file tools: the editor's wording, edits that keep every other byte, and searches.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use bstr::ByteSlice;
@@ -121,6 +122,7 @@ fn matches_that_overlap_are_ambiguous_too() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn modes_and_both_kinds_of_link_survive_and_other_files_are_swapped_in_whole() {
     let world = World::new();
@@ -141,6 +143,7 @@ fn modes_and_both_kinds_of_link_survive_and_other_files_are_swapped_in_whole() {
     assert!(world.workspace.join("soft").is_symlink() && fs::read_dir(&world.workspace).unwrap().count() == 5);
 }
 
+#[cfg(unix)]
 #[test]
 fn extended_attributes_survive_where_the_file_system_has_them() {
     let world = World::new();

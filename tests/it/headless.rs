@@ -3,15 +3,20 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+#[cfg(unix)]
 use std::os::unix::ffi::OsStrExt;
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
+#[cfg(unix)]
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::server::unrepeated;
-use crate::support::{Ran, Reply, Server, World, assert_has, bash, signal, step, until};
+#[cfg(unix)]
+use crate::support::signal;
+use crate::support::{Ran, Reply, Server, World, assert_has, bash, step, until};
 
 #[test]
 fn stdout_has_the_answer_alone_and_stderr_no_control_codes() {
@@ -80,6 +85,7 @@ fn a_slow_pipe_is_waited_for_with_a_note_unless_it_is_declined() {
     assert_eq!(world.last_request().last_message(), "explain\n\nlate \u{fffd}");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_long_answer_arrives_whole_through_a_non_blocking_pipe() {
     let (world, answer) = (World::new(), unrepeated("long", 2_000_000) + "end");
@@ -92,6 +98,7 @@ fn a_long_answer_arrives_whole_through_a_non_blocking_pipe() {
     assert!(printed == answer + "\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn signals_end_a_run_whose_output_nobody_reads() {
     for format in ["text", "stream-json"] {
@@ -108,6 +115,7 @@ fn signals_end_a_run_whose_output_nobody_reads() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_variable_that_is_not_utf8_is_not_passed_over() {
     let world = World::new();
@@ -143,6 +151,7 @@ fn a_long_chinese_prompt_arrives_whole() {
     assert!(!world.run(&["sessions"]).exited(0).stdout.contains('\u{fffd}'));
 }
 
+#[cfg(unix)]
 #[test]
 fn dumped_requests_are_exact_and_private() {
     let world = World::new();

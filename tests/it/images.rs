@@ -10,6 +10,7 @@ use dsanchor::deepseek::ImageUrl;
 use image::{DynamicImage, ImageEncoder, ImageFormat, Rgb, RgbImage, RgbaImage};
 use serde_json::json;
 
+#[cfg(unix)]
 use crate::mcp::servers::{scripted, tool};
 use crate::support::{Call, PAIR, Reply, Request, STREAM_JSON, World, assert_append_only, assert_has, bash, step};
 
@@ -160,6 +161,7 @@ fn read_shows_an_image_under_the_rules_for_any_file() {
     assert!(!ran.stdout.contains("base64"));
 }
 
+#[cfg(unix)]
 #[test]
 fn an_mcp_tool_shows_its_images_and_new_ones_are_no_repetition() {
     let world = World::new();

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
+#[cfg(unix)]
 use crate::repl::terminal::Terminal;
 use crate::support::{
     Call, Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_append_only, assert_has, assert_lacks, bash, is_running,
@@ -30,6 +31,7 @@ fn files(world: &World) -> Vec<String> {
     names
 }
 
+#[cfg(unix)]
 fn answer(terminal: &mut Terminal, keys: &str) {
     terminal.sees(&format!("{QUESTION} ▌"));
     terminal.pause_before_answering();
@@ -37,11 +39,13 @@ fn answer(terminal: &mut Terminal, keys: &str) {
 }
 
 /// The two rows above the prompt.
+#[cfg(unix)]
 fn footer(terminal: &Terminal) -> String {
     let row = terminal.screen().cursor_position().0;
     terminal.screen().contents_between(row - 2, 0, row - 1, 80)
 }
 
+#[cfg(unix)]
 fn shift_tab(terminal: &mut Terminal, shows_plan: bool) {
     terminal.press(SHIFT_TAB);
     terminal.until(|terminal| terminal.is_drawn() && footer(terminal).contains("plan mode") == shows_plan);
@@ -123,6 +127,7 @@ fn a_stored_session_stays_in_the_mode_until_a_flag_says_otherwise() {
     assert_append_only(&world.requests()[before - 1..]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_refused_plan_stays_in_the_mode_and_an_accepted_one_is_carried_out_and_can_be_undone() {
     let world = World::new();
@@ -146,6 +151,7 @@ fn a_refused_plan_stays_in_the_mode_and_an_accepted_one_is_carried_out_and_can_b
     terminal.until(|_| files(&world).is_empty());
 }
 
+#[cfg(unix)]
 #[test]
 fn shift_tab_keeps_the_draft_spares_jobs_and_binds_the_users_own_command() {
     let world = World::new();
@@ -161,6 +167,7 @@ fn shift_tab_keeps_the_draft_spares_jobs_and_binds_the_users_own_command() {
     assert!(is_running(&world.workspace.join("pid")));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_switch_during_work_binds_the_next_call_and_is_told_with_the_next_request() {
     let world = World::new();

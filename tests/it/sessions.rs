@@ -102,6 +102,7 @@ fn resume_in_the_repl_takes_the_stored_sessions_permissions_and_not_the_last_one
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn an_allowed_folder_lasts_for_its_session_unless_it_becomes_a_link() {
     let world = World::new();
@@ -277,6 +278,7 @@ fn a_log_emptied_during_a_run_fails_loudly() {
     assert!(ran.stderr.contains(only_log(&world).to_str().unwrap()), "{}", ran.stderr);
 }
 
+#[cfg(unix)]
 #[test]
 fn on_a_full_disk_nothing_acts_on_an_entry_that_was_not_written() {
     use std::os::unix::process::CommandExt;

@@ -1,5 +1,6 @@
 //! The files that users keep for other agents: instructions with their imports, rules, and commands.
 
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
@@ -51,6 +52,7 @@ fn imports_go_five_deep() {
     assert!(told.contains("HOP5") && !told.contains("HOP6") && warnings.matches("6.md").count() == 1, "{warnings}");
 }
 
+#[cfg(unix)]
 #[test]
 fn only_the_users_own_files_and_links_reach_outside_the_project() {
     let world = World::new();

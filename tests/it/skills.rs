@@ -29,6 +29,7 @@ fn skills_are_listed_at_promotion_and_the_nearest_is_loaded() {
     assert!(["BODY", "SHADOWED", "MANUAL"].iter().all(|hidden| !second.contains(hidden)));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_malformed_skill_or_a_link_to_a_key_is_skipped_with_one_warning() {
     let world = World::new();

@@ -1,11 +1,13 @@
 //! `login`, `doctor`, `probe` and `completions`.
 
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::sync::Arc;
 
 use serde_json::json;
 
+#[cfg(unix)]
 use crate::repl::terminal::Terminal;
 use crate::support::server::unrepeated;
 use crate::support::{Fault, KEY, PAIR, Reply, Server, World, bash};
@@ -16,6 +18,7 @@ fn world_with_models() -> World {
     world
 }
 
+#[cfg(unix)]
 #[test]
 fn login_stores_a_working_key_privately_and_it_stays_out_of_sight() {
     let mut world = world_with_models();
@@ -59,6 +62,7 @@ fn a_stored_key_goes_only_to_its_origin() {
     assert_eq!(sent(&world.api, &[]), "Bearer sk-of-release-0.1.0");
 }
 
+#[cfg(unix)]
 #[test]
 fn at_a_terminal_the_key_is_hidden_and_an_interrupt_restores_the_echo() {
     let world = world_with_models();

@@ -1,6 +1,8 @@
 //! `dsanchor verify` on this agent's real dumps, on dumps with a fault put in, and on other agents' forms.
 
+#[cfg(unix)]
 mod run;
+#[cfg(unix)]
 mod unruly;
 
 use std::sync::Arc;

@@ -3,13 +3,14 @@
 use std::net::TcpListener;
 use std::time::Duration;
 
+#[cfg(unix)]
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::support::server::unrepeated;
-use crate::support::{
-    Fault, KEY, Ran, Reply, World, assert_errors, assert_has, assert_lacks, bash, signal, step, until,
-};
+#[cfg(unix)]
+use crate::support::signal;
+use crate::support::{Fault, KEY, Ran, Reply, World, assert_errors, assert_has, assert_lacks, bash, step, until};
 
 fn raw(body: impl Into<Vec<u8>>) -> Reply {
     Reply { raw: Some(body.into()), ..Reply::default() }
@@ -116,6 +117,7 @@ fn silence_and_endless_keep_alives_each_have_a_deadline() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn an_interrupt_ends_a_silent_stream_and_a_pause_between_tries() {
     let stalled = Reply { fault: Some(Fault::Silent), ..Reply::says("Never.") };

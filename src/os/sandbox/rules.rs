@@ -18,7 +18,6 @@ pub(crate) struct Rules {
     pub(crate) ssh_settings: Vec<PathBuf>,
     pub(crate) network: bool,
     /// Whether programs may share memory through files, as Python's multiprocessing does.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux keeps shared memory in a folder"))]
     pub(crate) shared_memory: bool,
 }
 

@@ -67,7 +67,7 @@ pub(crate) fn changed_at(found: &Metadata) -> Duration {
     Duration::new(found.ctime() as u64, found.ctime_nsec() as u32)
 }
 
-/// Opens a file or a folder so that it can be read and its times set.
+/// Opens a file or a folder so that its times can be set and its content synced.
 pub(crate) fn open_to_touch(path: &Path) -> io::Result<File> {
     File::open(path)
 }

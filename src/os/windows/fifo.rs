@@ -151,7 +151,7 @@ mod tests {
         let Fifo { reader, writer, path } = Fifo::create(&folder.path().join("output")).unwrap();
         let mut job = File::options().append(true).open(&path).unwrap();
         let waiting = || {
-            let mut all = Vec::new();
+            let mut all = Vec::<u8>::new();
             read_waiting(&reader, |bytes| all.extend(bytes)).map(|()| all).unwrap()
         };
         let flood = b"0123456".repeat(READ_SIZE);

@@ -9,8 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use tempfile::TempDir;
 use windows_sys::Win32::Storage::FileSystem::{
-    BY_HANDLE_FILE_INFORMATION, FILE_GENERIC_READ, FILE_READ_ATTRIBUTES, FILE_WRITE_ATTRIBUTES,
-    GetFileInformationByHandle,
+    BY_HANDLE_FILE_INFORMATION, FILE_GENERIC_READ, FILE_GENERIC_WRITE, FILE_READ_ATTRIBUTES, GetFileInformationByHandle,
 };
 
 use super::paths::native;
@@ -82,7 +81,7 @@ pub(crate) fn changed_at(found: &Metadata) -> Duration {
 }
 
 pub(crate) fn open_to_touch(path: &Path) -> io::Result<File> {
-    open_for(FILE_GENERIC_READ | FILE_WRITE_ATTRIBUTES).open(path)
+    open_for(FILE_GENERIC_READ | FILE_GENERIC_WRITE).open(path)
 }
 
 pub(crate) fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! Images that a typed message names.
 
 use super::{FLASH, flash, png, widths};
+#[cfg(unix)]
 use crate::repl::terminal::Terminal;
 use crate::support::{Reply, UNTIL_RELEASED, World, assert_has, bash, step};
 
@@ -39,6 +40,7 @@ fn a_listing_piped_input_and_a_command_file_attach_nothing() {
     assert_eq!(widths(&world.last_request()), [9]);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_repl_takes_images_at_the_start_in_a_draft_and_during_a_turn() {
     let world = World::new();
@@ -58,6 +60,7 @@ fn the_repl_takes_images_at_the_start_in_a_draft_and_during_a_turn() {
     terminal.say("/context", "images");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_draft_with_a_bad_image_is_not_sent_and_can_be_brought_back() {
     let world = World::new();

@@ -7,12 +7,14 @@ mod tls;
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use requests::assert_append_only;
+#[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 pub use server::{Call, Fault, Reply, Request, Server};
@@ -60,6 +62,7 @@ pub fn is_written(file: &Path) -> bool {
     fs::read(file).is_ok_and(|bytes| bytes.ends_with(b"\n"))
 }
 
+#[cfg(unix)]
 pub fn signal(child: &Child, signal: Signal) {
     kill_process(Pid::from_child(child), signal).unwrap();
 }
@@ -81,6 +84,7 @@ pub fn assert_errors(results: &[String]) {
 
 #[cfg(target_os = "linux")]
 fn deny(command: &mut Command, syscalls: &[i64]) {
+    #[cfg(unix)]
     use std::os::unix::process::CommandExt;
 
     use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
@@ -123,11 +127,13 @@ pub struct Ran {
 impl World {
     pub(crate) fn new() -> Self {
         // Not in /tmp, which the sandbox leaves writable, and not inside this project's own repository.
-        let root = tempfile::Builder::new().prefix("dsanchor-test-").tempdir_in("/var/tmp").unwrap();
-        let home = root.path().canonicalize().unwrap().join("home");
+        let parent = if cfg!(windows) { std::env::temp_dir() } else { "/var/tmp".into() };
+        let root = tempfile::Builder::new().prefix("dsanchor-test-").tempdir_in(parent).unwrap();
+        let real = root.path().canonicalize().unwrap();
+        let home = Path::new(real.to_str().unwrap().trim_start_matches(r"\\?\")).join("home");
         let (workspace, state, api) = (home.join("project"), home.join("dsanchor"), Server::start());
         [&workspace, &state].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
-        let env = BTreeMap::from([
+        let mut env = BTreeMap::from([
             ("PATH", format!("{}/bin:/usr/local/bin:/usr/bin:/bin", root.path().display())),
             ("HOME", home.display().to_string()),
             ("LANG", "C.UTF-8".into()),
@@ -138,6 +144,12 @@ impl World {
             // A request that is wrongly meant for the real API stays on this machine.
             ("HTTPS_PROXY", api.url.clone()),
         ]);
+        if cfg!(windows) {
+            let temp = home.with_file_name("temp");
+            fs::create_dir(&temp).unwrap();
+            env.extend([("USERPROFILE", home.display().to_string()), ("TMP", temp.display().to_string())]);
+            env.extend(["PATH", "ProgramFiles", "SYSTEMROOT"].map(|name| (name, std::env::var(name).unwrap())));
+        }
         Self {
             api,
             home,
@@ -163,6 +175,7 @@ impl World {
     }
 
     /// Puts a bash script on the PATH.
+    #[cfg(unix)]
     pub fn program(&self, name: &str, script: &str) {
         let file = self.write(self.root.path().join("bin").join(name), format!("#!/bin/bash\n{script}\n"));
         fs::set_permissions(file, PermissionsExt::from_mode(0o755)).unwrap();
