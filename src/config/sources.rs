@@ -234,7 +234,10 @@ mod tests {
     #[test]
     fn a_mistake_names_its_key_or_line() {
         let message = |text| from_file(text).unwrap_err().to_string();
-        assert!(message("[anchor]\npromte_on = 1").starts_with("setting anchor.promte_on (/"));
+        assert!(
+            message("[anchor]\npromte_on = 1")
+                .starts_with(&format!("setting anchor.promte_on ({}", std::env::temp_dir().display()))
+        );
         assert!(message("max_steps = 0").ends_with("must be at least 1"));
         assert!(message("max_steps = 'many'").ends_with("expected a whole number"));
         assert!(message("model = 'a'\neffort = low").contains("line 2"));

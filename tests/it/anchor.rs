@@ -138,6 +138,7 @@ fn the_zero_anchor_sends_a_stand_in_first() {
     assert_eq!([requests[0].last_message(), requests[1].last_message()], ["Warm up.", "go"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn instruction_files_run_from_the_user_down_and_twins_collapse() {
     let world = World::new();
@@ -172,6 +173,7 @@ fn huge_instructions_are_cut_between_characters_and_leave_room_for_others() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_first_change_is_held_only_where_there_are_rules() {
     for has_rules in [true, false] {
@@ -223,6 +225,7 @@ fn any_reply(random: &mut Rng) -> Reply {
     }
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn whatever_happens_every_request_is_valid_and_extends_the_one_before() {
     for seed in 0..24 {
@@ -278,6 +281,7 @@ fn read_title(folder: &str) -> Call {
     ("read", json!({ "file_path": format!("{folder}/AGENTS.md"), "offset": 1, "limit": 1 }))
 }
 
+#[cfg(unix)]
 #[test]
 fn the_same_rules_in_two_sibling_folders_apply_to_both() {
     let world = World::new();

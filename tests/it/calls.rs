@@ -40,6 +40,7 @@ fn assert_told<const N: usize>(world: &World, cases: [(Call, &str); N]) -> [Stri
     results
 }
 
+#[cfg(unix)]
 #[test]
 fn an_unknown_argument_stops_a_change_and_is_named_after_a_look() {
     let world = World::new();
@@ -87,6 +88,7 @@ fn a_path_for_a_shell_makes_no_folder() {
     assert_eq!(std::fs::read_dir(&world.workspace).unwrap().count(), 3);
 }
 
+#[cfg(unix)]
 #[test]
 fn after_cd_a_path_with_two_meanings_is_refused() {
     let world = World::new();

@@ -29,6 +29,7 @@ fn long_job(world: &World, window: u64, steps: impl IntoIterator<Item = Reply>, 
     });
 }
 
+#[cfg(unix)]
 #[test]
 fn the_job_survives_a_useless_summary_and_the_cache_serves_the_summary_request() {
     for settings in [&["--set", "api.context_window=30000"][..], &[]] {
@@ -55,6 +56,7 @@ fn the_job_survives_a_useless_summary_and_the_cache_serves_the_summary_request()
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_reply_that_is_no_summary_is_dropped_and_asked_for_again() {
     let world = World::new();
@@ -71,6 +73,7 @@ fn a_reply_that_is_no_summary_is_dropped_and_asked_for_again() {
     assert!(text.contains("the real one") && !text.contains("carrying on") && !world.workspace.join("ran").exists());
 }
 
+#[cfg(unix)]
 #[test]
 fn results_larger_than_a_small_servers_window_are_cut_and_stay_with_their_calls() {
     let world = World::new();
@@ -81,6 +84,7 @@ fn results_larger_than_a_small_servers_window_are_cut_and_stay_with_their_calls(
     assert!((0..4).all(|n| seen.contains(&format!("step-{n}.")) && seen.contains(&format!("step-10{n}."))));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_history_many_times_the_window_is_summarised_piece_by_piece() {
     let world = World::new();
@@ -92,6 +96,7 @@ fn a_history_many_times_the_window_is_summarised_piece_by_piece() {
     assert!((0..30).all(|n| seen.contains(&format!("step-{n}."))), "a step was dropped without being summarised");
 }
 
+#[cfg(unix)]
 #[test]
 fn it_stops_when_a_summary_makes_no_room() {
     let world = World::new();
@@ -112,6 +117,7 @@ fn a_prompt_larger_than_the_window_fails_at_once() {
     assert!(world.run(&["-p", &"word ".repeat(5000)]).exited(1).stderr.contains("does not fit"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_reply_larger_than_the_window_does_not_end_the_job() {
     let world = World::new();
@@ -120,6 +126,7 @@ fn a_reply_larger_than_the_window_does_not_end_the_job() {
     assert_eq!(world.prompt([], &[]).stdout, "all done\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn many_results_of_one_step_are_each_cut_so_that_the_model_sees_them_all() {
     let world = World::new();
@@ -128,6 +135,7 @@ fn many_results_of_one_step_are_each_cut_so_that_the_model_sees_them_all() {
     assert!((0..8).all(|n| world.last_request().text().contains(&format!("step-{n}."))));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_summary_that_is_cut_off_is_given_more_room() {
     let world = World::new();
@@ -139,6 +147,7 @@ fn a_summary_that_is_cut_off_is_given_more_room() {
     assert!(asked[3].raw.len() < asked[0].raw.len() && !world.last_request().text().contains("half of a"));
 }
 
+#[cfg(unix)]
 #[test]
 fn the_newest_step_gives_way_when_keeping_it_would_leave_no_room() {
     let world = World::new();

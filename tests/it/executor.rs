@@ -29,6 +29,7 @@ fn a_bad_call_is_an_error_that_says_what_to_mend() {
     results.iter().zip(hints).for_each(|(result, hint)| assert_has(result, &[hint]));
 }
 
+#[cfg(unix)]
 #[test]
 fn calls_of_one_reply_take_effect_in_order() {
     let world = World::new();
@@ -67,6 +68,7 @@ fn stages_can_be_switched_off() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn pipes_files_and_requested_contents_get_the_real_bytes() {
     let world = World::new();
@@ -79,6 +81,7 @@ fn pipes_files_and_requested_contents_get_the_real_bytes() {
     assert_eq!(results, ["200", "applied", source.strip_suffix('\n').unwrap()]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_flood_keeps_its_ends_and_its_one_odd_line_within_the_budget() {
     let world = World::new();

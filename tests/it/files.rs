@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::calls::{edit, read, write};
 use crate::support::{World, assert_errors, assert_has, bash, editor};
 
+#[cfg(unix)]
 #[test]
 fn the_editor_answers_in_the_words_of_deepseek_harness() {
     let world = World::new();
@@ -179,6 +180,7 @@ fn a_file_that_is_a_mount_of_its_own_is_written_in_place() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn write_replaces_only_what_the_model_has_seen_as_it_is() {
     let world = World::new();
@@ -199,6 +201,7 @@ fn write_replaces_only_what_the_model_has_seen_as_it_is() {
     assert_eq!((refused, world.read("notes")), (vec![0, 2, 5], "\u{feff}one\r\ntwo\r\n".into()));
 }
 
+#[cfg(unix)]
 #[test]
 fn what_is_no_regular_file_is_refused_at_once() {
     let world = World::new();
@@ -242,6 +245,7 @@ fn read_comes_in_pages_that_say_how_to_go_on() {
     assert_errors(&[past]);
 }
 
+#[cfg(unix)]
 #[test]
 fn searches_honour_the_projects_ignore_files_and_no_others() {
     for is_repository in [true, false] {

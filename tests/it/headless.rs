@@ -18,6 +18,7 @@ use crate::support::server::unrepeated;
 use crate::support::signal;
 use crate::support::{Ran, Reply, Server, World, assert_has, bash, step, until};
 
+#[cfg(unix)]
 #[test]
 fn stdout_has_the_answer_alone_and_stderr_no_control_codes() {
     let talking = Reply { text: "Let me look.".into(), ..step(bash("printf '\x1b]0;title\x07'; false")) };
@@ -130,6 +131,7 @@ fn settings_on_both_sides_of_a_subcommand_all_count() {
     assert_has(&ran.stderr, &["shell.timeout"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn input_over_a_quarter_of_the_window_is_saved_and_referred_to() {
     let world = World::new();
@@ -174,6 +176,7 @@ fn flags_beat_the_environment_which_beats_the_file() {
     assert_eq!(cap(&world, &["--set", "anchor.bootstrap_max_tokens=3"]), 3);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_projects_files_change_no_setting() {
     let (world, other) = (World::new(), Server::start());
@@ -211,6 +214,7 @@ fn a_mistake_is_named_in_one_line_and_nothing_is_sent() {
     assert!(world.requests().is_empty() && world.api.state().routed.is_empty());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_result_says_how_its_call_ended() {
     let world = World::new();
@@ -229,6 +233,7 @@ fn a_result_says_how_its_call_ended() {
     assert_eq!(ends, ["ok false", "held false", "held false", "error true", "refused true", "refused true"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn piped_input_that_is_too_long_to_send_is_saved_whole_or_refused() {
     let world = World::new();

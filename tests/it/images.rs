@@ -117,6 +117,7 @@ fn a_heavy_image_becomes_a_jpeg_on_white() {
     assert!(format == ImageFormat::Jpeg && image[(4, 4)][0] > 250);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_file_that_cannot_be_sent_is_named_with_the_cause() {
     let world = World::new();

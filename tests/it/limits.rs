@@ -11,6 +11,7 @@ fn counting(steps: u32) -> impl Iterator<Item = Reply> {
     (0..steps).map(|n| step(bash(&format!("echo {n}"))))
 }
 
+#[cfg(unix)]
 #[test]
 fn a_limit_stops_one_prompt_and_the_next_starts_afresh() {
     for (flag, value, reason) in [("--max-steps", "3", "max_steps"), ("--max-cost", "0.05", "max_cost")] {
@@ -32,6 +33,7 @@ fn replies_that_are_retried_count_toward_the_cost() {
     assert_eq!(world.requests().len(), 3);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_unknown_price_is_never_shown_as_zero() {
     let ran = World::new().prompt(counting(2), &["-m", "local", "--output-format", "json"]);
@@ -39,6 +41,7 @@ fn an_unknown_price_is_never_shown_as_zero() {
     assert_eq!(ran.stderr.matches("max_cost cannot stop").count(), 1);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_third_repeat_earns_a_reminder_and_the_sixth_a_stop() {
     // The result of the last one names a saved original.
@@ -54,6 +57,7 @@ fn the_third_repeat_earns_a_reminder_and_the_sixth_a_stop() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn polling_is_not_a_loop() {
     let world = World::new();
@@ -61,6 +65,7 @@ fn polling_is_not_a_loop() {
     assert_lacks(&world.last_request().text(), &["<reminder>"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_cycle_of_two_or_three_calls_is_a_loop() {
     for length in [2, 3] {

@@ -77,6 +77,7 @@ fn a_reply_is_a_draft_only_if_the_model_had_not_heard_of_the_mode() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn nothing_changes_from_the_first_call_on_whatever_the_permissions_and_approvals() {
     for level in ["workspace", "full"] {
@@ -91,6 +92,7 @@ fn nothing_changes_from_the_first_call_on_whatever_the_permissions_and_approvals
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_subagent_is_bound_and_told() {
     let world = World::new();
@@ -111,6 +113,7 @@ fn with_no_sandbox_only_plain_reads_run_even_under_full() {
     assert!(read == "seen" && files(&world).is_empty());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_stored_session_stays_in_the_mode_until_a_flag_says_otherwise() {
     let world = World::new();
@@ -183,6 +186,7 @@ fn a_switch_during_work_binds_the_next_call_and_is_told_with_the_next_request() 
     assert_append_only(&world.requests()[1..]);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_mode_outlasts_a_summary_a_return_to_bootstrap_and_a_new_session() {
     let world = World::new();

@@ -44,6 +44,7 @@ fn summaries(world: &World) -> usize {
     world.requests().iter().filter(|request| request.last_message().starts_with("<compaction>")).count()
 }
 
+#[cfg(unix)]
 #[test]
 fn a_cap_is_learnt_once_for_a_session_and_its_subagents_until_the_model_changes() {
     let world = capped_world("the valid range of max_tokens is [1, 8192]");
@@ -71,6 +72,7 @@ fn a_cap_without_a_figure_is_guessed_and_a_guess_that_did_not_help_is_forgotten(
     assert_eq!(max_tokens(&world.last_request()), 256_000);
 }
 
+#[cfg(unix)]
 #[test]
 fn each_optional_field_can_be_left_out() {
     let world = World::new();
@@ -98,6 +100,7 @@ fn a_refusal_inside_the_stream_is_understood_too() {
     assert_eq!(max_tokens(&world.last_request()), 4096);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_reply_cut_short_of_its_cap_leads_to_a_compaction() {
     for (completion, compactions) in [(12_000, 1), (256_000, 0)] {
@@ -108,6 +111,7 @@ fn a_reply_cut_short_of_its_cap_leads_to_a_compaction() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_count_that_does_not_grow_with_the_prompt_shows_a_silent_cut() {
     for (last_count, is_cut) in [(20_100, true), (22_500, false), (900, false)] {
@@ -120,6 +124,7 @@ fn a_count_that_does_not_grow_with_the_prompt_shows_a_silent_cut() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn moderation_costs_only_the_kind_of_text_that_it_refused() {
     let (call, rules) = (step(bash("cat notes")), "RULES");
@@ -141,6 +146,7 @@ fn moderation_costs_only_the_kind_of_text_that_it_refused() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_message_that_moderation_refuses_is_taken_back_and_nothing_else_is_lost() {
     let world = moderated_world();

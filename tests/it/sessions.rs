@@ -80,6 +80,7 @@ fn can_write(world: &World, file: &Path, arguments: &[&str]) -> bool {
     fs::remove_file(file).is_ok()
 }
 
+#[cfg(unix)]
 #[test]
 fn a_resumed_session_stays_read_only_until_a_flag_says_otherwise_and_never_stays_full() {
     let world = World::new();
@@ -90,6 +91,7 @@ fn a_resumed_session_stays_read_only_until_a_flag_says_otherwise_and_never_stays
     assert!(!can_write(&world, &outside, &["--continue"]) && can_write(&world, &inside, &["--continue"]));
 }
 
+#[cfg(unix)]
 #[test]
 fn resume_in_the_repl_takes_the_stored_sessions_permissions_and_not_the_last_ones() {
     for (stored, file) in [("read-only", "made"), ("workspace", "../made")] {
@@ -117,6 +119,7 @@ fn an_allowed_folder_lasts_for_its_session_unless_it_becomes_a_link() {
     assert!(!can_write(&world, &world.home.join("moved/made"), &[]));
 }
 
+#[cfg(unix)]
 #[test]
 fn what_changed_between_runs_is_appended_and_the_prefix_holds() {
     let mut world = World::new();
@@ -253,6 +256,7 @@ fn during_a_call(world: &World, meanwhile: impl FnOnce()) -> Ran {
     Ran::wait_for(agent)
 }
 
+#[cfg(unix)]
 #[test]
 fn a_second_writer_is_refused() {
     let world = World::new();
@@ -260,6 +264,7 @@ fn a_second_writer_is_refused() {
         .exited(0);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_log_deleted_during_a_run_is_written_again_whole() {
     let world = World::new();
@@ -271,6 +276,7 @@ fn a_log_deleted_during_a_run_is_written_again_whole() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_log_emptied_during_a_run_fails_loudly() {
     let world = World::new();
@@ -302,6 +308,7 @@ fn on_a_full_disk_nothing_acts_on_an_entry_that_was_not_written() {
     assert_eq!(world.last_request().results(), ["kept"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn killed_at_random_points_it_loses_no_result_and_runs_no_command_twice() {
     let world = World::new();

@@ -72,6 +72,7 @@ fn only_the_users_own_files_and_links_reach_outside_the_project() {
     assert_has(&warnings, &["private/rules/diary.md", "project/CLAUDE.md", ".claude/rules/diary.md"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn other_agents_files_arrive_and_hold_the_first_write() {
     for file in [".claude/claude.MD", ".claude/rules/team/a.md", "../.claude/CLAUDE.md", "../.codex/AGENTS.md"] {

@@ -115,6 +115,7 @@ fn doctor_names_the_remedy_without_a_key_and_after_a_servers_long_log() {
     assert!(stdout.contains("run `dsanchor login`") && stdout.contains("remove its entry"), "{stdout}");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_probe_sends_first_requests_stops_after_the_reasoning_and_runs_nothing() {
     let world = World::new();
@@ -146,6 +147,7 @@ fn the_probe_scores_all_of_the_reasoning_even_if_nothing_follows_it() {
     assert!(report["anchored"]["ambiguous"] == 1 && report["standard"]["standard_like"] == 1, "{report}");
 }
 
+#[cfg(unix)]
 #[test]
 fn completions_cover_the_flags_and_load_in_bash() {
     let world = World::new();

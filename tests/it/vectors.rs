@@ -80,6 +80,7 @@ fn settings_and_a_log_give_the_phase_and_the_request() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn files_and_calls_give_the_results_and_the_files_after() {
     let vectors: Value = serde_json::from_str(include_str!("../vectors/tools.json")).unwrap();

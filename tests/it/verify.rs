@@ -69,6 +69,7 @@ fn assert_says(ran: &Ran, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(ran.stdout.contains(part), "no `{part}` in:\n{}", ran.stdout));
 }
 
+#[cfg(unix)]
 #[test]
 fn retries_a_draft_and_resumed_runs_hold() {
     let world = World::new();
@@ -88,6 +89,7 @@ fn retries_a_draft_and_resumed_runs_hold() {
     assert_says(&verify_dump(&world).exited(0), &["in 2 conversations"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn subagents_hold_even_with_their_parents_prompt_and_replies() {
     for command in ["echo same", "echo $$ $RANDOM"] {
@@ -105,6 +107,7 @@ fn subagents_hold_even_with_their_parents_prompt_and_replies() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn compactions_are_expected_breaks() {
     // Steps of one size compact with a whole summary request. A burst of calls overflows and shortens it.
@@ -141,6 +144,7 @@ fn compactions_are_expected_breaks() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn subagents_that_compact_side_by_side_hold() {
     for (command, calls) in [("yes same | head -n 2500 | base64", 1), ("head -c 9000 /dev/urandom | base64", 3)] {
@@ -161,6 +165,7 @@ fn subagents_that_compact_side_by_side_hold() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn each_fault_is_found_and_placed() {
     type Fault = fn(&mut Vec<Value>);
@@ -201,6 +206,7 @@ fn each_fault_is_found_and_placed() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn what_the_model_never_sees_does_not_count() {
     let world = World::new();
@@ -225,6 +231,7 @@ fn what_the_model_never_sees_does_not_count() {
     assert_says(&verify_dump(&world).exited(0), &["line 3: promoted", "deepseek-flash", "max_tokens is \"1024\""]);
 }
 
+#[cfg(unix)]
 #[test]
 fn another_agents_compaction_and_a_message_taken_back_are_noted() {
     let world = World::new();

@@ -50,6 +50,7 @@ fn any_framing_gives_the_same_answer() {
     assert!(World::new().prompt([Reply { delta: 0, ..Reply::says(&long) }], &[]).stdout == long + "\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn no_part_of_an_unsound_reply_is_run_saved_or_printed() {
     let acting = || Reply { text: "UNSOUND".into(), ..step(bash("touch UNSOUND")) };
@@ -93,6 +94,7 @@ fn a_whole_reply_may_end_in_other_words_or_none() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_reply_over_16_mib_is_stopped_and_billed() {
     let huge = Reply { delta: 1 << 20, ..step(bash(&"x".repeat(17 << 20))) };

@@ -205,7 +205,7 @@ fn view_folder(files: &Files, target: &Target<'_>, limit: usize) -> Output {
     let shown = Path::new(target.shown);
     let mut rows: Vec<(String, bool)> =
         deeper.chain(top.clone()).map(|(path, is_folder)| (shown_path(&shown.join(path)), is_folder)).collect();
-    rows.push((target.shown.into(), true));
+    rows.push((shown_path(shown), true));
     // The original sorts as JavaScript does.
     rows.sort_by(|(left, _), (right, _)| left.encode_utf16().cmp(right.encode_utf16()));
     let listing =

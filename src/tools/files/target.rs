@@ -12,7 +12,7 @@ use super::near::paths_near;
 use super::place;
 use super::unsaved::Editor;
 use crate::config::Permissions;
-use crate::os::files::version;
+use crate::os::files::{shown_path, version};
 use crate::session::Seen;
 use crate::tools::shell::Shell;
 use crate::tools::tool::ToolError;
@@ -104,7 +104,7 @@ impl Target<'_> {
         let Err(cause) = self.is_folder() else { return Ok(self) };
         let (workspace, is_relative) = (&self.files.workspace, place::is_relative(self.shown));
         let in_like_form = |path: &PathBuf| {
-            path.strip_prefix(&workspace.folder).ok().filter(|_| is_relative).unwrap_or(path).display().to_string()
+            shown_path(path.strip_prefix(&workspace.folder).ok().filter(|_| is_relative).unwrap_or(path))
         };
         let near: Vec<String> = paths_near(&self.path, workspace).iter().map(in_like_form).collect();
         Err(if near.is_empty() { cause } else { format!("{cause} Did you mean {}?", near.join(" or ")) })

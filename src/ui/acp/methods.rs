@@ -18,6 +18,7 @@ use super::peer::{Peer, Request, error};
 use super::session::{Origin, Session, unauthorised};
 use crate::agent::Start;
 use crate::config::Paths;
+use crate::os::files::canonical;
 use crate::session::{self, Listing};
 use crate::ui::cli::Cli;
 
@@ -128,7 +129,7 @@ impl<'a> Server<'a> {
 
 fn list(ListSessionsRequest { cwd, .. }: ListSessionsRequest) -> Result<Value, Error> {
     let paths = Paths::from_env().map_err(|cause| error(ErrorCode::InternalError, cause))?;
-    let real = cwd.as_ref().map(|cwd| cwd.canonicalize().unwrap_or_else(|_| cwd.clone()));
+    let real = cwd.as_ref().map(|cwd| canonical(cwd).unwrap_or_else(|_| cwd.clone()));
     let describe = |Listing { id, folder, title, modified, .. }| {
         let updated = jiff::Timestamp::try_from(modified).ok().map(|time| time.to_string());
         let folder = cwd.as_ref().map_or(folder, |cwd| cwd.display().to_string());

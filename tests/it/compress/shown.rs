@@ -29,6 +29,7 @@ fn is_whole(result: &str) -> bool {
     result.contains("weight_20 ")
 }
 
+#[cfg(unix)]
 #[test]
 fn shown_lines_fold_until_they_are_asked_for_again() {
     let world = world();
@@ -51,6 +52,7 @@ fn read_folds_but_view_does_not_and_there_is_a_switch() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_resumed_session_gives_the_same_reference() {
     let world = world();
@@ -59,6 +61,7 @@ fn a_resumed_session_gives_the_same_reference() {
     assert_eq!(world.last_request().last_message(), REFERENCE);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_result_that_is_far_back_is_not_referred_to() {
     let world = world();
@@ -67,6 +70,7 @@ fn a_result_that_is_far_back_is_not_referred_to() {
     assert!(is_whole(&world.last_request().last_message()));
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn what_an_undo_or_a_compaction_removed_is_shown_again() {
     let (world, cancel) = (world(), CancellationToken::new());
@@ -87,6 +91,7 @@ async fn what_an_undo_or_a_compaction_removed_is_shown_again() {
     agent.close().await;
 }
 
+#[cfg(unix)]
 #[test]
 fn a_reference_does_not_outlive_the_result_that_it_names() {
     let world = world();

@@ -84,6 +84,7 @@ fn moderation_and_undo_take_an_image_out() {
     assert!(widths(&world.last_request()).is_empty());
 }
 
+#[cfg(unix)]
 #[test]
 fn past_600_images_the_oldest_make_way_once() {
     let world = with_images(1);

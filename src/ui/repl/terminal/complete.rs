@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ignore::WalkBuilder;
 
+use crate::os::paths::slashed;
 use crate::ui::repl::render::{ACCENT, DIM, Line, abridge};
 use crate::ui::repl::tty::Size;
 use crate::ui::slash::Usage;
@@ -72,8 +73,13 @@ fn paths(folder: &Path, parent: &str, depth: Option<usize>) -> Vec<Candidate> {
     let entries = walk.build().skip(1).flatten().take(ENTRIES_SEARCHED);
     let mut found: Vec<_> = entries
         .filter_map(|entry| {
-            let name =
-                entry.path().strip_prefix(&root).ok()?.to_str().filter(|name| !name.contains(char::is_control))?;
+            let name = entry
+                .path()
+                .strip_prefix(&root)
+                .ok()?
+                .to_str()
+                .map(slashed)
+                .filter(|name| !name.contains(char::is_control))?;
             let end = if entry.file_type()?.is_dir() { '/' } else { ' ' };
             Some(Candidate { word: format!("@{parent}{name}{end}"), about: String::new() })
         })
