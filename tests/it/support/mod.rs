@@ -113,6 +113,7 @@ pub struct World {
     /// System calls that fail for the binary, as they do in a container or on an older kernel.
     #[cfg(target_os = "linux")]
     pub missing_syscalls: Vec<i64>,
+    #[cfg_attr(windows, allow(dead_code, reason = "there it only keeps the folder"))]
     root: TempDir,
 }
 
