@@ -21,7 +21,7 @@ fn has_chinese(text: &str) -> bool {
 
 #[test]
 fn the_setting_chooses_the_language_or_else_the_locale() {
-    let cases: [(&[(&str, &str)], &str, &[&str], bool); 9] = [
+    let cases: [(&[(_, &str)], _, &[_], _); 9] = [
         (&[], "", &[], false),
         (&[("LANG", "zh_TW.UTF-8")], "", &[], true),
         (&[("LANG", "zh_CN"), ("LC_ALL", "C")], "", &[], false),
