@@ -196,7 +196,7 @@ pub(super) struct Compress {
 #[derive(clap::Args)]
 pub(super) struct Verify {
     /// Request bodies, one per line, as --dump-requests writes them
-    #[arg(required_unless_present = "run", conflicts_with_all = ["run", "resume", "timeout", "command"])]
+    #[arg(required_unless_present = "run", conflicts_with_all = ["run", "resume", "keep_home", "timeout", "command"])]
     pub(super) file: Option<PathBuf>,
     /// Run COMMAND against a scripted API, which needs no key
     #[arg(long, requires = "command")]
@@ -204,6 +204,9 @@ pub(super) struct Verify {
     /// A shell command that goes on with the same session
     #[arg(long, value_name = "COMMAND")]
     pub(super) resume: Option<String>,
+    /// Give the agent your home folder, with its settings and keys, and not an empty one
+    #[arg(long)]
+    pub(super) keep_home: bool,
     /// Stop an agent that has sent nothing for this long
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     pub(super) timeout: u64,

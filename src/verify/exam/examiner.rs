@@ -9,7 +9,7 @@ use crate::config::PERSONA;
 use crate::deepseek::stand_in::Reply;
 use crate::verify::checks;
 use crate::verify::diff;
-use crate::verify::lineage::{Lineage, Place};
+use crate::verify::lineage::{Lineage, Link, Place};
 use crate::verify::prompt::{Digest, Prompt, Reader};
 use crate::verify::report::{Report, Rule};
 
@@ -110,6 +110,12 @@ impl Exam {
                 let fault = "a request that failed has left a reply in the session";
                 found.fail(Rule::Replay, fault, vec![format!("+ {}", diff::message(&prompt.messages[at]))]);
             }
+            (None, None)
+                if self.was_error && last_reply.is_none() && !matches!(step.base, Some((Link::Repeats, _))) =>
+            {
+                let sent = prompt.messages.iter().map(|message| format!("+ {}", diff::message(message)));
+                found.fail(Rule::Minimal, "request #1 failed, and is not sent again unchanged", sent.collect());
+            }
             _ => {}
         }
         self.has_context |= marks::check(prompt, self.prompt, found);
@@ -155,6 +161,9 @@ impl Exam {
         self.report.is_cut_short = is_cut_short;
         if is_cut_short {
             self.skip("The rest of the script: the check ended early.");
+            for (tool, arguments) in self.given.take().into_iter().flat_map(|given| given.step.reply.calls) {
+                self.skip(&format!("The result of the last call, which never came: {tool} {arguments}"));
+            }
         } else if !self.has_context {
             self.skip("The place of the context: the agent never sent the folder's AGENTS.md.");
         }

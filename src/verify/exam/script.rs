@@ -66,6 +66,8 @@ impl Session {
             Reply { reasoning: String::new(), text: "I will go on.".into(), ..Reply::calls([bash("echo on")]) },
         ];
         let mut session = Self::new(folder, Vec::new());
+        // The vectors' relative path. Without the file, a port that takes such a path would refuse it as missing.
+        session.files.insert(format!("{folder}/trees.txt"), "oak\n".into());
         let mut turn = Turn::new("Use-the-pair", opening);
         turn.steps.push(Step {
             reply: Reply::calls([bash("echo left"), bash("echo right")]),

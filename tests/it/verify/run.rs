@@ -118,6 +118,12 @@ fn a_port_that_uses_the_manuals_freedoms_passes() {
     assert_has(&ran.exited(0).stdout, &["did not try again", "never sent the folder's AGENTS.md", "need --resume"]);
 }
 
+#[test]
+fn an_agent_that_stops_halfway_is_told_at_which_call() {
+    let ran = verify_changed(|_| (), "--set max_steps=5", false).exited(2);
+    assert_has(&(ran.stdout + &ran.stderr), &["which never came: bash {", "limit of steps"]);
+}
+
 /// Faults that show in different lines of the report share a run.
 fn assert_all_found(faults: &'static [(Change, &str)], resumes: bool) {
     let ran = verify_changed(|body| faults.iter().for_each(|(change, _)| change(body)), "", resumes);
@@ -219,6 +225,13 @@ fn each_fault_of_request_one_and_of_promotion_fails() {
         }
     };
     assert_fails(&verify_changed(after_an_error, "", false), &["failed has left a reply"]);
+    let sent = std::sync::atomic::AtomicUsize::new(0);
+    let tells_of_the_error = move |body: &mut Value| {
+        if sent.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 1 {
+            all(body).push(user("That failed."));
+        }
+    };
+    assert_fails(&verify_changed(tells_of_the_error, "", false), &["not sent again unchanged"]);
 }
 
 #[test]

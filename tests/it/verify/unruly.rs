@@ -63,3 +63,17 @@ fn the_users_key_reaches_neither_the_agent_nor_the_report_and_text_stays_text() 
     assert_has(&world.read("env"), &["DEEPSEEK_API_KEY=sk-made-up", "NO_PROXY=127.0.0.1"]);
     assert_lacks(&(world.read("env") + &ran.stdout + &ran.stderr), &[&KEY[..12], "\x1b", "\x07", "\r"]);
 }
+
+#[test]
+fn the_agent_gets_an_empty_home_unless_it_is_to_keep_the_users() {
+    let world = World::new();
+    let script = r#"echo "$HOME" >&2; echo "${DSANCHOR_HOME:-unset}" >&2; mkdir "$HOME/sessions-of-the-agent""#;
+    let home_with = |flags: &[&str]| {
+        let ran = world.run(&[&["verify", "--run"], flags, &["--", "sh", "-c", script]].concat()).exited(2);
+        let mut printed = ran.stderr.lines().filter_map(|line| line.strip_prefix("  | "));
+        (PathBuf::from(printed.next().unwrap()), printed.next() == Some("unset"))
+    };
+    let (empty, is_unset) = home_with(&[]);
+    assert!(is_unset && !empty.exists());
+    assert!(home_with(&["--keep-home"]).0.join("sessions-of-the-agent").exists());
+}

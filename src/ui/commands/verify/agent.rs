@@ -12,6 +12,11 @@ use crate::os::supervisor::Supervised;
 use crate::workspace::{Recipient, Secrets};
 
 const MADE_UP_KEY: &str = "sk-made-up-by-dsanchor-verify";
+/// They would lead an agent from its empty home back to the user's files.
+const HOME_VARIABLES: [&str; 4] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "DSANCHOR_HOME"];
+/// What an agent may need from the user's home in order to start, and the variable that says where it is.
+const TOOLCHAINS: [(&str, &str); 3] =
+    [("PYTHONUSERBASE", ".local"), ("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")];
 /// In bytes, for each of stdout and stderr in one run.
 pub(super) const MOST_OUTPUT: usize = 64 << 20;
 const KEPT_BYTES: usize = 64 << 10;
@@ -41,6 +46,7 @@ pub(super) fn start(
     url: &str,
     prompt: &str,
     folder: &Path,
+    empty_home: Option<&Path>,
     secrets: &Secrets,
 ) -> io::Result<Supervised> {
     let mut words = words.iter().map(|word| word.replace("{url}", url).replace("{prompt}", prompt));
@@ -52,6 +58,15 @@ pub(super) fn start(
         if secrets.redact_given(&value.to_string_lossy()) != value.to_string_lossy() {
             command.env_remove(name);
         }
+    }
+    if let Some(home) = empty_home {
+        for (name, place) in TOOLCHAINS.into_iter().filter(|(name, _)| env::var_os(name).is_none()) {
+            command.envs(env::home_dir().map(|own| (name, own.join(place))));
+        }
+        for name in HOME_VARIABLES {
+            command.env_remove(name);
+        }
+        command.env("HOME", home).env("USERPROFILE", home);
     }
     let exempt = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_else(|_| "localhost".into());
     command.envs(["no_proxy", "NO_PROXY"].map(|name| (name, format!("127.0.0.1,{exempt}"))));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{FusedFuture, FutureExt};
+use tempfile::TempDir;
 use tokio::process::Child;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
@@ -34,6 +35,8 @@ struct Check {
     signals: Signals,
     secrets: Arc<Secrets>,
     patience: Duration,
+    /// So that the user's keys, settings and instructions stay out of the check, and it leaves no sessions behind.
+    empty_home: Option<TempDir>,
     dump: Option<File>,
     /// What the agent printed in the run that went wrong.
     printed: Option<String>,
@@ -52,12 +55,13 @@ pub(in crate::ui) async fn run(config: &Config, options: &Verify) -> Result<u8, 
         signals: Signals::listen()?,
         secrets: Workspace::new(config).secrets.clone(),
         patience: Duration::from_secs(options.timeout),
+        empty_home: (!options.keep_home).then(scratch).transpose().map_err(unusable)?,
         dump: config.dump_requests.as_deref().map(open).transpose()?,
         printed: None,
     };
     let ended = check.sessions(&command, resume.as_deref()).await;
     if resume.is_none() {
-        check.exam.skip("A resume, an interrupt, and a first reply without a call: they need --resume.");
+        check.exam.skip("A resume, an interrupt, and the replay of a reply without a call: they need --resume.");
     }
     let report = check.exam.finish(ended.is_err());
     let holds = report.as_ref().is_none_or(|report| report.holds());
@@ -77,9 +81,8 @@ pub(in crate::ui) async fn run(config: &Config, options: &Verify) -> Result<u8, 
 
 impl Check {
     async fn sessions(&mut self, command: &[String], resume: Option<&[String]>) -> Result<(), Failure> {
-        let unusable = |error: io::Error| Failure::usage(format!("cannot make a folder for the agent: {error}"));
         for make in Session::PLAIN.into_iter().chain(resume.map(|_| Session::with_breaks as fn(&str) -> Session)) {
-            let scratch = tempfile::Builder::new().prefix("dsanchor-verify-").tempdir().map_err(unusable)?;
+            let scratch = scratch().map_err(unusable)?;
             let folder = resolve(scratch.path()).map_err(unusable)?;
             let Session { files, turns } = make(&shown_path(&folder));
             files.iter().try_for_each(|(path, content)| plant(path.as_ref(), content)).map_err(unusable)?;
@@ -95,7 +98,8 @@ impl Check {
     /// Runs the agent once. Nothing of it is left afterwards.
     async fn turn(&mut self, words: &[String], turn: &Turn, folder: &Path) -> Result<(), Failure> {
         let (mut stdout, mut stderr, held) = (Tail::default(), Tail::default(), self.exam.holds());
-        let started = agent::start(words, &self.api.server.url, turn.prompt, folder, &self.secrets);
+        let home = self.empty_home.as_ref().map(TempDir::path);
+        let started = agent::start(words, &self.api.server.url, turn.prompt, folder, home, &self.secrets);
         let mut agent = started.map_err(|error| Failure::usage(format!("cannot start {}: {error}", words[0])))?;
         let (out, err) = (agent.child.stdout.take(), agent.child.stderr.take());
         let ended = {
@@ -182,13 +186,26 @@ impl Check {
                 brief(&self.secrets.redact(&other.path), 100)
             ),
             (0, None) => {
-                format!("the agent ended ({status}) without a request; it must use DEEPSEEK_BASE_URL or {{url}}")
+                format!(
+                    "the agent ended ({status}) without a request; it must use DEEPSEEK_BASE_URL or {{url}}, and gets your home folder only with --keep-home"
+                )
             }
             (last, _) => {
-                format!("the agent ended ({status}) after request {last}, before it had finished {:?}", turn.prompt)
+                format!(
+                    "the agent ended ({status}) after request {last}, before it had finished {:?}; if it has a limit of steps, raise that to 60",
+                    turn.prompt
+                )
             }
         }
     }
+}
+
+fn scratch() -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("dsanchor-verify-").tempdir()
+}
+
+fn unusable(error: io::Error) -> Failure {
+    Failure::usage(format!("cannot make a folder for the agent: {error}"))
 }
 
 fn plant(file: &Path, content: &str) -> io::Result<()> {
