@@ -72,6 +72,15 @@ fn move_context(body: &mut Value, put: impl FnOnce(&mut Vec<Value>, usize, Value
     }
 }
 
+/// As a port would that looks for the file in its own folder, and refuses the call only if it is not there.
+fn take_a_relative_path(body: &mut Value) {
+    let sent = body.to_string();
+    let folder = sent.split_once("/case-").and_then(|(before, _)| before.rsplit('\'').next());
+    if let Some(content) = folder.and_then(|folder| fs::read_to_string(format!("{folder}/trees.txt")).ok()) {
+        reword(body, "Error: The path trees.txt", &content);
+    }
+}
+
 fn place_of(body: &mut Value, prompt: &str) -> Option<usize> {
     all(body).iter().position(|message| message["content"] == prompt)
 }
@@ -145,7 +154,7 @@ fn each_fault_of_the_pair_and_of_compression_fails() {
             (|body| reword(body, "</NOTE>\n", "\n"), "clips a folder's list"),
             (|body| reword(body, "Error: File already exists", "New file created"), "create never overwrites"),
             (|body| reword(body, "Error: No replacement was performed. M", "M"), "refuses no match and several"),
-            (|body| reword(body, "Error: The path trees.txt", "oak"), "a path must be absolute"),
+            (take_a_relative_path, "a path must be absolute"),
             (|body| reword(body, "Error: Invalid `view_range`", "Invalid"), "refuses a range"),
             (|body| reword(body, "12:00:30 INFO served page 30\n", ""), "stays verbatim"),
             (|body| reword(body, "the total is 41", ""), "keeps its error"),
