@@ -8,7 +8,6 @@ use super::budget::Budget;
 use super::calls::run_calls;
 use super::conversation::Conversation;
 use super::hooks::{Hooks, Role, Step};
-use super::image_room;
 use super::outcome::{Error, Outcome, Stop};
 use super::promotion::{open_phase, tell_news};
 use super::reply::next_reply;
@@ -48,7 +47,7 @@ impl Engine {
     }
 
     pub(super) async fn turn(&mut self, prompt: UserMessage, cancel: &CancellationToken) -> Outcome {
-        if let Err(stop) = self.review(&prompt, cancel).await {
+        if let Err(stop) = self.hooks.review_prompt(&self.conversation, &prompt, cancel).await {
             return Outcome { result: Err(stop), replies: 0, bill: Bill::default() };
         }
         self.executor.warm_up();
@@ -62,11 +61,6 @@ impl Engine {
         let replies =
             self.conversation.entries()[start..].iter().filter(|entry| matches!(entry, Entry::Assistant { .. }));
         Outcome { result, replies: replies.count() as u32, bill: self.requests.budget.spent() }
-    }
-
-    async fn review(&mut self, prompt: &UserMessage, cancel: &CancellationToken) -> Result<(), Stop> {
-        image_room::check_message(&self.conversation, prompt)?;
-        self.hooks.review_prompt(&self.conversation, &prompt.text(), cancel).await
     }
 
     async fn converse(&mut self, prompt: UserMessage, cancel: &CancellationToken) -> Result<String, Stop> {

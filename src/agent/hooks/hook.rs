@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::{Error, Stop};
 use crate::anchor::Section;
+use crate::session::UserMessage;
 use crate::tools::{Output, Prepared, ToolError};
 
 /// A rule around the loop. It implements only the points that it needs.
@@ -25,7 +26,7 @@ pub(super) trait Hook: Send + Sync {
     async fn review_prompt(
         &mut self,
         _conversation: &Conversation,
-        _prompt: &str,
+        _prompt: &UserMessage,
         _cancel: &CancellationToken,
     ) -> Result<(), Stop> {
         Ok(())

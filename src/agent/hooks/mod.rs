@@ -8,13 +8,13 @@ mod environment;
 mod git_state;
 mod hold;
 mod hook;
+mod images;
 mod instruction_files;
 mod known_files;
 mod limits;
 mod own_words;
 mod plan;
 mod repeats;
-mod result_images;
 mod server_instructions;
 mod shell_news;
 mod shown_lines;
@@ -32,6 +32,7 @@ use super::budget::Budget;
 use super::conversation::Conversation;
 use super::outcome::{Error, Stop};
 use crate::anchor::Section;
+use crate::session::UserMessage;
 use crate::tools::{Output, Prepared, Supplies};
 use hook::Hook;
 pub(super) use hook::{Finished, Review, Role, Step};
@@ -62,7 +63,7 @@ impl Hooks {
             Box::new(limits::Limits { budget: budget.clone(), role }),
             Box::new(steering::Steering::new(runner.clone())),
             Box::new(repeats::Repeats::default()),
-            Box::new(result_images::ResultImages),
+            Box::new(images::Images),
             Box::new(shell_news::ShellNews::new(supplies.shell.clone())),
             Box::new(UserHooks::new(runner.clone(), role, supplies.replaces_session)),
             // It comes after all that reads or adds to a result.
@@ -89,7 +90,7 @@ impl Hooks {
     pub(super) async fn review_prompt(
         &mut self,
         conversation: &Conversation,
-        prompt: &str,
+        prompt: &UserMessage,
         cancel: &CancellationToken,
     ) -> Result<(), Stop> {
         for hook in &mut self.0 {

@@ -12,7 +12,7 @@ use crate::agent::outcome::{Error, Stop};
 use crate::anchor::{self, Section, Verdict};
 use crate::config::Mode;
 use crate::frontend::{Answer, Question};
-use crate::session::{Entry, Head, NoticeKind, Switch};
+use crate::session::{Entry, Head, NoticeKind, Switch, UserMessage};
 use crate::tools::{Effect, Output, Prepared, ToolError};
 
 const TOPIC: &str = "plan mode";
@@ -101,7 +101,12 @@ impl Hook for Plan {
         vec![Section::fact(TOPIC, text)]
     }
 
-    async fn review_prompt(&mut self, _: &Conversation, _: &str, cancel: &CancellationToken) -> Result<(), Stop> {
+    async fn review_prompt(
+        &mut self,
+        _: &Conversation,
+        _: &UserMessage,
+        cancel: &CancellationToken,
+    ) -> Result<(), Stop> {
         self.cancel = cancel.clone();
         Ok(())
     }

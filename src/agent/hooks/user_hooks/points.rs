@@ -14,7 +14,7 @@ use crate::agent::hooks::hook::{Finished, Hook, Review, Role, Step};
 use crate::agent::hooks::tool_use::ToolUse;
 use crate::agent::outcome::{Error, Stop};
 use crate::frontend::{Answer, Question};
-use crate::session::{CallStatus, Entry, NoticeKind};
+use crate::session::{CallStatus, Entry, NoticeKind, UserMessage};
 use crate::tools::{Prepared, ToolError};
 use crate::workspace::user_rules::HookEvent;
 
@@ -62,7 +62,7 @@ impl Hook for UserHooks {
     async fn review_prompt(
         &mut self,
         conversation: &Conversation,
-        prompt: &str,
+        prompt: &UserMessage,
         cancel: &CancellationToken,
     ) -> Result<(), Stop> {
         self.runner.begin_turn(cancel);
@@ -74,7 +74,7 @@ impl Hook for UserHooks {
         if !self.has_started {
             self.start(conversation, cancel).await?;
         }
-        self.runner.submit(prompt).await
+        self.runner.submit(&prompt.text()).await
     }
 
     async fn before_step(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
