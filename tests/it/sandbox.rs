@@ -172,3 +172,19 @@ fn the_context_tells_how_git_stands_and_the_repository_can_change_nothing_meanwh
     assert_has(&world.last_request().text(), &["was dirty"]);
     assert!(!world.workspace.join("ran").exists());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn plan_mode_keeps_the_modes_and_times_of_files_where_it_can_mount() {
+    let world = World::new();
+    let file = world.write("run.sh", "");
+    let marks = || file.metadata().map(|found| (found.permissions(), found.modified().unwrap())).unwrap();
+    let before = marks();
+    let calls = [bash("chmod +x run.sh; touch -d 2001-01-01 run.sh"), bash("grep -c dsanchor /proc/self/mountinfo")];
+    let [refusal, own_mounts] = world.results(calls, &["--plan"]);
+    // With none, this machine forbids mount namespaces.
+    if !own_mounts.starts_with('0') {
+        assert_eq!(marks(), before);
+        assert_has(&refusal, &["Read-only file system", "plan mode"]);
+    }
+}

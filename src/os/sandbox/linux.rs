@@ -56,7 +56,13 @@ fn with_overlays(rules: &Rules, channels: &Path) -> io::Result<Sandbox> {
         return with_mounts_alone(rules, channels);
     }
     let mut sandbox = network_only(rules)?;
-    let namespace = Namespace::with(&Overlays::plan(rules, channels, &mut sandbox.basis)?)?;
+    let mut overlays = Overlays::plan(rules, channels, &mut sandbox.basis)?;
+    // Landlock lets `chmod` and `touch` through, and read-only mounts do not. But no link or rename can cross from one
+    // mount to another, so they are only for a sandbox with a single place to write in.
+    if rules.writable.len() <= 1 && !rules.shared_memory {
+        overlays.limit_writes(rules.writable.clone())?;
+    }
+    let namespace = Namespace::with(&overlays)?;
     sandbox.steps.in_child.push(Box::new(move || namespace.enter()));
     restrict(sandbox, rules, channels, None)
 }
