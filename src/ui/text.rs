@@ -16,7 +16,9 @@ pub(super) fn printable(text: &str) -> String {
     if text.chars().all(is_plain) {
         return text.to_owned();
     }
-    let mut plain = anstream::adapter::strip_str(text).to_string();
+    // Line by line, or a sequence that is never closed would swallow all that follows.
+    let lines = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string());
+    let mut plain = Vec::from_iter(lines).join("\n");
     plain.retain(is_plain);
     plain
 }
@@ -109,5 +111,6 @@ mod tests {
     #[test]
     fn no_control_code_is_printable() {
         assert_eq!(printable("a\x1b]52;c;aGk=\x07b\x1b[2J\u{9b}c\r\n\t中\x08"), "abc\n\t中");
+        assert_eq!(printable("a\x1b]0;never closed\nb"), "a\nb");
     }
 }
