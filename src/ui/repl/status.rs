@@ -5,7 +5,7 @@ use super::tty::width;
 use crate::agent::Status;
 use crate::config::{Config, Mode, Permissions, Settings};
 use crate::session::Phase;
-use crate::ui::text::{amount, money_with_basis, saved};
+use crate::ui::text::{amount, money, saved};
 
 pub fn header(config: &Config, settings: &Settings) -> Vec<Line> {
     let folder = match config.workspace.strip_prefix(&config.paths.home) {
@@ -28,30 +28,39 @@ pub fn header(config: &Config, settings: &Settings) -> Vec<Line> {
     rows.into_iter().flat_map(|items| flow(items, width())).collect()
 }
 
-pub fn items(status: &Status) -> Vec<Line> {
+/// One row, unless the window is too narrow even without the figures.
+pub fn footer(status: &Status, hint: Option<&str>, width: usize) -> Vec<Line> {
     let mode = (status.mode == Mode::Plan).then(|| Line::of(ACCENT.bold(), tr!("plan mode")));
     let is_unconfined = status.permissions == Permissions::Full && mode.is_none();
     let permissions = Line::of(if is_unconfined { WARN } else { DIM }, status.permissions.to_string());
-    mode.into_iter().chain([Line::of(DIM, &status.model), permissions]).chain(progress(status)).collect()
-}
-
-fn progress(status: &Status) -> Vec<Line> {
+    let mut items = Vec::from_iter(mode.into_iter().chain([Line::of(DIM, &status.model), permissions]));
+    let hint = Vec::from_iter(hint.map(|hint| Line::of(WARN, hint)));
+    let rows = |items: &[Line]| flow(&[items, &hint].concat(), width);
     if status.phase == Phase::Bootstrap {
         let tools = if status.tools.is_empty() { tr!("no tools").to_owned() } else { status.tools.join("/") };
-        return vec![Line::of(DIM, tr!("bootstrap: {tools}", tools))];
+        items.push(Line::of(DIM, tr!("bootstrap: {tools}", tools)));
+    } else {
+        let needed = items.len();
+        items.extend(figures(status));
+        while items.len() > needed && rows(&items).len() > 1 {
+            items.pop();
+        }
     }
+    rows(&items)
+}
+
+/// The most useful comes first.
+fn figures(status: &Status) -> impl Iterator<Item = Line> {
     let used = status.context_tokens * 100 / status.window.max(1);
     let context = tr!("context {tokens} ({used}%)", tokens = amount(status.context_tokens), used);
+    // Another server's real prices may differ, as `/cost` explains.
+    let about = if status.at_deepseek_prices && status.bill.cost().is_some() { "~" } else { "" };
+    let hits = status.bill.usage.cache_hit_rate();
     let others = [
-        status
-            .bill
-            .usage
-            .cache_hit_rate()
-            .map(|rate| tr!("cache {percent}%", percent = format!("{:.0}", rate * 100.0))),
-        Some(money_with_basis(&status.bill, status.currency, status.at_deepseek_prices)),
+        Some(format!("{about}{}", money(&status.bill, status.currency))),
+        hits.map(|rate| tr!("cache {percent}%", percent = format!("{:.0}", rate * 100.0))),
         Some(saved(status)).filter(|&bytes| bytes > 0).map(|bytes| tr!("saved {amount}B", amount = amount(bytes))),
     ];
-    let mut items = vec![Line::of(if used >= 70 { WARN } else { DIM }, context)];
-    items.extend(others.iter().flatten().map(|item| Line::of(DIM, item)));
-    items
+    let context = Line::of(if used >= 70 { WARN } else { DIM }, context);
+    std::iter::once(context).chain(others.into_iter().flatten().map(|item| Line::of(DIM, item)))
 }

@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use super::call::Call;
 use super::render::markdown::Markdown;
-use super::render::{ACCENT, BAD, BOLD, DIM, Line, PLAIN, WARN, abridge, clock, flow, text_lines};
+use super::render::{ACCENT, BAD, BOLD, DIM, Line, PLAIN, WARN, abridge, clock, text_lines};
 use super::status;
 use super::tty::width;
 use crate::agent::Status;
@@ -180,8 +180,7 @@ impl View {
     }
 
     pub fn status_rows(&self, width: usize) -> Vec<Line> {
-        let items = self.status.iter().flat_map(status::items).chain(self.hint.map(|hint| Line::of(WARN, hint)));
-        flow(&items.collect::<Vec<_>>(), width)
+        self.status.iter().flat_map(|status| status::footer(status, self.hint, width)).collect()
     }
 
     fn append_streamed(&mut self, rows: Vec<Line>) {
