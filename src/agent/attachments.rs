@@ -40,26 +40,16 @@ impl Attachments {
     /// Adds the images that `typed` names with `@` or by a whole path, and returns the faults of those that cannot be
     /// sent. The user may only mean the file, so on a model that takes no images this is a warning and no fault.
     pub async fn add_named(&self, message: &mut UserMessage, typed: &str) -> Vec<Error> {
-        let files = Vec::from_iter(named_images(typed, |path| self.place(path)).take(MOST_NAMED + 1));
-        let (settings, mut faults) = (self.workspace.settings(), Vec::new());
-        if files.len() > MOST_NAMED {
-            self.frontend.warn(tr!(
-                "the message names over {MOST_NAMED} images, so the model gets only their paths",
-                MOST_NAMED
-            ));
-        } else if !files.is_empty() && is_text_only(&settings) {
-            let model = &settings.model;
-            self.frontend.warn(tr!(
-                "{model} takes no images, so it gets only the path. {IMAGE_MODEL} takes them",
-                model,
-                IMAGE_MODEL
-            ));
-        } else {
-            for file in files {
-                self.read(&file).await.map_or_else(|fault| faults.push(fault), |image| message.parts.push(image));
-            }
+        let mut faults = Vec::new();
+        for file in self.named(typed).map_err(|warning| self.frontend.warn(warning)).unwrap_or_default() {
+            self.read(&file).await.map_or_else(|fault| faults.push(fault), |image| message.parts.push(image));
         }
         faults
+    }
+
+    /// The first fault that [`Self::add_named`] would find. It blocks, and tells the user nothing.
+    pub(crate) fn fault_in(&self, typed: &str) -> Option<Error> {
+        self.named(typed).ok()?.iter().find_map(|file| Some(self.fault(file, ImageUrl::check_file(file).err()?)))
     }
 
     /// Like [`Self::add_named`], for a message that is sent whatever becomes of its images.
@@ -69,16 +59,38 @@ impl Attachments {
         }
     }
 
+    /// The images that `typed` names, or why the model gets only their paths.
+    fn named(&self, typed: &str) -> Result<Vec<PathBuf>, String> {
+        let files = Vec::from_iter(named_images(typed, |path| self.place(path)).take(MOST_NAMED + 1));
+        let settings = self.workspace.settings();
+        if files.len() > MOST_NAMED {
+            Err(tr!("the message names over {MOST_NAMED} images, so the model gets only their paths", MOST_NAMED))
+        } else if !files.is_empty() && is_text_only(&settings) {
+            let model = &settings.model;
+            Err(tr!("{model} takes no images, so it gets only the path. {IMAGE_MODEL} takes them", model, IMAGE_MODEL))
+        } else {
+            Ok(files)
+        }
+    }
+
     fn place(&self, path: &Path) -> PathBuf {
         self.workspace.folder.join(self.workspace.paths.expand_home(path))
     }
 
     async fn read(&self, file: &Path) -> Result<Part, Error> {
-        let (path, name) = (file.to_owned(), file.strip_prefix(&self.workspace.folder).unwrap_or(file));
+        let path = file.to_owned();
         let read = tokio::task::spawn_blocking(move || ImageUrl::from_file(&path)).await;
         let image = read.unwrap_or_else(|error| Err(ImageError::Damaged(error.to_string())));
-        let image = image.map_err(|cause| Error::Image { file: name.into(), cause })?;
-        self.frontend.tell(tr!("Image: {name}", name = name.display()));
+        let image = image.map_err(|cause| self.fault(file, cause))?;
+        self.frontend.tell(tr!("Image: {name}", name = self.name(file).display()));
         Ok(image.into())
+    }
+
+    fn fault(&self, file: &Path, cause: ImageError) -> Error {
+        Error::Image { file: self.name(file).into(), cause }
+    }
+
+    fn name<'a>(&self, file: &'a Path) -> &'a Path {
+        file.strip_prefix(&self.workspace.folder).unwrap_or(file)
     }
 }

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::window::{Gauge, Percent};
+use crate::deepseek::ImageUrl;
 use crate::frontend::Frontend;
 use crate::tools::{Captures, Supplies};
 
@@ -43,6 +44,9 @@ impl InputReader {
         if start.is_empty() {
             // Redaction would read the project's `.env` files, and request #1 should not wait for that.
             return Ok(String::new());
+        }
+        if ImageUrl::is_image(&start) {
+            return Err(io::Error::other(tr!("it is an image. Pass its file with --image")));
         }
         if start.len() <= self.most_bytes {
             return Ok(self.captures.redact(String::from_utf8_lossy(&start).trim_start_matches('\u{feff}')));

@@ -54,19 +54,18 @@ impl From<image::ImageError> for ImageError {
 impl ImageUrl {
     /// Like [`Self::from_bytes`], for a file.
     pub fn from_file(path: &Path) -> Result<Self, ImageError> {
-        let found = fs::metadata(path)?;
-        // Opening a pipe would wait for a writer.
-        if !found.is_file() {
-            return Err(ImageError::NotAFile);
-        }
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
-        (&file).take(SIGNATURE_BYTES).read_to_end(&mut bytes)?;
-        format_of(&bytes).ok_or(ImageError::NotAnImage)?;
-        if found.len() > MOST_BYTES {
-            return Err(ImageError::TooLarge);
-        }
-        file.take(MOST_BYTES).read_to_end(&mut bytes)?;
-        Self::from_bytes(&bytes)
+        Self::from_bytes(&read(path)?)
+    }
+
+    /// Fails as [`Self::from_file`] would, without the work of scaling.
+    pub(crate) fn check_file(path: &Path) -> Result<(), ImageError> {
+        let bytes = read(path)?;
+        decode(&bytes, format_of(&bytes)?).map(drop)
+    }
+
+    /// Whether data that begins with these bytes is an image.
+    pub(crate) fn is_image(start: &[u8]) -> bool {
+        format_of(start).is_ok()
     }
 
     /// Like [`Self::from_bytes`], for an image in base64, as MCP and editors pass it.
@@ -80,7 +79,7 @@ impl ImageUrl {
     ///
     /// The whole image is decoded, so call this where blocking is allowed.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ImageError> {
-        let format = format_of(bytes).ok_or(ImageError::NotAnImage)?;
+        let format = format_of(bytes)?;
         let (mut image, orientation) = decode(bytes, format)?;
         let fits = image.width().max(image.height()) <= LONGEST_SIDE;
         let is_small = fits && bytes.len() <= SMALL_BYTES && orientation == Orientation::NoTransforms;
@@ -109,8 +108,24 @@ impl ImageUrl {
     }
 }
 
-fn format_of(start: &[u8]) -> Option<ImageFormat> {
-    image::guess_format(start).ok().filter(|format| FORMATS.contains(format))
+fn read(path: &Path) -> Result<Vec<u8>, ImageError> {
+    let found = fs::metadata(path)?;
+    // Opening a pipe would wait for a writer.
+    if !found.is_file() {
+        return Err(ImageError::NotAFile);
+    }
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    (&file).take(SIGNATURE_BYTES).read_to_end(&mut bytes)?;
+    format_of(&bytes)?;
+    if found.len() > MOST_BYTES {
+        return Err(ImageError::TooLarge);
+    }
+    file.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn format_of(start: &[u8]) -> Result<ImageFormat, ImageError> {
+    image::guess_format(start).ok().filter(|format| FORMATS.contains(format)).ok_or(ImageError::NotAnImage)
 }
 
 fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation), ImageError> {

@@ -130,7 +130,10 @@ async fn whole_prompt(agent: &Agent, cli: &Cli, typed: &str) -> Result<UserMessa
     }
     let mut message = UserMessage::from(parts.join("\n\n"));
     message.parts.extend(images);
-    attachments.add_named_or_warn(&mut message, typed).await;
+    if let Some(fault) = attachments.add_named(&mut message, typed).await.into_iter().next() {
+        say(tr!("Not sent. A path in `backticks` stays text."));
+        return Err(fault.into());
+    }
     Ok(message)
 }
 

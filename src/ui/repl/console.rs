@@ -10,8 +10,7 @@ use super::dialog::{Picker, Question};
 use super::render::{ACCENT, DIM, Line, PLAIN, abridge};
 use super::tty::{self, width};
 use super::view::{SPINNER_STEP, View};
-use crate::agent::ModeSwitch;
-use crate::agent::split_command;
+use crate::agent::{Attachments, ModeSwitch, split_command};
 use crate::sync::locked;
 use crate::ui::slash::{Input, Usage};
 use crate::ui::text::half_width;
@@ -34,6 +33,8 @@ pub struct State {
     pub picker: Option<Picker>,
     /// That of the open session.
     pub mode_switch: Option<ModeSwitch>,
+    /// Those of the open session.
+    pub attachments: Option<Arc<Attachments>>,
     pub commands: Arc<[Usage]>,
     /// How many lines have been entered.
     pub entered: usize,
@@ -77,6 +78,20 @@ impl Console {
                 None => self.entered.notified().await,
             }
         }
+    }
+
+    /// Enters a draft, unless it is a message with an image that cannot be sent. Returns whether it did.
+    pub fn submit(&self, draft: &str) -> bool {
+        let attachments = self.update(|state| state.attachments.clone().filter(|_| state.is_message(draft)));
+        let fault = attachments.and_then(|attachments| attachments.fault_in(draft));
+        self.update(|state| match &fault {
+            Some(fault) => {
+                state.view.error(&fault.to_string());
+                state.view.note(tr!("Not sent. A path in `backticks` stays text."));
+            }
+            None => state.enter(draft),
+        });
+        fault.is_none()
     }
 
     /// Calls the user back to the terminal.

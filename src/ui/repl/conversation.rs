@@ -7,6 +7,7 @@ use super::render::{ACCENT, DIM, Line};
 use super::status;
 use super::view::{Activity, View};
 use crate::agent::{Agent, Mode, Start, Stop};
+use crate::deepseek::ImageUrl;
 use crate::session::Entry;
 use crate::ui::failure::Failure;
 use crate::ui::slash::{Chat, CommandError};
@@ -72,6 +73,7 @@ impl Repl {
         let messages: Vec<_> = self.chat.agent.entries().iter().filter(is_message).collect();
         let (earlier, recent) = messages.split_at(messages.len().saturating_sub(REPLAYED));
         let status = self.chat.agent.status();
+        self.console.state().attachments = Some(self.chat.agent.attachments().into());
         self.console.state().mode_switch = Some(self.chat.agent.mode_switch());
         self.show(|view| {
             view.block(status::header(&self.chat.config, &self.chat.agent.settings()));
@@ -86,7 +88,12 @@ impl Repl {
             for entry in recent {
                 match entry {
                     Entry::Assistant { reply, .. } => view.stream(Activity::Answering, &reply.text),
-                    Entry::User(message) => view.user(&message.text()),
+                    Entry::User(message) => {
+                        view.user(&message.text());
+                        for (width, height) in message.images().filter_map(ImageUrl::dimensions) {
+                            view.note(&tr!("Image: {name}", name = format!("{width}×{height}")));
+                        }
+                    }
                     _ => {}
                 }
                 view.settle();

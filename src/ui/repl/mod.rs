@@ -71,6 +71,8 @@ pub(super) async fn run(
     };
     repl.say_how_to_resume();
     drop(terminal);
+    // They hold the console in turn, and would keep the session's temporary folder from being removed.
+    console.state().attachments = None;
     repl.chat.agent.close().await;
     Ok(code)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::{Agent, Detail, Stop};
+use crate::agent::{Agent, Detail, Error, Stop};
 use crate::config::Config;
 use crate::deepseek::{Bill, Part};
 use crate::session::UserMessage;
@@ -35,7 +35,7 @@ pub struct Chat {
     /// Interrupts the work on the current line.
     pub cancel: CancellationToken,
     pub last_turn: Option<Bill>,
-    /// The images of `--image`, which wait for the first message.
+    /// The images of `--image`, which wait for the first message that is sent.
     pub images: Vec<Part>,
 }
 
@@ -49,11 +49,15 @@ impl Chat {
         let (mut message, attachments) = (UserMessage::from(text), self.agent.attachments());
         let faults = self.cancel.run_until_cancelled(attachments.add_named(&mut message, typed)).await;
         if let Some(fault) = faults.ok_or(Stop::Interrupted)?.into_iter().next() {
-            self.note(tr!("Not sent; ↑ brings it back. A path in `backticks` stays text."));
+            self.note(tr!("Not sent. A path in `backticks` stays text."));
             return Err(fault.into());
         }
-        message.parts.splice(1..1, self.images.drain(..));
-        self.converse(message).await
+        message.parts.splice(1..1, self.images.iter().cloned());
+        let sent = self.converse(message).await;
+        if !matches!(sent, Err(Stop::Failed(Error::TakesNoImages(_) | Error::PromptDropped(_)))) {
+            self.images.clear();
+        }
+        sent
     }
 
     pub async fn converse(&mut self, message: impl Into<UserMessage>) -> Result<(), Stop> {

@@ -65,7 +65,7 @@ pub async fn plan(chat: &mut Chat, text: &str) -> Done {
         "off" => Mode::Default,
         _ => {
             chat.agent.set_mode(Mode::Plan)?;
-            return chat.converse(text).await.map_err(CommandError::Stopped);
+            return chat.send_typed(text, text).await.map_err(CommandError::Stopped);
         }
     };
     chat.agent.set_mode(mode)?;
@@ -80,6 +80,7 @@ pub async fn allow(chat: &mut Chat, folder: &str) -> Done {
     let allowed = chat.agent.allow(Path::new(&as_path(folder)))?;
     let when = match chat.agent.settings().permissions {
         Permissions::ReadOnly => tr!("once the permissions are no longer read-only"),
+        _ if chat.agent.mode_switch().get() == Mode::Plan => tr!("once plan mode ends"),
         Permissions::Workspace | Permissions::Full => tr!("for the rest of this session"),
     };
     chat.say(&tr!("{folder} is writable {when}.", folder = allowed.display(), when));

@@ -120,8 +120,7 @@ impl Reader {
             Leave::Submit => {
                 self.remember(&line);
                 let text = self.keys.pastes().expand(&line);
-                self.console.update(|state| state.enter(&text));
-                Draft::default()
+                if self.console.submit(&text) { Draft::default() } else { (line, String::new()) }
             }
             Leave::Replace(draft) => draft,
             Leave::Suspend(draft) => {
