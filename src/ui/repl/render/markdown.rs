@@ -13,6 +13,10 @@ use super::table;
 use crate::ui::text::printable;
 
 const RULE_WIDTH: usize = 80;
+/// In bytes. A longer line is data rather than a paragraph, and nobody reads it as it streams.
+const LONGEST_PARAGRAPH: usize = 8 << 10;
+/// What shows of such a line until it ends.
+const TAIL_ROWS: usize = 3;
 
 /// Renders one reply.
 #[derive(Default)]
@@ -54,7 +58,8 @@ impl Markdown {
     pub fn preview(&self, width: usize, height: usize) -> Vec<Line> {
         let (head, body) = self.table.split_at(self.table.len().min(2));
         let table = [head, &body[body.len().saturating_sub(height)..]].concat();
-        let mut partial = end_of(&self.partial, width * height).to_owned();
+        let rows = if self.partial.len() > LONGEST_PARAGRAPH { TAIL_ROWS } else { height };
+        let mut partial = end_of(&self.partial, width * rows).to_owned();
         if self.blocks.fence.is_none() {
             close_marks(&mut partial);
         }
@@ -264,6 +269,15 @@ mod tests {
         let mut markdown = Markdown::default();
         assert_eq!(markdown.push("It is **fix", 80), []);
         assert_eq!(markdown.preview(80, 10), [Line::of(PLAIN, "It is ").with(BOLD, "fix")]);
+    }
+
+    #[test]
+    fn an_endless_line_shows_its_end_while_it_streams_and_all_of_it_afterwards() {
+        let mut markdown = Markdown::default();
+        markdown.push(&("x".repeat(10_000) + "END"), 100);
+        let preview = texts(&markdown.preview(100, 40));
+        assert!(preview.len() == TAIL_ROWS && preview.concat().ends_with("END"));
+        assert_eq!(markdown.finish(100).len(), 101);
     }
 
     #[test]
