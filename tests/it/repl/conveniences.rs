@@ -1,6 +1,7 @@
-//! Ringing, Shift+Enter, `/copy`, `/export` and `/context`.
+//! The footer, ringing, Shift+Enter, images that must not get lost, `/copy`, `/export` and `/context`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use image::{ImageFormat, RgbImage};
 use serde_json::json;
 
 use super::terminal::Terminal;
@@ -8,6 +9,55 @@ use crate::support::{KEY, Reply, World, assert_has, assert_lacks, bash, step};
 
 fn has_rung(terminal: &Terminal) -> bool {
     terminal.raw.contains(&0x07)
+}
+
+const FLASH: [&str; 2] = ["-m", "deepseek-flash"];
+
+/// A world with `shot.png`, which is 4 by 3 pixels.
+fn with_shot() -> World {
+    let world = World::new();
+    RgbImage::new(4, 3).save_with_format(world.workspace.join("shot.png"), ImageFormat::Png).unwrap();
+    world
+}
+
+fn images_sent(world: &World) -> usize {
+    world.last_request().raw.matches("data:image/png").count()
+}
+
+#[test]
+fn the_footer_keeps_to_one_row_and_drops_the_least_useful_figures_first() {
+    for (columns, figures) in [(60, 1), (80, 2), (120, 3)] {
+        let world = World::new();
+        world.api.script([step(bash("true")), Reply::says("ONE")]);
+        let mut terminal = Terminal::start(world.command(&[]), columns, "");
+        terminal.say("hi", "ONE");
+        terminal.say("/plan", "Plan mode is on");
+        let footer = terminal.text().lines().nth_back(1).unwrap().to_owned();
+        assert!(footer.starts_with("plan mode · deepseek-v4-pro · workspace"), "{footer}");
+        let shown = ["context", "~$", "cache"].map(|figure| footer.contains(figure));
+        assert_eq!(shown, [1, 2, 3].map(|rank| rank <= figures), "{footer}");
+    }
+}
+
+#[test]
+fn an_image_waits_for_a_message_that_is_sent_goes_with_a_plan_and_shows_after_a_resume() {
+    let world = with_shot();
+    let typed = "/model deepseek-v4-pro\none\n/model deepseek-flash\n/plan like @shot.png\n/allow ~\nmore\n";
+    let shown = world.run_with_input(&[&FLASH[..], &["--image", "shot.png"]].concat(), typed).exited(0).stdout;
+    assert_has(&shown, &["takes no images", "plan mode ends"]);
+    assert_eq!(images_sent(&world), 2);
+    assert_has(&world.run_with_input(&["-c"], "").exited(0).stdout, &["Image: 4×3"]);
+}
+
+#[test]
+fn a_headless_run_with_a_bad_or_piped_image_sends_nothing() {
+    let world = with_shot();
+    world.write("bad.png", "<html>");
+    let ask = |prompt| [&FLASH[..], &["-p", prompt]].concat();
+    assert_has(&world.run(&ask("see @bad.png")).exited(2).stderr, &["bad.png", "not a PNG", "backticks"]);
+    let shot = std::fs::read(world.workspace.join("shot.png")).unwrap();
+    assert_has(&world.run_with_input(&ask("what is it?"), shot).exited(1).stderr, &["--image"]);
+    assert!(world.requests().is_empty());
 }
 
 #[test]
@@ -77,6 +127,15 @@ fn export_fences_results_hides_secrets_and_overwrites_nothing() {
     assert_has(&text, &["## User\n\n````\n```open\n````"]);
     assert!(!text.contains(KEY) && world.read("notes.md").contains(KEY));
     assert_eq!(world.workspace.read_dir().unwrap().count(), 4);
+}
+
+#[test]
+fn export_goes_on_after_an_escape_sequence_that_is_never_closed() {
+    let world = World::new();
+    world.api.script(["ONE\x1b]0;title", "TWO"].map(Reply::says));
+    world.run_with_input(&[], "a\nb\n/export talk.md\n").exited(0);
+    assert_has(&world.read("talk.md"), &["ONE\n", "TWO"]);
+    assert_lacks(&world.read("talk.md"), &["\x1b"]);
 }
 
 #[test]
