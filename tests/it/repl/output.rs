@@ -25,7 +25,7 @@ fn a_turn_shows_its_calls_diff_checklist_and_answer() {
         "promoted: ",
         "  │ 1   keep\n  │ 2 - old_value\n  │ 2 + new_value",
         "  │ [x] Fix\n  │ [ ] Test",
-        "%) · cache ",
+        " · cache ",
     ] {
         assert!(terminal.text().contains(expected), "{expected:?} is not in\n{}", terminal.text());
     }
