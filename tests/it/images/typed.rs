@@ -62,15 +62,17 @@ fn the_repl_takes_images_at_the_start_in_a_draft_and_during_a_turn() {
 
 #[cfg(unix)]
 #[test]
-fn a_draft_with_a_bad_image_is_not_sent_and_can_be_brought_back() {
+fn a_draft_with_a_bad_image_is_not_sent_and_stays_in_the_editor() {
     let world = World::new();
     world.write("shot.png", "<html>");
     world.api.script([Reply::says("SEEN")]);
     let mut terminal = Terminal::start(world.command(&FLASH), 120, "");
     terminal.ready();
-    terminal.say("look at @shot.png", "cannot attach shot.png");
+    terminal.press("look at @shot.png\r");
+    terminal.sees("cannot attach shot.png");
     assert!(world.requests().is_empty());
     world.write("shot.png", png(4, 4));
-    terminal.say("\x1b[A", "SEEN");
+    terminal.say(" again", "SEEN");
+    assert_has(&world.last_request().raw, &["look at @shot.png again"]);
     assert_eq!(widths(&world.last_request()), [4]);
 }
