@@ -30,6 +30,10 @@ impl Failure {
         Self { code: USAGE, message: message.to_string() }
     }
 
+    pub(super) fn is_usage(&self) -> bool {
+        self.code == USAGE
+    }
+
     /// Prints the message and returns the code.
     pub(super) fn report(&self) -> u8 {
         say(&format!("dsanchor: {}", self.message));

@@ -129,6 +129,19 @@ fn a_selection_keeps_a_secret_that_only_its_file_or_the_project_gives_away() {
 }
 
 #[test]
+fn an_attached_file_does_not_make_a_switch_a_message() {
+    let world = World::new();
+    let (mut ide, session) = opened(&world, &[]);
+    let mut send = |text: &str| {
+        let link = json!({ "type": "resource_link", "name": "a", "uri": "file:///code/a" });
+        ide.call("session/prompt", json!({ "sessionId": session, "prompt": [{ "type": "text", "text": text }, link] }))
+    };
+    assert_eq!([&send("/plan")["stopReason"], &send("/plan off")["stopReason"]], ["end_turn"; 2]);
+    assert!(world.requests().is_empty());
+    assert_eq!(ide.updates(&session, "current_mode_update")[1]["currentModeId"], "default");
+}
+
+#[test]
 fn commands_and_skills_are_offered_after_the_response_and_run() {
     let world = World::new();
     world.write(".claude/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Ship it\n---\nBODY $ARGUMENTS");

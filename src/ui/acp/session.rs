@@ -121,6 +121,9 @@ impl<'a> Session<'a> {
             _ if cancel.is_cancelled() => Ok(StopReason::Cancelled),
             Ok(()) | Err(CommandError::Misuse) => Ok(StopReason::EndTurn),
             Err(CommandError::Stopped(stop)) => self.stopped(stop).await,
+            Err(CommandError::Failed(failure)) if failure.is_usage() => {
+                Err(error(ErrorCode::InvalidParams, failure.message))
+            }
             Err(CommandError::Failed(failure)) => Err(error(ErrorCode::InternalError, failure.message)),
         }
     }
@@ -135,7 +138,7 @@ impl<'a> Session<'a> {
                 return chat.converse(message).await.map_err(CommandError::Stopped);
             }
             // Some editors attach the open file to every prompt, and it is no argument of such a command.
-            Input::Command { usage, .. } if is_built_in(&usage.name) && !usage.arguments.contains("TEXT") => {
+            Input::Command { usage, arguments } if is_built_in(&usage.name) && !is_message(usage, arguments) => {
                 self.thread.show_notices();
                 typed
             }
@@ -224,6 +227,12 @@ fn commands(chat: &Chat) -> Vec<Usage> {
 
 fn is_built_in(name: &str) -> bool {
     Command::find(slash::COMMANDS, name).is_some()
+}
+
+/// Whether a built-in command passes these arguments on to the model.
+fn is_message(usage: &Usage, arguments: &str) -> bool {
+    let is_choice = arguments.is_empty() || usage.choices().any(|choice| choice.eq_ignore_ascii_case(arguments));
+    usage.arguments.contains("TEXT") && !is_choice
 }
 
 pub fn unauthorised(cause: impl ToString) -> Error {

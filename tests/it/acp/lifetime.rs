@@ -133,7 +133,7 @@ fn a_bad_message_gets_an_error_and_the_process_goes_on() {
         ("session/new", json!({ "cwd": "project", "mcpServers": [] }), -32602),
         ("session/new", json!({ "cwd": world.home.join("missing"), "mcpServers": [] }), -32602),
         ("session/prompt", json!({ "sessionId": "missing", "prompt": [] }), -32002),
-        ("session/prompt", json!({ "sessionId": session, "prompt": [] }), -32603),
+        ("session/prompt", json!({ "sessionId": session, "prompt": [] }), -32602),
     ];
     for (method, params, code) in requests {
         assert_eq!(ide.call(method, params)["code"], code, "{method}");
