@@ -24,9 +24,13 @@ fn main() {
     let Some(binary) = std::env::args().skip(1).find(|word| !word.starts_with('-')) else { return };
     let binary = fs::canonicalize(binary).unwrap();
     let mut world = World::new();
-    // Each run adds to what the earlier ones needed, so the functions that every run needs come first.
+    (0..40).for_each(|n| _ = world.write(format!("notes/{n}.txt"), "a note\n"));
+    let steps = || (0..30).map(|n| bash(&format!("echo {n} >>notes/0.txt; ls")));
+    // Each run adds to what the earlier ones needed, so the functions that every run needs come first. A second run in
+    // a folder finds what the first has stored.
     let mut runs = vec![
-        functions(&binary, &world, (0..30).map(|n| bash(&format!("ls -a; echo {n}")))),
+        functions(&binary, &world, steps()),
+        functions(&binary, &world, steps()),
         functions(&binary, &world, [bash("pwd"), bash("seq 5000000"), bash("base64 /bin/sh | head -100")]),
     ];
     world.write("AGENTS.md", "Run `make` before you finish.\n");
