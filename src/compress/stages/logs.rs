@@ -23,7 +23,7 @@ const MANY_TEMPLATES: usize = 12;
 /// Folds a log's records, and lines of any kind if `anything`.
 pub fn fold(doc: &mut Doc, anything: bool) {
     let mut templater = Templater::default();
-    let keyed = |record: Record| ((record.scope, templater.read(record.text(doc).as_bytes())), record);
+    let keyed = |(scope, record): (usize, Record)| ((scope, templater.read(record.text(doc).as_bytes())), record);
     let mut templates = group_by(records::find(doc, anything).map(keyed));
     if templates.iter().map(|(_, records)| weight(doc, records)).sum::<u64>() < SHORTEST_LOG {
         return;
@@ -34,7 +34,7 @@ pub fn fold(doc: &mut Doc, anything: bool) {
         let (first, last) = (records[0].text(doc), &records[records.len() - 1]);
         templater.read(first.as_bytes());
         let is_alarm = templater.bad_status || is_alarming(first.as_bytes());
-        let (fewest, ends) = match records[0].is_logged {
+        let (fewest, ends) = match records[0].is_logged(doc) {
             true => (if is_alarm { FEWEST_ALARMS } else { FEWEST }, 1),
             // With neither fields nor words it is a piece of some larger record, such as a closing brace.
             false if templater.fields.is_empty() && !first.contains(char::is_alphabetic) => continue,
@@ -45,7 +45,7 @@ pub fn fold(doc: &mut Doc, anything: bool) {
         }
         // The last record shows how far things got, unless it is the same as the first.
         let show_last = last.text(doc) != first && (templates.len() <= MANY_TEMPLATES || Some(last.lines.end) == end);
-        let odd = standouts::by_number(&records.iter().map(|record| record.text(doc)).collect::<Vec<_>>(), is_alarm);
+        let odd = standouts::by_number(records.iter().map(|record| record.text(doc)), is_alarm);
         let mut keep = vec![false; records.len()];
         odd.iter().for_each(|row| keep[*row] = true);
         keep[..ends].fill(true);

@@ -23,16 +23,18 @@ const LONGEST_BLOCK: usize = 200;
 
 pub struct Record {
     pub lines: Range<usize>,
-    /// False for a line that is only repetitive, and may be a row of data.
-    pub is_logged: bool,
-    /// Only records of one scope fold together. A failed test's own messages have its report as their scope.
-    pub scope: usize,
 }
 
 impl Record {
     /// A line that stands by itself.
     pub fn line(at: usize) -> Self {
-        Self { lines: at..at + 1, is_logged: false, scope: 0 }
+        Self { lines: at..at + 1 }
+    }
+
+    /// False for a line that is only repetitive, and may be a row of data.
+    pub fn is_logged(&self, doc: &Doc) -> bool {
+        let first = doc.text(self.lines.start);
+        is_logged(first) || is_graded(first)
     }
 
     pub fn text<'d>(&self, doc: &'d Doc) -> Cow<'d, str> {
@@ -60,8 +62,9 @@ pub fn collapse(doc: &mut Doc, records: &[Record], keep: &[bool], bearer: usize)
     doc.lines[records[bearer].lines.start].similar = hidden;
 }
 
-/// The log's records and, if `anything`, each other line that stands by itself.
-pub fn find<'d>(doc: &'d Doc, anything: bool) -> impl Iterator<Item = Record> + 'd {
+/// The log's records and, if `anything`, each other line that stands by itself. Each comes with its *scope*, and only
+/// records of one scope fold together. A failed test's own messages have its report as their scope.
+pub fn find<'d>(doc: &'d Doc, anything: bool) -> impl Iterator<Item = (usize, Record)> + 'd {
     let logged: Vec<bool> = doc.lines.iter().map(|line| line.is_free() && is_logged(&line.text)).collect();
     let (mut end, mut report) = (0, 0);
     doc.lines.iter().enumerate().filter_map(move |(at, line)| {
@@ -83,7 +86,7 @@ pub fn find<'d>(doc: &'d Doc, anything: bool) -> impl Iterator<Item = Record> + 
         let is_piece = || (line.indent() > 0 && line.text.contains(": ")) || is_pointer(&line.text);
         let scope = if line.role == Role::Failure && !logged[at] { report } else { 0 };
         let is_record = (is_logged || (anything && !is_piece())) && !is_pointer(doc.text(end));
-        is_record.then_some(Record { lines: at..end, is_logged, scope })
+        is_record.then_some((scope, Record { lines: at..end }))
     })
 }
 

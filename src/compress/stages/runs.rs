@@ -89,7 +89,7 @@ pub fn fold(doc: &mut Doc, reach: Reach) {
                 waypoints.chain(standouts::extremes(&texts)).collect()
             }
             Kind::Alike => match standouts::by_word(&texts) {
-                Some(rows) => [rows, standouts::by_number(&texts, false)].concat(),
+                Some(rows) => [rows, standouts::by_number(texts.iter(), false)].concat(),
                 None => continue,
             },
         };

@@ -22,24 +22,29 @@ const RARE: usize = 3;
 const FINDINGS: usize = 25;
 
 /// The lines that hold a rare value or an outlier. Of an alarm, each value is shown.
-pub fn by_number(texts: &[Cow<str>], is_alarm: bool) -> Vec<usize> {
+pub fn by_number(texts: impl Iterator<Item = impl AsRef<str>>, is_alarm: bool) -> Vec<usize> {
     // A rare or large time means nothing, so times are skipped. Unlike `host:port` values, they come in order.
     let is_time = |column: &[&str]| column[0].contains(':') && column.is_sorted();
     let odd = |column: Vec<&str>| rare_values(&column, CATEGORIES, is_alarm, RARE).unwrap_or_else(|| outliers(&column));
-    fields(texts).filter(|column| !is_time(column)).flat_map(odd).collect()
+    fields(texts).iter().map(Column::values).filter(|column| !is_time(column)).flat_map(odd).collect()
 }
 
 /// The steps that went another way than nearly all the rest, by a number such as a status or by their last word.
 pub fn by_outcome(texts: &[Cow<str>]) -> Vec<usize> {
     let last_words = texts.iter().map(|text| text.split_ascii_whitespace().next_back().unwrap_or_default()).collect();
     let odd = |column: Vec<&str>| rare_values(&column, OUTCOMES, false, FINDINGS);
-    fields(texts).chain([last_words]).filter_map(odd).flatten().collect()
+    fields(texts.iter()).iter().map(Column::values).chain([last_words]).filter_map(odd).flatten().collect()
 }
 
 /// The lines with the least and the greatest number in each field, such as a training run's best loss.
 pub fn extremes(texts: &[Cow<str>]) -> Vec<usize> {
     let ends = |numbers: Vec<(f64, usize)>| [numbers[0].1, numbers[numbers.len() - 1].1];
-    fields(texts).filter_map(|column| numbers(&column)).map(largest_first).flat_map(ends).collect()
+    fields(texts.iter())
+        .iter()
+        .filter_map(|column| numbers(&column.values()))
+        .map(largest_first)
+        .flat_map(ends)
+        .collect()
 }
 
 /// Lines that between them show every word but for names. `None` if the lines have too little in common.
@@ -67,16 +72,29 @@ pub fn split(template: &[u8]) -> impl Iterator<Item = &[u8]> {
     template.split(|byte| matches!(byte, b' ' | b'\t' | b',')).filter(|word| !word.is_empty())
 }
 
-/// The values of each field that all the lines have.
-fn fields<'t>(texts: &'t [Cow<str>]) -> impl Iterator<Item = Vec<&'t str>> {
-    let mut templater = Templater::default();
-    let mut columns: Vec<Vec<&str>> = Vec::new();
-    for text in texts {
-        templater.read(text.as_bytes());
-        columns.resize_with(templater.fields.len(), Vec::new);
-        columns.iter_mut().zip(&templater.fields).for_each(|(column, field)| column.push(&text[field.clone()]));
+/// One field's values, each with a space after it. Most are far shorter than a reference to them would be.
+#[derive(Default)]
+struct Column(String);
+
+impl Column {
+    fn values(&self) -> Vec<&str> {
+        self.0.split_terminator(' ').collect()
     }
-    columns.into_iter().filter(|column| column.len() == texts.len())
+}
+
+/// Each field that all the lines have.
+fn fields(texts: impl Iterator<Item = impl AsRef<str>>) -> Vec<Column> {
+    let (mut templater, mut columns) = (Templater::default(), Vec::new());
+    for (row, text) in texts.enumerate() {
+        templater.read(text.as_ref().as_bytes());
+        if row == 0 || templater.fields.len() < columns.len() {
+            columns.resize_with(templater.fields.len(), Column::default);
+        }
+        for (column, field) in columns.iter_mut().zip(&templater.fields) {
+            column.0.extend([&text.as_ref()[field.clone()], " "]);
+        }
+    }
+    columns
 }
 
 /// The first row of each value that under a tenth of the rows have, or of `every` value, and all its rows if they are a
