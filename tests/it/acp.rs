@@ -129,7 +129,7 @@ fn a_selection_keeps_a_secret_that_only_its_file_or_the_project_gives_away() {
 }
 
 #[test]
-fn an_attached_file_does_not_make_a_switch_a_message() {
+fn an_attached_file_does_not_make_a_switch_a_message_and_a_terminals_command_says_so() {
     let world = World::new();
     let (mut ide, session) = opened(&world, &[]);
     let mut send = |text: &str| {
@@ -137,6 +137,7 @@ fn an_attached_file_does_not_make_a_switch_a_message() {
         ide.call("session/prompt", json!({ "sessionId": session, "prompt": [{ "type": "text", "text": text }, link] }))
     };
     assert_eq!([&send("/plan")["stopReason"], &send("/plan off")["stopReason"]], ["end_turn"; 2]);
+    assert_has(&send("/new").to_string(), &["/new works only in a terminal"]);
     assert!(world.requests().is_empty());
     assert_eq!(ide.updates(&session, "current_mode_update")[1]["currentModeId"], "default");
 }

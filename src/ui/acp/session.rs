@@ -20,6 +20,7 @@ use crate::deepseek::ApiError;
 use crate::session::SessionError;
 use crate::ui::cli::Cli;
 use crate::ui::failure::Failure;
+use crate::ui::repl;
 use crate::ui::slash::{self, Chat, Command, CommandError, Done, Input, Usage};
 
 /// What a session is opened with.
@@ -141,6 +142,9 @@ impl<'a> Session<'a> {
             Input::Command { usage, arguments } if is_built_in(&usage.name) && !is_message(usage, arguments) => {
                 self.thread.show_notices();
                 typed
+            }
+            Input::Unknown { name, .. } if repl::is_built_in(name) => {
+                return Err(Failure::usage(tr!("{name} works only in a terminal. Nothing was sent.", name)).into());
             }
             Input::Command { .. } | Input::Unknown { .. } => message.text(),
         };
