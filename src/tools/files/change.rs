@@ -1,7 +1,9 @@
 //! Changes a file: atomically, and keeping its mode, owner and links.
 
+use std::collections::BTreeMap;
 use std::io::Read;
-use std::sync::Mutex;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use bstr::ByteSlice;
 
@@ -23,9 +25,11 @@ const DETAIL_BYTES: usize = 64 << 10;
 impl Target<'_> {
     /// Replaces an existing text file by what `edit` makes of it. The result's text is a warning, or empty.
     pub(in crate::tools) fn edit(&self, edit: impl FnOnce(&[u8]) -> Result<Vec<u8>, String>) -> Result<Output, String> {
-        // Subagents work side by side, and of two edits that began from the same bytes, one would be lost.
-        static EDITING: Mutex<()> = Mutex::new(());
-        let alone = locked(&EDITING);
+        // Subagents and sessions work side by side, and of two edits that began from the same bytes, one would be lost.
+        // Each file has its own lock, because an edit may wait long for the user's editor.
+        static LOCKS: Mutex<BTreeMap<PathBuf, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
+        let lock = locked(&LOCKS).entry(self.path.clone()).or_default().clone();
+        let alone = locked(&lock);
         let (mut file, opened) = self.open()?;
         if self.path.metadata().is_ok_and(|found| found.len() > LARGEST) {
             return Err(format!("{} is over 512 MiB, too large for the file tools. Use bash for it.", self.shown));

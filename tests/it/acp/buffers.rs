@@ -108,6 +108,19 @@ fn a_file_is_not_replaced_once_the_user_has_typed_in_it() {
 }
 
 #[test]
+fn an_edit_that_waits_for_the_editor_does_not_hold_up_another_session() {
+    let world = World::new();
+    let (mut ide, waiting) = opened(&world, &world.workspace);
+    let other = ide.open(&world.workspace);
+    ide.stuck = Some(world.write("a", "old\n").display().to_string());
+    world.write("b", "old\n");
+    ide.begin(&waiting, [look(), edit("a", "old", "new")], "go");
+    ide.wait(|message| message["method"] == "fs/read_text_file");
+    ide.prompt(&other, [look(), edit("b", "old", "new")], "go");
+    assert_eq!([world.read("a"), world.read("b")], ["old\n", "new\n"]);
+}
+
+#[test]
 fn line_endings_and_a_byte_order_mark_stay() {
     let world = World::new();
     let unsaved = world.write("unsaved", "old\r\n").display().to_string();

@@ -23,6 +23,8 @@ pub struct Ide<'a> {
     pub choice: Option<&'static str>,
     /// The texts of the open files, by path.
     pub buffers: HashMap<String, String>,
+    /// The path of a file whose reads it never answers.
+    pub stuck: Option<String>,
     /// Whether a write reaches the disk.
     pub saves: bool,
     last_id: u64,
@@ -34,9 +36,19 @@ impl<'a> Ide<'a> {
         let mut command = world.command(&[&["acp", "--set", "rtk.mode=off"], arguments].concat());
         let mut child =
             command.current_dir(&world.home).stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let (output, (hello, heard, buffers)) = (child.stdout.take().map(BufReader::new), Default::default());
-        let mut ide =
-            Self { world, child, output, hello, heard, choice: Some("reject_once"), buffers, saves: true, last_id: 0 };
+        let (output, (hello, heard, buffers, stuck)) = (child.stdout.take().map(BufReader::new), Default::default());
+        let mut ide = Self {
+            world,
+            child,
+            output,
+            hello,
+            heard,
+            choice: Some("reject_once"),
+            buffers,
+            stuck,
+            saves: true,
+            last_id: 0,
+        };
         ide.hello = ide.call("initialize", json!({ "protocolVersion": 1, "clientCapabilities": capabilities }));
         ide
     }
@@ -80,6 +92,7 @@ impl<'a> Ide<'a> {
                 let chosen = request.options.iter().find(|option| json!(option.kind) == choice).unwrap();
                 Some(json!({ "outcome": { "outcome": "selected", "optionId": chosen.option_id } }))
             }
+            "fs/read_text_file" if self.stuck.as_deref() == Some(path) => None,
             "fs/read_text_file" => {
                 let saved = || fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
                 Some(json!({ "content": self.buffers.get(path).cloned().unwrap_or_else(saved) }))
