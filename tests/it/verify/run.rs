@@ -124,7 +124,9 @@ fn a_port_that_uses_the_manuals_freedoms_passes() {
     assert_has(&verify_changed(free, flags, true).exited(0).stdout, &["never promoted", "not in the usual words"]);
 
     let ran = verify_changed(|body| move_context(body, |_, _, _| ()), "--effort off --set api.max_retries=0", false);
-    assert_has(&ran.exited(0).stdout, &["did not try again", "never sent the folder's AGENTS.md", "need --resume"]);
+    let report = ran.exited(0).stdout;
+    assert_has(&report, &["did not try again", "never sent the folder's AGENTS.md", "need --resume"]);
+    assert_has(&report, &["no empty `tool_calls`: it needs --resume"]);
 }
 
 #[test]

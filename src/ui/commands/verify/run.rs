@@ -61,7 +61,9 @@ pub(in crate::ui) async fn run(config: &Config, options: &Verify) -> Result<u8, 
     };
     let ended = check.sessions(&command, resume.as_deref()).await;
     if resume.is_none() {
-        check.exam.skip("A resume, an interrupt, and the replay of a reply without a call: they need --resume.");
+        check.exam.skip("A resume and an interrupt: they need --resume.");
+        // Such a reply ends the run, so only a later run sends it back.
+        check.exam.skip("That a reply without a call comes back whole, with no empty `tool_calls`: it needs --resume.");
     }
     let report = check.exam.finish(ended.is_err());
     let holds = report.as_ref().is_none_or(|report| report.holds());
