@@ -34,7 +34,7 @@ mod request;
 pub(crate) use context::fresh_context;
 pub use context::{Section, news, told};
 pub(crate) use history::{Cut, IMAGE_LEFT_OUT, Origin, Placed, clip, first_shown, history, images};
-pub(crate) use opening::{ALL_TOOLS, STANDARD_PROMPT, includes, minimal_tool, open_nudge, tool_names};
+pub(crate) use opening::{ALL_TOOLS, EDITOR_TOOL, STANDARD_PROMPT, includes, minimal_tool, open_nudge, tool_names};
 pub use opening::{Materials, minimal_tools, needs_context, opening, tools_for, user_message};
 pub use phase::{HELD, Verdict, head, phase, verdict, withholds_rules};
 pub use read_only::is_plainly_read_only;

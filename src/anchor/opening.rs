@@ -15,6 +15,9 @@ const CONTINUE: &str = "Your reply was cut off by an output limit, which is now 
 const FINISH: &str = "Your reply above is a draft, written before you had the project's rules. Give your final answer \
                       under those rules, complete in itself, and use the tools first if the task needs them.";
 
+/// The name of the pair's second tool.
+pub(crate) const EDITOR_TOOL: &str = "str_replace_editor";
+
 /// The Minimal pair, `bash` and `str_replace_editor`, exactly as DeepSeek Harness describes them.
 pub fn minimal_tools() -> Vec<ToolSpec> {
     serde_json::from_str(include_str!("minimal.json")).expect("the file is part of the source")

@@ -1,4 +1,10 @@
-//! Shortens one line without splitting a character.
+//! Cuts a text into lines, and shortens a line without splitting a character.
+
+/// Like `split('\n')`, and several times faster.
+pub fn lines_of(text: &str) -> impl Iterator<Item = &str> {
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]))
+}
 
 /// Replaces the middle of a text with a mark, to leave at most `width` characters. `None` if it fits as it is.
 pub fn clip(text: &str, width: usize) -> Option<String> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::compressed::{Compressed, Original, Stage};
+use super::cut::lines_of;
 use super::omitted::Omitted;
 
 /// The note's path is random, and a tokenizer splits such text into very short pieces.
@@ -92,11 +93,10 @@ impl<'a> Doc<'a> {
     pub fn new(text: &'a str, input_bytes: u64) -> Self {
         let line = |(text, number): (&'a str, u64)| Line { text: text.into(), number, similar: 0, role: Role::Open };
         let final_newline = text.ends_with('\n');
-        let newlines = || memchr::memchr_iter(b'\n', text.as_bytes());
-        let ends = newlines().chain((!final_newline && !text.is_empty()).then_some(text.len()));
-        let texts = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]));
-        let mut lines = Vec::with_capacity(newlines().count() + 1);
-        lines.extend(texts.zip(1..).map(line));
+        let count =
+            memchr::memchr_iter(b'\n', text.as_bytes()).count() + usize::from(!final_newline && !text.is_empty());
+        let mut lines = Vec::with_capacity(count + 1);
+        lines.extend(lines_of(text).take(count).zip(1..).map(line));
         Self {
             lines,
             final_newline,

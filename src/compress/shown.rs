@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::cut::clip;
+use super::cut::{clip, lines_of};
 
 const SHORTEST_RUN: usize = 8;
 /// A model recalls what is further back too poorly to be sent there.
@@ -75,12 +75,6 @@ pub fn fold_shown(text: &str, earlier: &[&str], call: impl Fn(usize) -> String) 
     }
     folded.pop();
     (folded.len() < text.len()).then_some(folded)
-}
-
-/// Like `split('\n')`, and several times faster.
-fn lines_of(text: &str) -> impl Iterator<Item = &str> {
-    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
-    ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]))
 }
 
 /// A hash for the shortest run that starts at each line.

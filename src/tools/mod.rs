@@ -17,6 +17,7 @@ pub(crate) use capture::Captures;
 pub(crate) use catalog::built_in;
 pub(crate) use executor::{Executor, HEAD_START, Prepared};
 pub(crate) use files::{KnownFiles, absolute_path};
+pub(crate) use mcp::Mcp;
 pub use mcp::{McpServer, McpStatus};
 pub(crate) use shell::{OVERTIME, Shell, may_run_pattern};
 pub(crate) use supplies::Supplies;

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::anchor::EDITOR_TOOL;
 use crate::deepseek::ToolSpec;
 
 /// The arguments of each command of the editor that changes a file. Its schema lists those of all commands together.
@@ -53,7 +54,7 @@ pub(super) fn describe(tool: &ToolSpec, arguments: &Value) -> Option<String> {
 
 /// The names that a call may have, unless it may have any.
 fn known_names<'a>(tool: &'a ToolSpec, arguments: &Value) -> Option<Vec<&'a str>> {
-    if tool.name == "str_replace_editor" {
+    if tool.name == EDITOR_TOOL {
         let command = EDITOR_COMMANDS.iter().find(|(command, _)| arguments["command"] == *command);
         return command.map(|(_, names)| names.to_vec());
     }

@@ -52,7 +52,7 @@ impl Hooks {
             Box::new(git_state::GitState::new(supplies.shell.clone())),
             Box::new(instruction_files::InstructionFiles::new(rules.clone())),
             Box::new(skill_list::SkillList(supplies.skills.clone())),
-            Box::new(server_instructions::ServerInstructions::new(supplies)),
+            Box::new(server_instructions::ServerInstructions(supplies.mcp.clone())),
             Box::new(deny_rules::DenyRules),
             Box::new(plan::Plan::new(role)),
             Box::new(hold::Hold::new(rules.clone())),

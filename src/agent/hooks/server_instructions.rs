@@ -1,20 +1,16 @@
 //! Puts what MCP servers say about their own use into the context.
 
+use std::sync::Arc;
+
 use super::hook::Hook;
 use crate::agent::conversation::Conversation;
 use crate::anchor::Section;
 use crate::session::{Compaction, Entry};
-use crate::tools::Supplies;
+use crate::tools::Mcp;
 
 const CLOSING: &str = "</mcp_instructions>";
 
-pub(super) struct ServerInstructions(Supplies);
-
-impl ServerInstructions {
-    pub(super) fn new(supplies: &Supplies) -> Self {
-        Self(supplies.clone())
-    }
-}
+pub(super) struct ServerInstructions(pub(super) Arc<Mcp>);
 
 impl Hook for ServerInstructions {
     fn context(&self, conversation: &Conversation) -> Vec<Section> {
@@ -30,7 +26,7 @@ impl Hook for ServerInstructions {
             };
             Some(Section { topic, text: format!("{opening}{body}{CLOSING}"), from_project: true })
         };
-        self.0.mcp.instructions().into_iter().filter_map(section).collect()
+        self.0.instructions().into_iter().filter_map(section).collect()
     }
 }
 

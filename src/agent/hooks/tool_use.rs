@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
+use crate::anchor::EDITOR_TOOL;
 use crate::tools::{Prepared, absolute_path, may_run_pattern};
 use crate::workspace::user_rules::{Handler, Rule, Scope, matches_wildcards};
 use crate::workspace::{Workspace, foreign_name};
@@ -11,7 +12,6 @@ use crate::workspace::{Workspace, foreign_name};
 /// Pairs of an argument's name here and in that format.
 type Renamed = &'static [(&'static str, &'static str)];
 
-const EDITOR: &str = "str_replace_editor";
 const EDITOR_FIELDS: Renamed =
     &[("path", "file_path"), ("file_text", "content"), ("old_str", "old_string"), ("new_str", "new_string")];
 
@@ -28,13 +28,13 @@ impl<'a> ToolUse<'a> {
     pub(super) fn of(call: &'a Prepared, workspace: &Workspace) -> Self {
         let name = call.full_name().unwrap_or_else(|| foreign_name(&call.name, call.arguments["command"].as_str()));
         let renamed: Renamed = match call.name.as_str() {
-            EDITOR => EDITOR_FIELDS,
+            EDITOR_TOOL => EDITOR_FIELDS,
             "grep" => &[("include", "glob")],
             "subagent" => &[("agent", "subagent_type")],
             _ => &[],
         };
         let mut input = rename(&call.arguments, renamed.iter().copied());
-        if call.name == EDITOR {
+        if call.name == EDITOR_TOOL {
             input.shift_remove("command");
         }
         let names_file = matches!(name, "Read" | "Write" | "Edit");
@@ -55,7 +55,7 @@ impl<'a> ToolUse<'a> {
         let mut arguments = rename(input, self.renamed.iter().map(|&(ours, theirs)| (theirs, ours)));
         // That format has no field for these, so a hook cannot be expected to repeat them.
         let own = match self.call.name.as_str() {
-            EDITOR => Some("command"),
+            EDITOR_TOOL => Some("command"),
             "escalate" => Some("reason"),
             _ => None,
         };

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::anchor::minimal_tool;
+use crate::anchor::{EDITOR_TOOL, minimal_tool};
 use crate::deepseek::ToolSpec;
 use crate::os::files::shown_path;
 use crate::tools::files::{Files, NOT_UTF8, Target, Text, line_numbers};
@@ -45,7 +45,7 @@ enum Command {
 #[async_trait]
 impl Tool for Editor {
     fn spec(&self) -> ToolSpec {
-        minimal_tool("str_replace_editor")
+        minimal_tool(EDITOR_TOOL)
     }
 
     fn effect(&self, arguments: &Value) -> Effect {

@@ -24,5 +24,5 @@ mod status;
 mod stdio;
 
 pub(super) use remote_tool::MCP_PREFIX;
-pub(super) use servers::Mcp;
+pub(crate) use servers::Mcp;
 pub use status::{McpServer, McpStatus};

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::thread::{OpenCall, Thread, text_block};
 use crate::agent::{CallStatus, Detail};
+use crate::anchor::EDITOR_TOOL;
 use crate::session::Todo;
 use crate::tools::summary;
 use crate::ui::text::{brief, fence, printable};
@@ -13,9 +14,9 @@ const LIVE_OUTPUT_BYTES: usize = 4096;
 pub fn start(thread: &Thread, key: String, name: &str, arguments: &Value) {
     let kind = match name {
         "bash" | "escalate" => "execute",
-        "str_replace_editor" if arguments["command"] == "view" => "read",
+        EDITOR_TOOL if arguments["command"] == "view" => "read",
         "read" => "read",
-        "str_replace_editor" | "edit" | "write" => "edit",
+        EDITOR_TOOL | "edit" | "write" => "edit",
         "grep" | "glob" => "search",
         "web_search" | "web_fetch" => "fetch",
         _ => "other",
@@ -27,7 +28,7 @@ pub fn start(thread: &Thread, key: String, name: &str, arguments: &Value) {
     }
     let title = match &command {
         Some(command) => printable(command),
-        None if name == "str_replace_editor" && !about.is_empty() => brief(&about, 200),
+        None if name == EDITOR_TOOL && !about.is_empty() => brief(&about, 200),
         None => brief(&format!("{name} {about}"), 200),
     };
     let written = ["file_path", "path"].iter().find_map(|field| arguments[field].as_str());

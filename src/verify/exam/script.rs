@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::expected::Expected;
 use super::vectors::{self, Case, CaseCall};
+use crate::anchor::EDITOR_TOOL;
 use crate::deepseek::stand_in::{Call, Reply};
 
 /// A word that only the planted `AGENTS.md` has.
@@ -78,7 +79,7 @@ impl Session {
         for (case, number) in vectors::musts(folder).into_iter().chain(free_form(folder)).zip(1..) {
             session.files.extend(case.files);
             turn.steps.extend(case.calls.into_iter().map(|CaseCall { tool, arguments, expected }| Step {
-                reply: Reply::calls([(if tool == "bash" { "bash" } else { "str_replace_editor" }, arguments)]),
+                reply: Reply::calls([(if tool == "bash" { "bash" } else { EDITOR_TOOL }, arguments)]),
                 results: vec![expected],
                 case: (number, case.name.clone()),
                 ..Step::default()

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::anchor::EDITOR_TOOL;
 use crate::workspace::user_rules::names_mcp_tool;
 
-const EDITOR: &str = "str_replace_editor";
 const EVERY_TOOL: &str = "*";
 const MCP_PREFIX: &str = "mcp__";
 /// Each of Claude Code's names, with the tools and the editor's commands that it stands for.
@@ -52,7 +52,7 @@ impl ToolList {
     /// Whether `tool` may be used with this `command` argument. The editor's commands are allowed one by one.
     /// A tool that has a full name can be listed by that too.
     pub(crate) fn allows(&self, tool: &str, full_name: Option<&str>, command: Option<&str>) -> bool {
-        let action = command.filter(|_| tool == EDITOR).unwrap_or(tool);
+        let action = command.filter(|_| tool == EDITOR_TOOL).unwrap_or(tool);
         let is_meant = |name: &String| stands_for(name, action) || full_name.is_some_and(|full| stands_for(name, full));
         let is_among = |names: &[String]| names.iter().any(is_meant);
         self.allowed.as_deref().is_none_or(is_among) && !is_among(&self.disallowed)
@@ -72,7 +72,7 @@ pub(crate) fn foreign_name<'a>(tool: &'a str, command: Option<&str>) -> &'a str 
     let action = match tool {
         // It comes with `Bash`, but has no command line that a hook or a rule for `Bash` could judge.
         "jobs" => return tool,
-        EDITOR => command.filter(|command| EDITOR_COMMANDS.contains(command)).unwrap_or("str_replace"),
+        EDITOR_TOOL => command.filter(|command| EDITOR_COMMANDS.contains(command)).unwrap_or("str_replace"),
         _ => tool,
     };
     NAMES.iter().find(|(_, ours)| ours.contains(&action)).map_or(tool, |(theirs, _)| theirs)
@@ -82,7 +82,7 @@ fn stands_for(name: &str, action: &str) -> bool {
     name == EVERY_TOOL
         || name.eq_ignore_ascii_case(action)
         || NAMES.iter().any(|(theirs, ours)| name.eq_ignore_ascii_case(theirs) && ours.contains(&action))
-        || name == EDITOR && EDITOR_COMMANDS.contains(&action)
+        || name == EDITOR_TOOL && EDITOR_COMMANDS.contains(&action)
         || names_mcp_tool(name, action)
 }
 
@@ -96,7 +96,7 @@ mod tests {
         let list = ToolList::new(Some(allowed), Some(vec!["mcp__a__drop".into()]));
         assert!(["read", "bash", "escalate", "mcp__a__x", "mcp__b__x"].iter().all(|tool| list.includes(tool)));
         assert!(!["write", "grep", "mcp__a__drop", "mcp__ab__x"].iter().any(|tool| list.includes(tool)));
-        assert!(list.allows(EDITOR, None, Some("view")) && !list.allows(EDITOR, None, Some("create")));
+        assert!(list.allows(EDITOR_TOOL, None, Some("view")) && !list.allows(EDITOR_TOOL, None, Some("create")));
         assert_eq!(Vec::from_iter(list.unknown()), ["KillBash"]);
     }
 }
