@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Mode, Permissions};
-use crate::deepseek::Usage;
+use crate::deepseek::{Bill, Usage};
 use crate::session::{CallStatus, Detail};
 
 /// Something that is happening. Its JSON is a line of `--output-format stream-json`.
@@ -129,6 +129,19 @@ pub enum Event {
         /// The cause and, if there is one, the remedy.
         text: String,
     },
+}
+
+impl Event {
+    /// What a reply cost, if this is one. A subagent's counts too.
+    pub(crate) fn bill(&self) -> Option<Bill> {
+        match self {
+            &Self::Reply { usage, cost_usd, cost_cny, .. } => {
+                Some(Bill { usage, usd: cost_usd.unwrap_or(0.0), cny: cost_cny, unpriced: cost_usd.is_none() })
+            }
+            Self::Subagent { event, .. } => event.bill(),
+            _ => None,
+        }
+    }
 }
 
 /// Something that only the user may allow.

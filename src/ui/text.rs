@@ -52,6 +52,13 @@ pub(super) fn brief(text: &str, most_chars: usize) -> String {
     }
 }
 
+/// Adds to the output of a running call, of which only the end is shown.
+pub(super) fn add_live_output(output: &mut String, more: &str) {
+    const KEPT_BYTES: usize = 4096;
+    output.push_str(more);
+    output.drain(..output.floor_char_boundary(output.len().saturating_sub(KEPT_BYTES)));
+}
+
 /// Writes a line to stderr. Unlike `eprintln!`, it does not panic when nobody is listening.
 pub(super) fn say(line: &str) {
     let _ = io::stderr().write_all((printable(line) + "\n").as_bytes());

@@ -7,9 +7,7 @@ use crate::agent::{CallStatus, Detail};
 use crate::anchor::EDITOR_TOOL;
 use crate::session::Todo;
 use crate::tools::summary;
-use crate::ui::text::{brief, fence, printable};
-
-const LIVE_OUTPUT_BYTES: usize = 4096;
+use crate::ui::text::{add_live_output, brief, fence, printable};
 
 pub fn start(thread: &Thread, key: String, name: &str, arguments: &Value) {
     let kind = match name {
@@ -50,8 +48,7 @@ pub fn start(thread: &Thread, key: String, name: &str, arguments: &Value) {
 pub fn add_output(thread: &Thread, key: &str, text: &str) {
     let mut state = thread.state();
     let Some(OpenCall { id, output, .. }) = state.calls.get_mut(key) else { return };
-    output.push_str(text);
-    output.drain(..output.floor_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_BYTES)));
+    add_live_output(output, text);
     let fields = json!({ "toolCallId": id, "content": [verbatim(output)] });
     drop(state);
     thread.update("tool_call_update", fields);

@@ -19,14 +19,14 @@ const LAST_WRITE: Duration = Duration::from_secs(2);
 
 impl Frontend for Thread {
     fn event(&self, event: Event) {
+        if let Some(bill) = event.bill() {
+            self.state().bill += bill;
+        }
         match event {
             Event::Request => self.end_paragraph(),
             Event::Reasoning { text } => self.stream(THOUGHT, &text),
             Event::Text { text } => self.stream(ANSWER, &text),
-            Event::Reply { usage, .. } => {
-                show(self, "", event);
-                self.show_usage(usage.total_tokens);
-            }
+            Event::Reply { usage, .. } => self.show_usage(usage.total_tokens),
             Event::ToolResult { detail: Some(Detail::Todos { ref todos }), .. } => {
                 call::show_todos(self, todos);
                 show(self, "", event);
@@ -74,10 +74,6 @@ fn show(thread: &Thread, parent: &str, event: Event) {
         Event::ToolOutput { id, text } => call::add_output(thread, &key(&id), &text),
         Event::ToolResult { id, text, status, detail, .. } => {
             call::finish(thread, &key(&id), &text, status, detail.as_ref());
-        }
-        Event::Reply { cost_usd, .. } => {
-            let bill = &mut thread.state().bill;
-            (bill.usd, bill.unpriced) = (bill.usd + cost_usd.unwrap_or(0.0), bill.unpriced || cost_usd.is_none());
         }
         Event::Retry { cause, .. } => call::add_output(thread, parent, &tr!("retrying: {cause}\n", cause)),
         Event::Subagent { id, event } => show(thread, &key(&id), *event),

@@ -21,7 +21,7 @@ use crate::session::SessionError;
 use crate::ui::cli::Cli;
 use crate::ui::failure::Failure;
 use crate::ui::repl;
-use crate::ui::slash::{self, Chat, Command, CommandError, Done, Input, Usage};
+use crate::ui::slash::{self, Chat, CommandError, Done, Input, Usage};
 
 /// What a session is opened with.
 pub struct Origin<'a> {
@@ -139,7 +139,7 @@ impl<'a> Session<'a> {
                 return chat.converse(message).await.map_err(CommandError::Stopped);
             }
             // Some editors attach the open file to every prompt, and it is no argument of such a command.
-            Input::Command { usage, arguments } if is_built_in(&usage.name) && !is_message(usage, arguments) => {
+            Input::Command { usage, arguments } if slash::is_shared(&usage.name) && !is_message(usage, arguments) => {
                 self.thread.show_notices();
                 typed
             }
@@ -174,7 +174,7 @@ impl<'a> Session<'a> {
     /// Files and MCP servers come and go, so the list is sent again whenever it has changed.
     fn offer_commands(&self, chat: &Chat) {
         let describe = |Usage { name, arguments, about, .. }: Usage| {
-            let hint = if is_built_in(&name) { arguments } else { "[ARGUMENTS]" };
+            let hint = if slash::is_shared(&name) { arguments } else { "[ARGUMENTS]" };
             json!({ "name": name[1..], "description": about, "input": (!hint.is_empty()).then(|| json!({ "hint": hint })) })
         };
         let offer = Vec::from_iter(commands(chat).into_iter().map(describe));
@@ -227,10 +227,6 @@ fn mcp_entry(server: &McpServer) -> (String, Value) {
 
 fn commands(chat: &Chat) -> Vec<Usage> {
     slash::usages([], &chat.agent.commands().list())
-}
-
-fn is_built_in(name: &str) -> bool {
-    Command::find(slash::COMMANDS, name).is_some()
 }
 
 /// Whether a built-in command passes these arguments on to the model.

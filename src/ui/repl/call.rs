@@ -5,11 +5,11 @@ use std::time::Instant;
 use super::render::{ACCENT, BAD, BOLD, DIM, GOOD, Lexer, Line, PLAIN, abridge, clock, diff, text_lines};
 use crate::agent::Detail;
 use crate::session::{CallStatus, Todo, TodoStatus};
+use crate::ui::text::add_live_output;
 
 const COMMAND_ROWS: usize = 6;
 const OUTPUT_ROWS: usize = 5;
 const DIFF_ROWS: usize = 60;
-const LIVE_OUTPUT_BYTES: usize = 4096;
 
 pub struct Call {
     pub id: String,
@@ -33,8 +33,7 @@ impl Call {
     }
 
     pub fn add_output(&mut self, text: &str) {
-        self.output.push_str(text);
-        self.output.drain(..self.output.floor_char_boundary(self.output.len().saturating_sub(LIVE_OUTPUT_BYTES)));
+        add_live_output(&mut self.output, text);
     }
 
     pub fn running(&self, spinner: &str, width: usize) -> Vec<Line> {

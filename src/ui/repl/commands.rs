@@ -41,7 +41,7 @@ pub fn usages(others: &[agent::Command]) -> Vec<Usage> {
 
 /// Whether `name`, with its slash, is a built-in command. No file can take such a name.
 pub fn is_built_in(name: &str) -> bool {
-    Command::find(COMMANDS, name).is_some() || Command::find(slash::COMMANDS, name).is_some()
+    Command::find(COMMANDS, name).is_some() || slash::is_shared(name)
 }
 
 async fn help(repl: &mut Repl, _: &str) -> Done {

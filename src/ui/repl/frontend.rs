@@ -13,7 +13,6 @@ use super::render::{DIM, Line, PLAIN, WARN};
 use super::tty::{self, width};
 use super::view::{Activity, View, marked};
 use crate::agent::{Answer, Event, Frontend, Question, Status};
-use crate::deepseek::Bill;
 use crate::locale::{READER, Reader};
 use crate::session::Phase;
 use crate::ui::text::{amount, brief, half_width, visible};
@@ -40,7 +39,10 @@ impl Frontend for Console {
 }
 
 fn show(view: &mut View, event: Event) {
-    count_cost(view, &event);
+    // This keeps the status moving during a turn. The agent's own figures replace it at the end.
+    if let (Some(status), Some(bill)) = (&mut view.status, event.bill()) {
+        status.bill += bill;
+    }
     match event {
         Event::Request if view.activity() == Activity::Compacting => {}
         Event::Request => view.begin(Activity::Working),
@@ -106,17 +108,6 @@ fn show(view: &mut View, event: Event) {
         },
         Event::Notice { text } => view.note(&text),
         Event::Warning { text } => view.warn(&text),
-    }
-}
-
-/// Keeps the status moving during a turn. The agent's own figures replace these at its end.
-fn count_cost(view: &mut View, event: &Event) {
-    match (event, &mut view.status) {
-        (&Event::Reply { usage, cost_usd, cost_cny: cny, .. }, Some(status)) => {
-            status.bill += Bill { usage, usd: cost_usd.unwrap_or(0.0), cny, unpriced: cost_usd.is_none() };
-        }
-        (Event::Subagent { event, .. }, _) => count_cost(view, event),
-        _ => {}
     }
 }
 

@@ -45,6 +45,11 @@ pub const COMMANDS: &[Command<Chat>] = &[
     command!("/mcp", "", message!("List the MCP servers"), session::mcp),
 ];
 
+/// Whether `name`, with its slash, is one of these commands, which the REPL and editors share.
+pub fn is_shared(name: &str) -> bool {
+    Command::find(COMMANDS, name).is_some()
+}
+
 /// These commands, a front end's `own`, and then each of the `others` whose name is not taken.
 pub fn usages(own: impl IntoIterator<Item = Usage>, others: &[agent::Command]) -> Vec<Usage> {
     let mut usages: Vec<Usage> = COMMANDS.iter().map(Command::usage).chain(own).collect();
