@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::thread::{OpenCall, Thread, text_block};
+use super::view::{OpenCall, View, text_block};
 use crate::agent::{CallStatus, Detail};
 use crate::anchor::EDITOR_TOOL;
 use crate::session::Todo;
 use crate::tools::summary;
 use crate::ui::text::{add_live_output, brief, fence, printable};
 
-pub fn start(thread: &Thread, key: String, name: &str, arguments: &Value) {
+pub fn start(view: &View, key: String, name: &str, arguments: &Value) {
     let kind = match name {
         "bash" | "escalate" => "execute",
         EDITOR_TOOL if arguments["command"] == "view" => "read",
@@ -21,7 +21,7 @@ pub fn start(thread: &Thread, key: String, name: &str, arguments: &Value) {
     };
     let command = arguments["command"].as_str().filter(|_| kind == "execute").map(str::to_owned);
     let mut about = summary(arguments);
-    if let Some(workspace) = thread.workspace() {
+    if let Some(workspace) = view.workspace() {
         about = about.replace(&format!("{}/", workspace.folder.display()), "");
     }
     let title = match &command {
@@ -30,35 +30,35 @@ pub fn start(thread: &Thread, key: String, name: &str, arguments: &Value) {
         None => brief(&format!("{name} {about}"), 200),
     };
     let written = ["file_path", "path"].iter().find_map(|field| arguments[field].as_str());
-    let path = written.filter(|_| matches!(kind, "read" | "edit" | "search")).and_then(|path| thread.locate(path));
+    let path = written.filter(|_| matches!(kind, "read" | "edit" | "search")).and_then(|path| view.locate(path));
     let line = arguments["offset"].as_u64().or(arguments["view_range"][0].as_u64());
     let locations = Vec::from_iter(
         path.map(|path| json!({ "path": path, "line": line.and_then(|line| u32::try_from(line).ok()) })),
     );
-    let id = thread.start_call(
+    let id = view.start_call(
         json!({ "title": title, "kind": kind, "status": "in_progress", "locations": locations, "rawInput": arguments }),
     );
-    let same_key = thread.state().calls.insert(key, OpenCall { id, command, output: String::new() });
+    let same_key = view.state().calls.insert(key, OpenCall { id, command, output: String::new() });
     if let Some(earlier) = same_key {
-        thread.end_call(&earlier.id, false, json!({}));
+        view.end_call(&earlier.id, false, json!({}));
     }
 }
 
 /// An update replaces the content, so each has only the end of the output.
-pub fn add_output(thread: &Thread, key: &str, text: &str) {
-    let mut state = thread.state();
+pub fn add_output(view: &View, key: &str, text: &str) {
+    let mut state = view.state();
     let Some(OpenCall { id, output, .. }) = state.calls.get_mut(key) else { return };
     add_live_output(output, text);
     let fields = json!({ "toolCallId": id, "content": [verbatim(output)] });
     drop(state);
-    thread.update("tool_call_update", fields);
+    view.update("tool_call_update", fields);
 }
 
-pub fn finish(thread: &Thread, key: &str, text: &str, status: CallStatus, detail: Option<&Detail>) {
-    let Some(OpenCall { id, .. }) = thread.state().calls.remove(key) else { return };
+pub fn finish(view: &View, key: &str, text: &str, status: CallStatus, detail: Option<&Detail>) {
+    let Some(OpenCall { id, .. }) = view.state().calls.remove(key) else { return };
     let fields = match detail {
         Some(Detail::Edit { path, first_line, before, after }) => {
-            let path = thread.locate(path).unwrap_or_else(|| path.clone());
+            let path = view.locate(path).unwrap_or_else(|| path.clone());
             let line = first_line + before.lines().zip(after.lines()).take_while(|(old, new)| old == new).count();
             let old = Some(before).filter(|before| !before.is_empty());
             let diff = json!({ "type": "diff", "path": path, "oldText": old, "newText": after });
@@ -68,16 +68,16 @@ pub fn finish(thread: &Thread, key: &str, text: &str, status: CallStatus, detail
         }
         _ => json!({ "content": [verbatim(text)] }),
     };
-    thread.end_call(&id, status == CallStatus::Ok, fields);
+    view.end_call(&id, status == CallStatus::Ok, fields);
 }
 
 /// Shows the todo list, unless the editor has it already.
-pub fn show_todos(thread: &Thread, todos: &[Todo]) {
-    if std::mem::replace(&mut thread.state().todos, todos.to_vec()) == todos {
+pub fn show_todos(view: &View, todos: &[Todo]) {
+    if std::mem::replace(&mut view.state().todos, todos.to_vec()) == todos {
         return;
     }
     let entry = |Todo { content, status }: &Todo| json!({ "content": content, "status": status, "priority": "medium" });
-    thread.update("plan", json!({ "entries": Vec::from_iter(todos.iter().map(entry)) }));
+    view.update("plan", json!({ "entries": Vec::from_iter(todos.iter().map(entry)) }));
 }
 
 /// Content of a call, which editors draw as Markdown.

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use super::thread::{ANSWER, THOUGHT, Thread};
+use super::view::{ANSWER, THOUGHT, View};
 use super::{call, question};
 use crate::agent::{Answer, Buffers, Detail, Event, Frontend, Question};
 use crate::locale::{READER, Reader};
@@ -17,7 +17,7 @@ use crate::ui::text::amount;
 /// How long after an interrupt a write may still end. It cannot be called back, and undo should know of it.
 const LAST_WRITE: Duration = Duration::from_secs(2);
 
-impl Frontend for Thread {
+impl Frontend for View {
     fn event(&self, event: Event) {
         if let Some(bill) = event.bill() {
             self.state().bill += bill;
@@ -67,23 +67,23 @@ impl Frontend for Thread {
 }
 
 /// Shows what is shown of a subagent too. `parent` is the call that started it.
-fn show(thread: &Thread, parent: &str, event: Event) {
+fn show(view: &View, parent: &str, event: Event) {
     let key = |id: &str| format!("{parent}/{id}");
     match event {
-        Event::ToolCall { id, name, arguments, .. } => call::start(thread, key(&id), &name, &arguments),
-        Event::ToolOutput { id, text } => call::add_output(thread, &key(&id), &text),
+        Event::ToolCall { id, name, arguments, .. } => call::start(view, key(&id), &name, &arguments),
+        Event::ToolOutput { id, text } => call::add_output(view, &key(&id), &text),
         Event::ToolResult { id, text, status, detail, .. } => {
-            call::finish(thread, &key(&id), &text, status, detail.as_ref());
+            call::finish(view, &key(&id), &text, status, detail.as_ref());
         }
-        Event::Retry { cause, .. } => call::add_output(thread, parent, &tr!("retrying: {cause}\n", cause)),
-        Event::Subagent { id, event } => show(thread, &key(&id), *event),
-        Event::Warning { text } => thread.warn(&text),
+        Event::Retry { cause, .. } => call::add_output(view, parent, &tr!("retrying: {cause}\n", cause)),
+        Event::Subagent { id, event } => show(view, &key(&id), *event),
+        Event::Warning { text } => view.warn(&text),
         _ => {}
     }
 }
 
 #[async_trait]
-impl Buffers for Thread {
+impl Buffers for View {
     async fn read(&self, path: &Path) -> Option<String> {
         let cancel = self.fs.read_text_file.then(|| self.state().cancel.clone())?;
         let reading = self.request("fs/read_text_file", json!({ "path": self.name_of(path) }));

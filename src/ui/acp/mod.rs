@@ -1,6 +1,6 @@
 //! `dsanchor acp`: the Agent Client Protocol on stdin and stdout, for editors.
 //!
-//! `peer` speaks JSON-RPC and `methods` answers the editor's requests. Each open `session` has a `thread`, which turns
+//! `peer` speaks JSON-RPC and `methods` answers the editor's requests. Each open `session` has a `view`, which turns
 //! the agent's events into updates, and its questions into requests for permission.
 
 mod call;
@@ -12,7 +12,7 @@ mod question;
 mod replay;
 mod session;
 mod shown;
-mod thread;
+mod view;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;

@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::{RequestPermissionOutcome, RequestPermissi
 use serde_json::json;
 
 use super::call::content;
-use super::thread::{OpenCall, Thread};
+use super::view::{OpenCall, View};
 use crate::agent::{Answer, Question};
 use crate::ui::text::{fence, visible};
 use crate::ui::wording::Wording;
@@ -33,7 +33,7 @@ fn labels(question: &Question) -> [Option<String>; 3] {
     [once.map(Into::into), always, Some(tr!("Refuse").into())]
 }
 
-pub async fn ask(thread: &Thread, question: Question) -> Answer {
+pub async fn ask(view: &View, question: Question) -> Answer {
     let Wording { context, subject, text } = Wording::of(&question);
     let (title, kind) = match question {
         Question::Escalate { .. } | Question::Unsandboxed { .. } => (subject.as_str(), "execute"),
@@ -47,10 +47,10 @@ pub async fn ask(thread: &Thread, question: Question) -> Answer {
     let mut call = json!({ "title": shown(title), "kind": kind, "status": "pending", "content": blocks });
     // A question about a command belongs to its call. Any other comes before its call, or has none.
     let is_its_call = |open: &&OpenCall| open.command.as_ref() == Some(&subject);
-    let running = thread.state().calls.values().find(is_its_call).map(|open| open.id.clone());
+    let running = view.state().calls.values().find(is_its_call).map(|open| open.id.clone());
     let id = running.clone().unwrap_or_else(|| {
-        let id = thread.start_call(call.clone());
-        thread.state().calls.insert(id.clone(), OpenCall { id: id.clone(), command: None, output: String::new() });
+        let id = view.start_call(call.clone());
+        view.state().calls.insert(id.clone(), OpenCall { id: id.clone(), command: None, output: String::new() });
         id
     });
     call["toolCallId"] = json!(id);
@@ -61,7 +61,7 @@ pub async fn ask(thread: &Thread, question: Question) -> Answer {
     let options =
         choices.iter().map(|(kind, label, _)| json!({ "optionId": kind, "kind": kind, "name": shown(label) }));
     let params = json!({ "toolCall": call, "options": Vec::from_iter(options) });
-    let response = thread.request("session/request_permission", params).await;
+    let response = view.request("session/request_permission", params).await;
     let answer = match response.ok().and_then(|response| serde_json::from_value(response).ok()) {
         Some(RequestPermissionResponse { outcome: RequestPermissionOutcome::Selected(selected), .. }) => {
             let chosen = choices.iter().find(|(kind, ..)| json!(kind) == json!(selected.option_id));
@@ -69,17 +69,17 @@ pub async fn ask(thread: &Thread, question: Question) -> Answer {
         }
         // The cancel that goes with this may be a moment behind, and the turn must not go on meanwhile.
         Some(_) => {
-            let cancel = thread.state().cancel.clone();
+            let cancel = view.state().cancel.clone();
             cancel.run_until_cancelled(tokio::time::sleep(CANCEL_LAG)).await;
             Answer::No
         }
         None => Answer::No,
     };
     if running.is_none() {
-        thread.state().calls.remove(&id);
-        thread.end_call(&id, answer != Answer::No, json!({}));
+        view.state().calls.remove(&id);
+        view.end_call(&id, answer != Answer::No, json!({}));
     } else if answer != Answer::No {
-        thread.update("tool_call_update", json!({ "toolCallId": id, "status": "in_progress" }));
+        view.update("tool_call_update", json!({ "toolCallId": id, "status": "in_progress" }));
     }
     answer
 }

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::call;
-use super::thread::{ANSWER, THOUGHT, Thread, text_block};
+use super::view::{ANSWER, THOUGHT, View, text_block};
 use crate::deepseek::Part;
 use crate::session::{CallResult, Detail, Entry, UserMessage};
 
-pub fn replay(thread: &Thread, entries: &[Entry]) {
+pub fn replay(view: &View, entries: &[Entry]) {
     let (mut postponed, mut follows_user) = (0, false);
     for entry in entries {
         match entry {
@@ -15,43 +15,43 @@ pub fn replay(thread: &Thread, entries: &[Entry]) {
             Entry::User(_) if postponed > 0 => postponed -= 1,
             Entry::User(message) | Entry::Postponed(message) => {
                 postponed += usize::from(matches!(entry, Entry::Postponed(_)));
-                show_user(thread, message, std::mem::replace(&mut follows_user, true));
+                show_user(view, message, std::mem::replace(&mut follows_user, true));
             }
             Entry::Assistant { reply, .. } => {
                 follows_user = false;
-                thread.end_paragraph();
-                thread.stream(THOUGHT, &reply.reasoning);
-                thread.stream(ANSWER, &reply.text);
+                view.end_paragraph();
+                view.stream(THOUGHT, &reply.reasoning);
+                view.stream(ANSWER, &reply.text);
                 for made in &reply.calls {
                     let arguments = serde_json::from_str(&made.arguments).unwrap_or_default();
-                    call::start(thread, made.id.clone(), &made.name, &arguments);
+                    call::start(view, made.id.clone(), &made.name, &arguments);
                 }
             }
             Entry::ToolResult(CallResult { id, text, status, detail, unfolded, .. }) => {
-                call::finish(thread, id, unfolded.as_ref().unwrap_or(text), *status, detail.as_ref());
+                call::finish(view, id, unfolded.as_ref().unwrap_or(text), *status, detail.as_ref());
             }
             _ => {}
         }
     }
-    thread.state().todos.clear();
-    restore_todos(thread, entries);
+    view.state().todos.clear();
+    restore_todos(view, entries);
 }
 
 /// Shows the todo list as the log has it, which an undo changes too.
-pub fn restore_todos(thread: &Thread, entries: &[Entry]) {
+pub fn restore_todos(view: &View, entries: &[Entry]) {
     let last = entries.iter().rev().find_map(|entry| match entry {
         Entry::ToolResult(CallResult { detail: Some(Detail::Todos { todos }), .. }) | Entry::Todos { todos } => {
             Some(&todos[..])
         }
         _ => None,
     });
-    call::show_todos(thread, last.unwrap_or_default());
+    call::show_todos(view, last.unwrap_or_default());
 }
 
 /// An editor joins neighbouring chunks, so a message that follows another needs a gap.
-fn show_user(thread: &Thread, message: &UserMessage, follows_user: bool) {
+fn show_user(view: &View, message: &UserMessage, follows_user: bool) {
     for content in follows_user.then(|| text_block("\n\n")).into_iter().chain(message.parts.iter().map(block)) {
-        thread.update("user_message_chunk", json!({ "content": content }));
+        view.update("user_message_chunk", json!({ "content": content }));
     }
 }
 

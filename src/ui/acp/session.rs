@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::peer::{Peer, error};
 use super::prompt::Prompt;
 use super::replay::{replay, restore_todos};
-use super::thread::Thread;
+use super::view::View;
 use crate::agent::{self, Agent, Mode, Start, Stop};
 use crate::deepseek::ApiError;
 use crate::session::SessionError;
@@ -32,7 +32,7 @@ pub struct Origin<'a> {
 
 pub struct Session<'a> {
     origin: Origin<'a>,
-    thread: Arc<Thread>,
+    view: Arc<View>,
     /// There is none after the key was refused. The next prompt opens it again, with the key stored by then.
     chat: Mutex<Option<Chat>>,
     is_closed: Cell<bool>,
@@ -47,18 +47,18 @@ impl<'a> Session<'a> {
         if !origin.cwd.is_absolute() {
             return Err(error(ErrorCode::InvalidParams, tr!("The session's cwd must be an absolute path.")));
         }
-        let (cancel, thread) = (RefCell::new(peer.gone.child_token()), Thread::new(peer, fs, &origin.cwd));
+        let (cancel, view) = (RefCell::new(peer.gone.child_token()), View::new(peer, fs, &origin.cwd));
         if let Start::Resume(id) = &start {
-            thread.id.get_or_init(|| id.clone());
+            view.id.get_or_init(|| id.clone());
         }
-        let chat = origin.open(start, &thread)?;
-        thread.id.get_or_init(|| chat.agent.status().session_id);
+        let chat = origin.open(start, &view)?;
+        view.id.get_or_init(|| chat.agent.status().session_id);
         let (is_closed, offered) = Default::default();
-        Ok(Self { origin, thread, chat: Mutex::new(Some(chat)), is_closed, cancel, offered })
+        Ok(Self { origin, view, chat: Mutex::new(Some(chat)), is_closed, cancel, offered })
     }
 
     pub fn id(&self) -> &str {
-        self.thread.id()
+        self.view.id()
     }
 
     /// What the response that opens it says.
@@ -67,7 +67,7 @@ impl<'a> Session<'a> {
             { "id": Mode::Default, "name": tr!("Default"), "description": tr!("Work within the session's permissions") },
             { "id": Mode::Plan, "name": tr!("Plan"), "description": tr!("Change nothing, and propose a plan") },
         ]);
-        let mode = self.thread.workspace().map(|workspace| workspace.mode_switch.get());
+        let mode = self.view.workspace().map(|workspace| workspace.mode_switch.get());
         json!({ "sessionId": self.id(), "modes": { "currentModeId": mode, "availableModes": modes } })
     }
 
@@ -76,7 +76,7 @@ impl<'a> Session<'a> {
         if let Ok(Some(chat)) = self.chat.try_lock().as_deref_mut() {
             return chat.agent.set_mode(mode).map_err(failed);
         }
-        self.thread.workspace().inspect(|workspace| workspace.mode_switch.set(mode));
+        self.view.workspace().inspect(|workspace| workspace.mode_switch.set(mode));
         Ok(())
     }
 
@@ -84,7 +84,7 @@ impl<'a> Session<'a> {
     async fn chat(&self) -> Result<MappedMutexGuard<'_, Chat>, Error> {
         let mut chat = self.chat.lock().await;
         if chat.is_none() && !self.is_closed.get() {
-            *chat = Some(self.origin.open(Start::Resume(self.id().into()), &self.thread)?);
+            *chat = Some(self.origin.open(Start::Resume(self.id().into()), &self.view)?);
         }
         MutexGuard::try_map(chat, Option::as_mut)
             .map_err(|_| error(ErrorCode::ResourceNotFound, tr!("The session is closed.")))
@@ -99,8 +99,8 @@ impl<'a> Session<'a> {
 
     pub async fn replay(&self) -> Result<(), Error> {
         let chat = self.chat().await?;
-        replay(&self.thread, chat.agent.entries());
-        self.thread.settle(&chat.agent.status());
+        replay(&self.view, chat.agent.entries());
+        self.view.settle(&chat.agent.status());
         Ok(())
     }
 
@@ -108,14 +108,14 @@ impl<'a> Session<'a> {
         let cancel = self.cancel.borrow().clone();
         let mut chat = self.chat().await?;
         chat.cancel = cancel.clone();
-        self.thread.begin(&chat.agent.status(), &cancel);
+        self.view.begin(&chat.agent.status(), &cancel);
         let done = {
             let mut work = pin!(self.work(&mut chat, blocks));
             // Text that arrives together goes out together, as soon as the agent has to wait for more.
-            poll_fn(|context| (work.as_mut().poll(context), self.thread.flush()).0).await
+            poll_fn(|context| (work.as_mut().poll(context), self.view.flush()).0).await
         };
-        self.thread.settle(&chat.agent.status());
-        restore_todos(&self.thread, chat.agent.entries());
+        self.view.settle(&chat.agent.status());
+        restore_todos(&self.view, chat.agent.entries());
         self.offer_commands(&chat);
         drop(chat);
         match done {
@@ -140,7 +140,7 @@ impl<'a> Session<'a> {
             }
             // Some editors attach the open file to every prompt, and it is no argument of such a command.
             Input::Command { usage, arguments } if slash::is_shared(&usage.name) && !is_message(usage, arguments) => {
-                self.thread.show_notices();
+                self.view.show_notices();
                 typed
             }
             Input::Unknown { name, .. } if repl::is_built_in(name) => {
@@ -151,7 +151,7 @@ impl<'a> Session<'a> {
         chat.images = message.images().cloned().map(Into::into).collect();
         let done = slash::run(chat, &line, Input::parse(&line, &known)).await;
         if !std::mem::take(&mut chat.images).is_empty() {
-            self.thread.warn(tr!("The command took no images, so they were not sent."));
+            self.view.warn(tr!("The command took no images, so they were not sent."));
         }
         done
     }
@@ -165,7 +165,7 @@ impl<'a> Session<'a> {
             }
             Stop::Failed(cause) => Err(failed(cause)),
             limit => {
-                self.thread.warn(&tr!("The turn {limit}. Send a message to go on.", limit));
+                self.view.warn(&tr!("The turn {limit}. Send a message to go on.", limit));
                 Ok(if matches!(limit, Stop::Hook(_)) { StopReason::EndTurn } else { StopReason::MaxTurnRequests })
             }
         }
@@ -179,12 +179,12 @@ impl<'a> Session<'a> {
         };
         let offer = Vec::from_iter(commands(chat).into_iter().map(describe));
         if self.offered.replace(offer.clone()) != offer {
-            self.thread.update("available_commands_update", json!({ "availableCommands": offer }));
+            self.view.update("available_commands_update", json!({ "availableCommands": offer }));
         }
     }
 
     pub fn cancel(&self) {
-        self.cancel.replace(self.thread.peer.gone.child_token()).cancel();
+        self.cancel.replace(self.view.peer.gone.child_token()).cancel();
     }
 
     pub async fn close(&self) {
@@ -202,15 +202,15 @@ impl<'a> Session<'a> {
 }
 
 impl Origin<'_> {
-    fn open(&self, start: Start, thread: &Arc<Thread>) -> Result<Chat, Error> {
+    fn open(&self, start: Start, view: &Arc<View>) -> Result<Chat, Error> {
         let mut config = self.cli.config_in(&self.cwd).map_err(|cause| error(ErrorCode::InvalidParams, cause))?;
         config.require_key().map_err(unauthorised)?;
-        config.mode = thread.workspace().map(|earlier| earlier.mode_switch.get()).or(config.mode);
-        let agent = Agent::open(config.clone(), start, thread.clone()).map_err(failed)?;
-        thread.state().workspace = Some(agent.supplies.workspace.clone());
+        config.mode = view.workspace().map(|earlier| earlier.mode_switch.get()).or(config.mode);
+        let agent = Agent::open(config.clone(), start, view.clone()).map_err(failed)?;
+        view.state().workspace = Some(agent.supplies.workspace.clone());
         let servers = Map::from_iter(self.mcp_servers.iter().map(mcp_entry));
         agent.supplies.mcp.bring(json!({ "mcpServers": servers }).to_string());
-        Ok(Chat::new(agent, config, thread.clone()))
+        Ok(Chat::new(agent, config, view.clone()))
     }
 }
 

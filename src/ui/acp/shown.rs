@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::TextDiff;
 use unicode_width::UnicodeWidthStr;
 
-use super::thread::Thread;
+use super::view::View;
 use crate::agent::Detail;
 use crate::ui::slash::{Screen, Shown};
 use crate::ui::text::{fence, padded};
@@ -13,7 +13,7 @@ use crate::ui::text::{fence, padded};
 /// After this, the rest of a diff is coarser but still right.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
-impl Screen for Thread {
+impl Screen for View {
     fn show(&self, shown: Shown) {
         match shown {
             // Two spaces keep a line break.

@@ -20,7 +20,7 @@ use crate::workspace::Workspace;
 pub const ANSWER: &str = "agent_message_chunk";
 pub const THOUGHT: &str = "agent_thought_chunk";
 
-pub struct Thread {
+pub struct View {
     pub peer: Arc<Peer>,
     /// Whether the editor reads and writes files for the agent.
     pub fs: FileSystemCapabilities,
@@ -58,7 +58,7 @@ pub struct OpenCall {
     pub output: String,
 }
 
-impl Thread {
+impl View {
     pub fn new(peer: Arc<Peer>, fs: FileSystemCapabilities, cwd: &Path) -> Arc<Self> {
         let (id, state) = Default::default();
         Arc::new_cyclic(|this| Self { peer, fs, id, cwd: cwd.into(), this: this.clone(), state })
