@@ -112,16 +112,26 @@ fn a_module_uses_only_those_below_it() {
     }
 }
 
+/// Where code outside the `allowed` top modules has one of the `signs`.
+fn strays(signs: &[&str], allowed: &[&str]) -> Vec<String> {
+    modules()
+        .iter()
+        .filter(|(module, _)| !allowed.iter().any(|top| module.split("::").next() == Some(top)))
+        .flat_map(|(module, code)| {
+            signs.iter().filter(|sign| code.contains(*sign)).map(move |sign| format!("{module}: {sign}"))
+        })
+        .collect()
+}
+
 #[test]
 fn only_os_knows_the_operating_system() {
     let signs =
         ["std::os::", "::unix", "libc::", "rustix", "unsafe {", "unsafe fn", "(unix)", "(windows)", "target_os"];
-    let found: Vec<String> = modules()
-        .iter()
-        .filter(|(module, _)| module.split("::").next() != Some("os"))
-        .flat_map(|(module, code)| {
-            signs.iter().filter(|sign| code.contains(*sign)).map(move |sign| format!("{module}: {sign}"))
-        })
-        .collect();
-    assert!(found.is_empty(), "{found:#?}");
+    assert_eq!(strays(&signs, &["os"]), [""; 0]);
+}
+
+#[test]
+fn only_ui_touches_the_terminal() {
+    let signs = ["print!", "println!", "dbg!", "stdin()", "stdout()", "stderr()", "os::stdio", "os::terminal"];
+    assert_eq!(strays(&signs, &["ui", "os"]), [""; 0]);
 }
