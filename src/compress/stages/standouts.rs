@@ -24,27 +24,24 @@ const FINDINGS: usize = 25;
 /// The lines that hold a rare value or an outlier. Of an alarm, each value is shown.
 pub fn by_number(texts: impl Iterator<Item = impl AsRef<str>>, is_alarm: bool) -> Vec<usize> {
     // A rare or large time means nothing, so times are skipped. Unlike `host:port` values, they come in order.
-    let is_time = |column: &[&str]| column[0].contains(':') && column.is_sorted();
-    let odd = |column: Vec<&str>| rare_values(&column, CATEGORIES, is_alarm, RARE).unwrap_or_else(|| outliers(&column));
-    fields(texts).iter().map(Column::values).filter(|column| !is_time(column)).flat_map(odd).collect()
+    let is_time =
+        |column: &Column| column.values().take(1).all(|first| first.contains(':')) && column.values().is_sorted();
+    let odd =
+        |column: &Column| rare_values(column.values(), CATEGORIES, is_alarm, RARE).unwrap_or_else(|| outliers(column));
+    fields(texts).iter().filter(|column| !is_time(column)).flat_map(odd).collect()
 }
 
 /// The steps that went another way than nearly all the rest, by a number such as a status or by their last word.
 pub fn by_outcome(texts: &[Cow<str>]) -> Vec<usize> {
-    let last_words = texts.iter().map(|text| text.split_ascii_whitespace().next_back().unwrap_or_default()).collect();
-    let odd = |column: Vec<&str>| rare_values(&column, OUTCOMES, false, FINDINGS);
-    fields(texts.iter()).iter().map(Column::values).chain([last_words]).filter_map(odd).flatten().collect()
+    let last_words = texts.iter().flat_map(|text| [text.split_ascii_whitespace().next_back().unwrap_or_default(), " "]);
+    let odd = |column: Column| rare_values(column.values(), OUTCOMES, false, FINDINGS);
+    fields(texts.iter()).into_iter().chain([Column(last_words.collect())]).filter_map(odd).flatten().collect()
 }
 
 /// The lines with the least and the greatest number in each field, such as a training run's best loss.
 pub fn extremes(texts: &[Cow<str>]) -> Vec<usize> {
     let ends = |numbers: Vec<(f64, usize)>| [numbers[0].1, numbers[numbers.len() - 1].1];
-    fields(texts.iter())
-        .iter()
-        .filter_map(|column| numbers(&column.values()))
-        .map(largest_first)
-        .flat_map(ends)
-        .collect()
+    fields(texts.iter()).iter().filter_map(numbers).map(largest_first).flat_map(ends).collect()
 }
 
 /// Lines that between them show every word but for names. `None` if the lines have too little in common.
@@ -60,7 +57,7 @@ pub fn by_word(texts: &[Cow<str>]) -> Option<Vec<usize>> {
     let most = (texts.len() / LINES_PER_WORD).clamp(CATEGORIES, VOCABULARY);
     // The few lines with another verdict than the rest are the findings, so all of them stay.
     let show = |column: Vec<&[u8]>| {
-        rare_values(&column, CATEGORIES, true, FINDINGS).or_else(|| rare_values(&column, most, true, RARE))
+        rare_values(column.iter(), CATEGORIES, true, FINDINGS).or_else(|| rare_values(column.iter(), most, true, RARE))
     };
     let shown: Vec<Option<Vec<usize>>> = columns.map(show).collect();
     let names = shown.iter().filter(|rows| rows.is_none()).count();
@@ -77,8 +74,8 @@ pub fn split(template: &[u8]) -> impl Iterator<Item = &[u8]> {
 struct Column(String);
 
 impl Column {
-    fn values(&self) -> Vec<&str> {
-        self.0.split_terminator(' ').collect()
+    fn values(&self) -> impl Iterator<Item = &str> {
+        self.0.split_terminator(' ')
     }
 }
 
@@ -99,25 +96,31 @@ fn fields(texts: impl Iterator<Item = impl AsRef<str>>) -> Vec<Column> {
 
 /// The first row of each value that under a tenth of the rows have, or of `every` value, and all its rows if they are a
 /// minority of up to `all`. `None` if there are more than `most` values.
-fn rare_values<V: Copy + Eq + Hash>(column: &[V], most: usize, every: bool, all: usize) -> Option<Vec<usize>> {
+fn rare_values<V: Eq + Hash>(
+    column: impl Iterator<Item = V>,
+    most: usize,
+    every: bool,
+    all: usize,
+) -> Option<Vec<usize>> {
     let mut rows = HashMap::<V, Vec<usize>>::new();
-    for (row, value) in column.iter().enumerate() {
-        rows.entry(*value).or_default().push(row);
+    for (row, value) in column.enumerate() {
+        rows.entry(value).or_default().push(row);
         if rows.len() > most {
             return None;
         }
     }
-    let rare = rows.into_values().filter(|rows| every || rows.len() * 10 < column.len());
+    let total: usize = rows.values().map(Vec::len).sum();
+    let rare = rows.into_values().filter(|rows| every || rows.len() * 10 < total);
     Some(
-        rare.flat_map(|rows| if rows.len() <= all.min(RARE.max(column.len() / 4)) { rows } else { rows[..1].to_vec() })
+        rare.flat_map(|rows| if rows.len() <= all.min(RARE.max(total / 4)) { rows } else { rows[..1].to_vec() })
             .collect(),
     )
 }
 
 /// The rows with the largest numbers, if those are over ten times what nine rows in ten stay under.
-fn outliers(column: &[&str]) -> Vec<usize> {
+fn outliers(column: &Column) -> Vec<usize> {
     // Numbers that only go up are a counter, whose largest values are not unusual.
-    if column.iter().map(|value| number(value)).is_sorted_by(|a, b| a < b) {
+    if column.values().map(number).is_sorted_by(|a, b| a < b) {
         return Vec::new();
     }
     let Some(numbers) = numbers(column).map(largest_first) else { return Vec::new() };
@@ -126,8 +129,8 @@ fn outliers(column: &[&str]) -> Vec<usize> {
 }
 
 /// Each value with its row, if all are numbers.
-fn numbers(column: &[&str]) -> Option<Vec<(f64, usize)>> {
-    column.iter().zip(0..).map(|(value, row)| Some((number(value)?, row))).collect()
+fn numbers(column: &Column) -> Option<Vec<(f64, usize)>> {
+    column.values().zip(0..).map(|(value, row)| Some((number(value)?, row))).collect()
 }
 
 fn number(value: &str) -> Option<f64> {
