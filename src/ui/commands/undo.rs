@@ -77,8 +77,8 @@ impl Way<'_> {
 
     fn report(self, Undone { titles, files: done }: Undone, folder: &Path, redo: &str) -> Report {
         let went = |title: String| match self {
-            Self::Undo(_) => tr!("Took back “{title}”.", title),
-            Self::Redo(_) => tr!("Brought back “{title}”.", title),
+            Self::Undo(_) => tr!("Took back “{title}”", title),
+            Self::Redo(_) => tr!("Brought back “{title}”", title),
         };
         let mut heading: Vec<String> = titles.iter().map(|title| went(brief(title, 60))).collect();
         // A name may have a line break in it.
