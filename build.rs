@@ -12,6 +12,8 @@ use std::{env, fs, io};
 
 const CATALOG: &str = "locales/zh.po";
 const LIST: &str = "benches/hot_functions.txt";
+/// What runs before `main`, which has no section by its name.
+const BEFORE_MAIN: &str = "*crt*.o(.text) *(.text.startup .text.startup.*)";
 /// These read only a small part of the script language.
 const SIMPLER_LINKERS: [&str; 3] = ["mold", "gold", "wild"];
 
@@ -46,7 +48,7 @@ fn order_functions() -> io::Result<()> {
     let names = list.lines().chain(unhashed.iter().map(String::as_str));
     let sections: String = names.map(|name| format!("*(.text.{name} .text.unlikely.{name})\n")).collect();
     let script = Path::new(&setting("OUT_DIR")).join("hot_functions.ld");
-    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;\n"))?;
+    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{BEFORE_MAIN}\n{sections}}} }} INSERT BEFORE .text;\n"))?;
     println!("cargo::rustc-link-arg-bins=-Wl,-T,{}", script.display());
     Ok(())
 }
