@@ -67,6 +67,14 @@ fn lines_of_output(bencher: Bencher, lines: usize) {
     call(bencher, &World::new(), bash(&format!("seq {lines}")));
 }
 
+#[divan::bench(args = ["png", "jpg"], sample_count = 5)]
+fn image_of_12_megapixels(bencher: Bencher, format: &str) {
+    let (world, name) = (World::new(), format!("waves.{format}"));
+    let waves = |x: u32, y: u32| image::Rgb([x * y / 997, x / 3 + y / 5, x ^ y].map(|value| value as u8));
+    image::RgbImage::from_fn(4000, 3000, waves).save(world.workspace.join(&name)).unwrap();
+    play(bencher, &world, &[], &["--model", "deepseek-flash", "--image", &name]);
+}
+
 #[divan::bench(sample_count = 5)]
 fn fifty_runs_of_one_step_at_once(bencher: Bencher) {
     let world = World::new();
