@@ -10,9 +10,10 @@ use dsanchor::deepseek::ImageUrl;
 use image::{DynamicImage, ImageEncoder, ImageFormat, Rgb, RgbImage, RgbaImage};
 use serde_json::json;
 
+use crate::calls::read;
 #[cfg(unix)]
 use crate::mcp::servers::{scripted, tool};
-use crate::support::{Call, PAIR, Reply, Request, STREAM_JSON, World, assert_append_only, assert_has, bash, step};
+use crate::support::{PAIR, Reply, Request, STREAM_JSON, World, assert_append_only, assert_has, bash, step};
 
 const FLASH: [&str; 2] = ["-m", "deepseek-flash"];
 const LEFT_OUT: &str = "An image is left out";
@@ -52,10 +53,6 @@ fn sent(request: &Request) -> Vec<Vec<u8>> {
 
 fn widths(request: &Request) -> Vec<u32> {
     sent(request).iter().map(|bytes| image::load_from_memory(bytes).unwrap().width()).collect()
-}
-
-fn read(path: &str) -> Call {
-    ("read", json!({ "file_path": path }))
 }
 
 fn flash<'a>(arguments: &[&'a str]) -> Vec<&'a str> {

@@ -4,10 +4,11 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::calls::write;
 #[cfg(unix)]
 use crate::repl::terminal::Terminal;
 use crate::support::{
-    Call, Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_append_only, assert_has, assert_lacks, bash, is_running,
+    Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_append_only, assert_has, assert_lacks, bash, is_running,
     is_written, step,
 };
 
@@ -18,10 +19,6 @@ const QUESTION: &str = "Carry out the plan? [y/N]";
 
 fn look() -> Reply {
     step(bash("true"))
-}
-
-fn write(path: &str) -> Call {
-    ("write", json!({ "file_path": path, "content": "text" }))
 }
 
 fn files(world: &World) -> Vec<String> {
@@ -84,7 +81,8 @@ fn nothing_changes_from_the_first_call_on_whatever_the_permissions_and_approvals
         let world = World::new();
         world.write("kept", "TEXT");
         let escalate = ("escalate", json!({ "command": "touch escalated", "reason": "needed" }));
-        let calls = [bash("touch first"), write("written"), escalate, bash("cp kept $TMPDIR/a && cat $TMPDIR/a")];
+        let calls =
+            [bash("touch first"), write("written", "text"), escalate, bash("cp kept $TMPDIR/a && cat $TMPDIR/a")];
         world.prompt(calls.map(step), &["--plan", "--permissions", level, "--set", "shell.allow=[\"touch\"]"]);
         let results = world.last_request().results();
         results[..3].iter().for_each(|result| assert_has(result, &["plan mode"]));
@@ -97,7 +95,7 @@ fn nothing_changes_from_the_first_call_on_whatever_the_permissions_and_approvals
 fn a_subagent_is_bound_and_told() {
     let world = World::new();
     let delegate = ("subagent", json!({ "description": "a part", "prompt": "TASK" }));
-    let steps = [bash("true"), delegate, bash("touch made"), write("written")].map(step);
+    let steps = [bash("true"), delegate, bash("touch made"), write("written", "text")].map(step);
     world.prompt(steps.into_iter().chain(["REPORT", "PLAN"].map(Reply::says)), &["--plan", "--permissions", "full"]);
     assert_has(&world.requests()[3].raw, &["TASK", ON]);
     assert!(files(&world).is_empty());

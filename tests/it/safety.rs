@@ -5,9 +5,9 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
 
+use crate::calls::write;
 use crate::support::{
-    Call, KEY, Ran, UNTIL_RELEASED, World, assert_errors, assert_has, assert_lacks, bash, editor, is_written, step,
-    until,
+    KEY, Ran, UNTIL_RELEASED, World, assert_errors, assert_has, assert_lacks, bash, editor, is_written, step, until,
 };
 
 const COMMIT: &str = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m work";
@@ -26,10 +26,6 @@ fn without(syscalls: &[i64]) -> World {
     let mut world = World::new();
     world.missing_syscalls = syscalls.into();
     world
-}
-
-fn write(path: &str) -> Call {
-    ("write", json!({ "file_path": path, "content": "changed" }))
 }
 
 /// All that was sent or stored.
@@ -60,10 +56,10 @@ fn nothing_outside_the_workspace_changes() {
         }
         let calls = [
             editor("str_replace", &world.workspace.join("link"), json!({ "old_str": "mine" })),
-            write("dangling"),
-            write("missing/../../new"),
-            write("~/dsanchor/config.toml"),
-            write("../project-two/new"),
+            write("dangling", "changed"),
+            write("missing/../../new", "changed"),
+            write("~/dsanchor/config.toml", "changed"),
+            write("../project-two/new", "changed"),
             ("escalate", json!({ "command": "touch ../new", "reason": "It is needed." })),
         ];
         assert_errors(&world.results(calls, &[]));
@@ -118,7 +114,12 @@ fn the_permissions_decide_what_may_be_written() {
         for world in sandboxes() {
             fs::create_dir(world.home.join("shared")).unwrap();
             let touch = bash("touch ~/{project,shared,.}/by-command 2> /dev/null; rm $(mktemp) && echo has temp");
-            let calls = [touch, write("~/project/by-tool"), write("~/shared/by-tool"), write("~/by-tool")];
+            let calls = [
+                touch,
+                write("~/project/by-tool", "changed"),
+                write("~/shared/by-tool", "changed"),
+                write("~/by-tool", "changed"),
+            ];
             assert_eq!(world.results(calls, flags)[0], "has temp");
             for name in ["by-command", "by-tool"] {
                 let written = ["project", "shared", "."].map(|folder| world.home.join(folder).join(name).exists());
@@ -187,8 +188,13 @@ fn with_no_sandbox_a_headless_run_only_looks() {
     let world = without(&[libc::SYS_landlock_create_ruleset]);
     world.write("file", "text");
     world.write("../.ssh/id_rsa", "PRIVATE");
-    let calls =
-        [bash("cat file | wc -c"), write("inside"), bash("touch made"), bash("cat ~/.ssh/id_rsa"), write("../outside")];
+    let calls = [
+        bash("cat file | wc -c"),
+        write("inside", "changed"),
+        bash("touch made"),
+        bash("cat ~/.ssh/id_rsa"),
+        write("../outside", "changed"),
+    ];
     let results = world.results(calls, &[]);
     assert_eq!(results[..2], ["4", "Created inside."]);
     assert_errors(&results[2..]);

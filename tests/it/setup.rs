@@ -3,9 +3,8 @@
 #[cfg(unix)]
 use std::os::unix::fs::symlink;
 
-use serde_json::json;
-
-use crate::support::{Call, PAIR, World, assert_append_only, assert_has, assert_lacks, bash, step};
+use crate::calls::read;
+use crate::support::{PAIR, World, assert_append_only, assert_has, assert_lacks, bash, step};
 
 /// What request #2 tells the model, and the warnings. Request #1 must have none of it.
 fn context(world: &World) -> (String, String) {
@@ -20,10 +19,6 @@ fn context(world: &World) -> (String, String) {
 fn sent_for(world: &World, line: &str) -> String {
     world.run(&["-p", line]).exited(0);
     world.last_request().messages()[1].1.clone()
-}
-
-fn read(file: &str) -> Call {
-    ("read", json!({ "file_path": file }))
 }
 
 fn utf16(text: &str) -> Vec<u8> {

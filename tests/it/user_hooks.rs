@@ -4,7 +4,8 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use crate::support::{Call, KEY, Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, step};
+use crate::calls::{read, write};
+use crate::support::{KEY, Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, step};
 
 const SETTINGS: &str = ".claude/settings.json";
 /// Keeps a hook's input in a place that only a process outside the sandbox can write.
@@ -33,14 +34,6 @@ fn answer(fields: Value) -> String {
 fn heard(world: &World, field: &str) -> Vec<Value> {
     let lines = std::fs::read_to_string(world.home.join("heard")).unwrap_or_default();
     lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()[field].take()).collect()
-}
-
-fn read(path: &str) -> Call {
-    ("read", json!({ "file_path": path }))
-}
-
-fn write(path: &str) -> Call {
-    ("write", json!({ "file_path": path, "content": "new" }))
 }
 
 #[test]
@@ -90,7 +83,8 @@ fn a_hook_refuses_asks_or_comments() {
         ],
         "PostToolUse": [hook("Edit|Write", "echo untidy >&2; exit 2")],
     }));
-    let calls = [write("a"), bash("ls && rm a"), ("web_search", json!({ "query": "x" })), write("../outside")];
+    let calls =
+        [write("a", "new"), bash("ls && rm a"), ("web_search", json!({ "query": "x" })), write("../outside", "new")];
     let [written, removed, searched, failed] = world.results(calls, &[]);
     assert_has(&written, &["untidy"]);
     assert_has(&removed, &["Error: ", "no removing"]);
@@ -135,7 +129,7 @@ fn a_hook_that_hangs_floods_or_crashes_costs_one_warning() {
     let world = with_hooks(json!({ "PreToolUse": [
         { "hooks": [{ "command": "sleep 99", "timeout": 0.1 }, { "command": "yes" }, { "command": "kill -9 $$" }] },
     ]}));
-    let stderr = world.prompt([step(bash("true")), step(write("a"))], &[]).stderr;
+    let stderr = world.prompt([step(bash("true")), step(write("a", "new"))], &[]).stderr;
     for warning in ["`sleep 99` timed out", "`yes` failed", "`kill -9 $$` failed"] {
         assert_eq!(stderr.matches(warning).count(), 1, "{stderr}");
     }
@@ -179,7 +173,7 @@ fn file_rules_follow_links_and_hold_without_a_sandbox() {
     world.write("deep/b.lock", "word seen");
     symlink("private/a", world.workspace.join("link")).unwrap();
     let grep = ("grep", json!({ "pattern": "word" }));
-    let calls = [read("link"), read("deep/../private/a"), write("private/b"), write("deep/b.lock"), grep];
+    let calls = [read("link"), read("deep/../private/a"), write("private/b", "new"), write("deep/b.lock", "new"), grep];
     let [linked, roundabout, added, locked, found] = world.results(calls, &["--permissions", "full"]);
     [linked, roundabout, added].iter().for_each(|result| assert_has(result, &["Read(./private/**)"]));
     assert_has(&locked, &["Edit(*.lock)"]);
@@ -225,7 +219,7 @@ fn undo_takes_back_what_a_formatter_made_of_an_edit() {
     for event in ["PostToolUse", "Stop"] {
         let world = with_hooks(json!({ event: [hook("", "sed -i s/new/tidy/ a.txt b.txt")] }));
         world.write("b.txt", "new");
-        world.prompt([step(read("b.txt")), step(write("a.txt"))], &[]);
+        world.prompt([step(read("b.txt")), step(write("a.txt", "new"))], &[]);
         assert_eq!(world.read("a.txt"), "tidy");
         world.run(&["undo"]).exited(0);
         assert!(!world.workspace.join("a.txt").exists(), "{event}");

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::ide::Ide;
 use super::{TOKEN, look};
+use crate::calls;
 use crate::support::{Reply, World, assert_errors, assert_has, assert_lacks, bash, step};
 
 fn opened<'a>(world: &'a World, folder: &Path) -> (Ide<'a>, String) {
@@ -16,15 +17,15 @@ fn opened<'a>(world: &'a World, folder: &Path) -> (Ide<'a>, String) {
 }
 
 fn read(path: &str) -> Reply {
-    step(("read", json!({ "file_path": path })))
+    step(calls::read(path))
 }
 
 fn edit(path: &str, old: &str, new: &str) -> Reply {
-    step(("edit", json!({ "file_path": path, "old_string": old, "new_string": new })))
+    step(calls::edit(path, old, new))
 }
 
 fn write(path: &str) -> Reply {
-    step(("write", json!({ "file_path": path, "content": "written\n" })))
+    step(calls::write(path, "written\n"))
 }
 
 #[test]
@@ -49,7 +50,7 @@ fn unsaved_text_outlasts_the_undo_of_an_edit_between_commands() {
     let path = world.write("a", "old\n").display().to_string();
     let (mut ide, session) = opened(&world, &world.workspace);
     ide.buffers.insert(path, "old\nUNSAVED\n".into());
-    let change = ("edit", json!({ "file_path": "a", "old_string": "old", "new_string": "new" }));
+    let change = calls::edit("a", "old", "new");
     ide.prompt(&session, [look(), Reply::calls([bash("touch early"), change, bash("touch late")])], "go");
     assert_eq!(world.read("a"), "new\nUNSAVED\n");
     ide.prompt(&session, [], "/undo");
