@@ -12,7 +12,9 @@ pub(super) fn follow(path: &Path) -> Option<PathBuf> {
         match part.components().next() {
             Some(Component::ParentDir) => drop(place.pop()),
             Some(Component::CurDir) | None => {}
-            Some(_) => match fs::read_link(place.join(&part)) {
+            // Read as a link, `C:` would be the current folder.
+            Some(Component::Prefix(_) | Component::RootDir) => place.push(part),
+            Some(Component::Normal(_)) => match fs::read_link(place.join(&part)) {
                 Ok(_) if links == 40 => return None,
                 Ok(target) => {
                     links += 1;

@@ -281,7 +281,6 @@ fn read_title(folder: &str) -> Call {
     ("read", json!({ "file_path": format!("{folder}/AGENTS.md"), "offset": 1, "limit": 1 }))
 }
 
-#[cfg(unix)]
 #[test]
 fn the_same_rules_in_two_sibling_folders_apply_to_both() {
     let world = World::new();

@@ -8,9 +8,8 @@ use bstr::ByteSlice;
 use serde_json::json;
 
 use crate::calls::{edit, read, write};
-use crate::support::{World, assert_errors, assert_has, bash, editor};
+use crate::support::{World, assert_errors, assert_has, bash, editor, shown};
 
-#[cfg(unix)]
 #[test]
 fn the_editor_answers_in_the_words_of_deepseek_harness() {
     let world = World::new();
@@ -60,7 +59,7 @@ fn the_editor_answers_in_the_words_of_deepseek_harness() {
     );
 
     let [listing] = world.results([editor("view", &folder, json!({}))], &[]);
-    let listing = listing.replace(folder.to_str().unwrap(), "");
+    let listing = listing.replace(&shown(&folder), "");
     assert_eq!(listing.split_once('\n').unwrap().1, "d\t\nd\t/a\nd\t/a/b\nf\t/poem\n\n");
 }
 

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::support::server::unrepeated;
 #[cfg(unix)]
 use crate::support::signal;
-use crate::support::{Ran, Reply, Server, World, assert_has, bash, step, until};
+use crate::support::{Ran, Reply, Server, World, assert_has, bash, shown, step, until};
 
 #[cfg(unix)]
 #[test]
@@ -131,14 +131,13 @@ fn settings_on_both_sides_of_a_subcommand_all_count() {
     assert_has(&ran.stderr, &["shell.timeout"]);
 }
 
-#[cfg(unix)]
 #[test]
 fn input_over_a_quarter_of_the_window_is_saved_and_referred_to() {
     let world = World::new();
     let input = format!("first\n{}\nlast\n", "中".repeat(100_000));
     world.run_with_input(&["-p", "sum up", "--set", "api.context_window=40000"], &input).exited(0);
     let (message, saved) = (world.last_request().last_message(), world.stored("outputs").remove(0));
-    assert_has(&message, &["sum up", "first", "last", &format!("full output: {}", saved.display())]);
+    assert_has(&message, &["sum up", "first", "last", &format!("full output: {}", shown(&saved))]);
     assert!(message.len() < 60_000 && !message.contains('\u{fffd}') && world.read(saved) == input);
 }
 
@@ -233,7 +232,6 @@ fn a_result_says_how_its_call_ended() {
     assert_eq!(ends, ["ok false", "held false", "held false", "error true", "refused true", "refused true"]);
 }
 
-#[cfg(unix)]
 #[test]
 fn piped_input_that_is_too_long_to_send_is_saved_whole_or_refused() {
     let world = World::new();
@@ -242,7 +240,7 @@ fn piped_input_that_is_too_long_to_send_is_saved_whole_or_refused() {
     let ran = world.run_with_input(&["-p", "go"], &input).exited(0);
     let [saved] = world.stored("outputs").try_into().unwrap();
     assert!(world.read(&saved) == input && ran.stderr.contains("too long to send whole"), "{}", ran.stderr);
-    assert!(world.last_request().text().contains(saved.to_str().unwrap()));
+    assert!(world.last_request().text().contains(&shown(&saved)));
 
     std::fs::remove_dir_all(world.state.join("outputs")).unwrap();
     world.write(world.state.join("outputs"), "a file is in the way");

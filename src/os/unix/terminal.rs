@@ -47,6 +47,11 @@ pub(crate) fn is_in_unmarked_paste() -> bool {
     false
 }
 
+/// `text` without the escape codes that the line editor cannot take in a prompt.
+pub(crate) fn fit_for_prompt(text: String) -> String {
+    text
+}
+
 /// Drops what has been typed and not read.
 pub(crate) fn discard_unread() {
     // This fails only where stdin is no terminal, and then nothing was typed.

@@ -74,6 +74,11 @@ pub(crate) fn is_in_unmarked_paste() -> bool {
     }
 }
 
+/// Here the line editor breaks long lines itself, and would count the ends of these codes as text.
+pub(crate) fn fit_for_prompt(text: String) -> String {
+    ["\x1b[?7l", "\x1b[?7h", "\x1b[?25l", "\x1b[?25h"].iter().fold(text, |text, code| text.replace(code, ""))
+}
+
 pub(crate) fn discard_unread() {
     // SAFETY: the call takes no pointer. It fails only where stdin is no console, and then nothing was typed.
     unsafe { FlushConsoleInputBuffer(stdin().as_raw_handle()) };

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::os::files::shown_path;
 use crate::os::paths::{is_on_other_share, slashed};
 use crate::workspace::{Project, Workspace};
 
@@ -46,8 +47,8 @@ pub(super) fn check_meaning(workspace: &Workspace, written: &str, meant: &Path, 
     }
     Err(format!(
         "{written} could mean {} (in the working folder) or {} (where the shell is). Give the absolute path.",
-        meant.display(),
-        other.display()
+        shown_path(meant),
+        shown_path(&other)
     ))
 }
 

@@ -70,7 +70,7 @@ impl Files {
             Permissions::ReadOnly => "the session is read-only",
             Permissions::Workspace | Permissions::Full => "it is outside the writable folders",
         };
-        let path = target.path.display();
+        let path = shown_path(&target.path);
         Err(ToolError::refused(format!(
             "the sandbox does not let {path} be written: {reason}. To ask the user, call `escalate` with a command."
         )))

@@ -177,7 +177,7 @@ impl<'a> Search<'a> {
             output.note("[what the user's deny rules cover was left out]");
         }
         if let Some(shell) = &self.root.shell_elsewhere {
-            output.note(&format!("[searched {}; the shell is in {}]", self.root.path.display(), shell.display()));
+            output.note(&format!("[searched {}; the shell is in {}]", shown_path(&self.root.path), shown_path(shell)));
         }
         output
     }

@@ -240,6 +240,8 @@ impl Bash {
                     let new: Vec<Pid> = self.jobs().into_iter().filter(|job| !earlier_jobs.contains(job)).collect();
                     let is_any_left = stopping.press(&new);
                     stopped.extend(new);
+                    // Where looking takes longer than the pause, overdue ticks would keep the status from being read.
+                    ticks.reset();
                     if is_back && !is_any_left {
                         // Unless they are waited for now, bash reports their deaths in the next command's output.
                         let waits: String = stopped.iter().map(|job| format!("\\wait {job} || \\:\n")).collect();

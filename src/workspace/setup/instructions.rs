@@ -10,7 +10,7 @@ use super::instruction_places::{borrowed_files, claude_file, files_in, is_instru
 use super::rules::Rule;
 use crate::anchor::Section;
 use crate::frontend::Frontend;
-use crate::os::files::resolve;
+use crate::os::files::{resolve, shown_path};
 use crate::sync::locked;
 use crate::workspace::working_folder::Workspace;
 
@@ -100,7 +100,7 @@ impl Instructions {
             let whole = self.files.workspace.secrets.redact(&body);
             let body = match first_with.get(&whole) {
                 Some(twin) if self.governs(twin, &file) => continue,
-                Some(twin) => format!("[The same as {}.]", twin.display()),
+                Some(twin) => format!("[The same as {}.]", shown_path(twin)),
                 None => {
                     let shown = &whole[..whole.floor_char_boundary(left.min(budget / 2))];
                     left -= shown.len();
@@ -110,7 +110,7 @@ impl Instructions {
                 }
             };
             // An import's topic is not a bare path, so that `recall` does not take its folder for a visited one.
-            let topic = format!("{}{}", if hops > 0 { "the imported " } else { "" }, file.display());
+            let topic = format!("{}{}", if hops > 0 { "the imported " } else { "" }, shown_path(&file));
             sections.push(Section { text: format!("Instructions from {topic}:\n{body}"), topic, from_project: true });
         }
         let role = self.role.iter().map(|role| format!("Your role in this task:\n{role}"));

@@ -9,7 +9,7 @@ use super::files::{SetupFiles, first_of_each};
 use super::front_matter::Document;
 use super::listing::listing;
 use crate::frontend::Frontend;
-use crate::os::files::children;
+use crate::os::files::{children, shown_path};
 use crate::workspace::working_folder::Workspace;
 
 const STORES: [&str; 2] = [".agents/skills", ".claude/skills"];
@@ -41,7 +41,7 @@ impl Skill {
     }
 
     fn with_folder(&self, body: &str) -> String {
-        let folder = self.file.parent().unwrap_or(&self.file).display();
+        let folder = shown_path(self.file.parent().unwrap_or(&self.file));
         format!("The skill's own paths start from its folder: {folder}\n\n{body}")
     }
 
@@ -94,7 +94,7 @@ impl Skills {
         let skills = self.for_model();
         let label = |skill: &Skill| match has_tool {
             true => skill.name.clone(),
-            false => format!("{} ({})", skill.name, skill.file.display()),
+            false => format!("{} ({})", skill.name, shown_path(&skill.file)),
         };
         let entries: Vec<_> = skills.iter().map(|skill| (label(skill), skill.description.as_str())).collect();
         let list = listing(&entries, &STORES.join(" and "));

@@ -36,6 +36,11 @@ pub fn editor(command: &str, path: &Path, mut arguments: Value) -> Call {
     ("str_replace_editor", arguments)
 }
 
+/// A path as the model is shown it.
+pub fn shown(path: &Path) -> String {
+    path.display().to_string().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 /// A reply that makes one call.
 pub fn step(call: Call) -> Reply {
     Reply::calls([call])

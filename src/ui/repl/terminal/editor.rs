@@ -23,7 +23,7 @@ use super::screen::{PROMPT_WIDTH, Screen, draft_rows, erase_up};
 use crate::config::{Config, read_text};
 use crate::os::files::{create_private_dir, private_file};
 use crate::os::signals;
-use crate::os::terminal::run_editor;
+use crate::os::terminal::{fit_for_prompt, run_editor};
 use crate::ui::repl::console::Console;
 use crate::ui::repl::render::{ACCENT, DIM, Line};
 use crate::ui::repl::tty;
@@ -178,13 +178,14 @@ fn create_history(path: &Path) -> io::Result<()> {
 }
 
 fn edit_externally(text: &str) -> io::Result<String> {
-    let file = tempfile::Builder::new().prefix("dsanchor-").suffix(".md").tempfile()?;
+    // It is closed at once, because many editors on Windows cannot save a file that another program has open.
+    let file = tempfile::Builder::new().prefix("dsanchor-").suffix(".md").tempfile()?.into_temp_path();
     std::fs::write(&file, text)?;
-    let status = run_editor(file.path())?;
+    let status = run_editor(&file)?;
     if !status.success() {
         return Err(io::Error::other(tr!("the editor failed ({status})", status)));
     }
-    read_text(file.path())
+    read_text(&file)
 }
 
 #[derive(Default)]
@@ -218,7 +219,7 @@ impl highlight::Highlighter for Painter {
         let mark = if state.view.is_busy() { Line::of(DIM, "» ") } else { Line::of(ACCENT.bold(), "› ") };
         drop(state);
         let prompt = if is_ours { mark.paint(self.styled) } else { prompt.to_owned() };
-        (drawn.screen.frame(&finished, live, size.width, self.styled) + cursor + &prompt).into()
+        fit_for_prompt(drawn.screen.frame(&finished, live, size.width, self.styled) + cursor + &prompt).into()
     }
 }
 

@@ -144,7 +144,7 @@ impl ConditionalEventHandler for Keys {
         match key {
             _ if is_shift_enter => replace(format!("{}\n", before.strip_suffix("13")?)),
             KeyEvent(KeyCode::Char(letter), Modifiers::CTRL) => self.control(letter, before, after),
-            KeyEvent(KeyCode::Enter, Modifiers::ALT) => Some(Cmd::Newline),
+            KeyEvent(KeyCode::Enter, Modifiers::ALT | Modifiers::SHIFT) => Some(Cmd::Newline),
             KeyEvent(KeyCode::Enter, _) if is_in_unmarked_paste() => Some(Cmd::Newline),
             KeyEvent(KeyCode::Tab, _) if is_in_unmarked_paste() => Some(Cmd::Insert(1, "\t".into())),
             KeyEvent(KeyCode::Enter, _) => before.strip_suffix('\\').and_then(|line| replace(format!("{line}\n"))),
