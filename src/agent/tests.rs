@@ -264,4 +264,6 @@ async fn a_programs_own_tool_is_kept_within_the_budget() {
     say(&mut project.open(Start::New, script.clone()), "go").await;
     let result = &contents(&script.requests()[1])[3];
     assert!(result.len() <= 30_000 && result.contains("full output: "), "{}", result.len());
+    // Lets the agent's aborted tasks close the folder of outputs. Under Wine, deleting an open folder never ends.
+    tokio::task::yield_now().await;
 }
