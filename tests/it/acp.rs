@@ -36,6 +36,7 @@ fn options(question: &Value) -> Vec<String> {
     field(question["options"].as_array().unwrap(), "kind")
 }
 
+#[cfg(unix)]
 #[test]
 fn a_turn_is_anchored_and_streamed_and_runs_in_the_sessions_folder() {
     let world = World::new();
@@ -53,6 +54,7 @@ fn a_turn_is_anchored_and_streamed_and_runs_in_the_sessions_folder() {
     assert!(usage["used"].as_u64() > Some(0) && usage["cost"]["amount"].as_f64() > Some(0.0), "{usage}");
 }
 
+#[cfg(unix)]
 #[test]
 fn calls_have_kinds_places_diffs_and_an_end() {
     let world = World::new();
@@ -90,6 +92,7 @@ fn a_subagents_calls_are_shown_and_its_words_are_not() {
     assert_eq!(ide.said(&session), "END");
 }
 
+#[cfg(unix)]
 #[test]
 fn attachments_are_part_of_the_message_and_keep_their_secrets() {
     let world = World::new();
@@ -142,6 +145,7 @@ fn an_attached_file_does_not_make_a_switch_a_message_and_a_terminals_command_say
     assert_eq!(ide.updates(&session, "current_mode_update")[1]["currentModeId"], "default");
 }
 
+#[cfg(unix)]
 #[test]
 fn commands_and_skills_are_offered_after_the_response_and_run() {
     let world = World::new();
@@ -168,6 +172,7 @@ fn commands_and_skills_are_offered_after_the_response_and_run() {
     assert!(!world.workspace.join("typed").exists() && world.last_request().text().contains("!touch typed"));
 }
 
+#[cfg(unix)]
 #[test]
 fn leaving_the_sandbox_asks_and_only_a_yes_allows() {
     let world = World::new();
@@ -207,6 +212,7 @@ fn trust_a_hooks_doubt_and_another_folder_are_asked_about() {
     assert!(outside.exists() && field(&ide.calls(&session), "status").iter().all(|status| status == "completed"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_plan_changes_nothing_until_it_is_accepted() {
     let world = World::new();
@@ -243,6 +249,7 @@ fn a_limit_and_a_retry_are_told() {
     assert_has(&ide.said(&session), &["Retry 1", "busy", "\n\n> **Warning:** The turn stopped at the limit"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_editors_mcp_servers_join_at_promotion_unasked_and_as_written() {
     let world = World::new();

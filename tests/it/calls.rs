@@ -160,7 +160,8 @@ fn a_near_miss_is_answered_with_what_is_there() {
         (miss("something else entirely"), "Nothing in it is close"),
         (read("src/helper.py"), "Did you mean src/helpers.py?"),
         (edit("lib/helpers.py", "a", "b"), "Did you mean src/helpers.py?"),
-        (with(grep("a"), "path", "Src"), "Did you mean src?"),
+        // Elsewhere, disks usually ignore letter case.
+        (with(grep("a"), "path", if cfg!(target_os = "linux") { "Src" } else { "srcs" }), "Did you mean src?"),
     ];
     assert_errors(&assert_told(&world, cases));
 }
@@ -190,6 +191,7 @@ fn read_shows_cells_shortens_blobs_and_never_garbles() {
     assert_errors(&[blob_lost, text_lost]);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_edit_that_breaks_the_syntax_earns_one_line() {
     let world = World::new();

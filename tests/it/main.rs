@@ -3,7 +3,6 @@
 //! A test that needs a sandbox, signals or the programs of Unix has `#[cfg(unix)]`. `windows.rs` has that system's own.
 #![cfg_attr(windows, allow(dead_code, unused_imports, reason = "they serve the tests that are left out"))]
 
-#[cfg(unix)]
 mod acp;
 mod anchor;
 mod calls;

@@ -169,7 +169,7 @@ fn doctor_lists_what_it_found_and_names_what_it_does_not_support() {
     world.write(".claude/rules/api.md", "---\npaths: src/**\n---\ntext");
     world.write(".claude/agents/critic.md", "---\ndescription: d\nmodel: opus\ntools: Read, KillBash\n---\n");
     world.write(".claude/agents/broken.md", "---\ndescription: d\ntools: [Read\n---\n");
-    let report = world.run(&["doctor"]).stdout;
+    let report = world.run(&["doctor"]).stdout.replace(std::path::MAIN_SEPARATOR, "/");
     assert_has(&report, &["/CLAUDE.md", "/more.md", "api.md, for src/**", "/fix in ", "critic in "]);
     assert_has(&report, &["ignored: `model`, the tool KillBash", ".cursorrules is not supported", "broken.md: line 3"]);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Call, World, assert_append_only, bash, step};
+use crate::support::{Call, World, assert_append_only, bash, shown, step};
 
 fn skill(description: &str, body: &str) -> String {
     format!("---\ndescription: {description}\n---\n{body}\n")
@@ -22,7 +22,7 @@ fn skills_are_listed_at_promotion_and_the_nearest_is_loaded() {
     world.write(".agents/skills/wipe/SKILL.md", skill("MANUAL\ndisable-model-invocation: true", ""));
 
     let [loaded, manual] = world.results([load("Ship"), load("wipe")], &[]);
-    assert!(loaded.ends_with(&format!("{}\n\nBODY", file.parent().unwrap().display())), "{loaded}");
+    assert!(loaded.ends_with(&format!("{}\n\nBODY", shown(file.parent().unwrap()))), "{loaded}");
     assert_eq!(manual, "Error: `wipe` is not one of the skills: [ship, own]");
     let [first, second] = [0, 1].map(|number| world.requests()[number].text());
     assert!(!first.contains("ship") && second.contains("- ship: 发布\n- own: AT-HOME"), "{second}");
@@ -47,7 +47,7 @@ fn a_skill_added_later_arrives_as_news_with_its_file() {
     world.results([], &[]);
     let file = world.write(".agents/skills/late/SKILL.md", skill("LATE", ""));
     world.prompt([], &["--continue"]);
-    assert!(world.last_request().text().contains(&format!("- late ({}): LATE", file.display())));
+    assert!(world.last_request().text().contains(&format!("- late ({}): LATE", shown(&file))));
     assert_append_only(&world.requests()[1..]);
 }
 

@@ -79,6 +79,7 @@ fn at_a_terminal_the_key_is_hidden_and_an_interrupt_restores_the_echo() {
     assert!(terminal.text().contains("The key works") && !terminal.text().contains(KEY));
 }
 
+#[cfg(unix)]
 #[test]
 fn doctor_passes_a_sound_setup_and_gives_a_remedy_for_each_fault() {
     let world = world_with_models();

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::agent::split_command;
+use crate::os::paths::slashed;
 
 /// A slash command or skill, as help and completion know it.
 pub struct Usage {
@@ -57,7 +58,9 @@ impl<'a> Input<'a> {
 
 /// A command's argument as a path. One that was dragged into the terminal arrives quoted or escaped.
 pub fn as_path(argument: &str) -> String {
-    shlex::split(argument).filter(|words| words.len() == 1).map_or_else(|| argument.to_owned(), |words| words.concat())
+    shlex::split(&slashed(argument))
+        .filter(|words| words.len() == 1)
+        .map_or_else(|| argument.to_owned(), |words| words.concat())
 }
 
 #[cfg(test)]

@@ -86,6 +86,7 @@ fn a_second_edit_builds_on_the_first_whether_or_not_the_editor_writes() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn the_shell_sees_a_write_that_the_editor_does_not_save_and_a_stale_buffer_is_passed_over() {
     let world = World::new();
@@ -144,6 +145,7 @@ fn the_editor_hears_of_no_path_that_the_sandbox_refuses() {
     assert!(ide.received("fs/read_text_file").is_empty() && ide.received("fs/write_text_file").is_empty());
 }
 
+#[cfg(unix)]
 #[test]
 fn paths_are_named_as_the_editor_names_the_folder() {
     let (world, content) = (World::new(), "old\n");

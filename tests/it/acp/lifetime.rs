@@ -1,17 +1,20 @@
 //! Sessions and the process: how they begin, go on elsewhere, fail and end.
 
+#[cfg(unix)]
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::ide::Ide;
 use super::{escalate, field, look, opened};
+#[cfg(unix)]
+use crate::support::signal;
 use crate::support::{
-    KEY, Reply, UNTIL_RELEASED, World, assert_append_only, assert_has, bash, is_running, is_written, signal, step,
-    until,
+    KEY, Reply, UNTIL_RELEASED, World, assert_append_only, assert_has, bash, is_running, is_written, step, until,
 };
 
 const SLEEP: &str = "sh -c 'echo $$ > pid; exec sleep 60'";
 
+#[cfg(unix)]
 #[test]
 fn a_session_goes_on_between_the_editor_and_the_command_line() {
     let world = World::new();
@@ -35,6 +38,7 @@ fn a_session_goes_on_between_the_editor_and_the_command_line() {
     assert_append_only(&world.requests()[1..]);
 }
 
+#[cfg(unix)]
 #[test]
 fn two_sessions_work_at_once_each_in_its_own_folder() {
     let world = World::new();
@@ -55,6 +59,7 @@ fn two_sessions_work_at_once_each_in_its_own_folder() {
     assert_eq!(world.read("../starts").matches(r#""source":"startup""#).count(), 2);
 }
 
+#[cfg(unix)]
 #[test]
 fn cancel_ends_a_command_or_a_question_and_the_session_goes_on() {
     let world = World::new();
@@ -98,6 +103,7 @@ fn a_resumed_session_gives_no_call_an_earlier_ones_id() {
     assert_ne!(ids[0], ids[1]);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_editor_that_does_not_read_can_still_cancel_and_leave() {
     let world = World::new();
@@ -161,6 +167,7 @@ fn after_a_login_in_the_editors_terminal_the_same_session_has_the_new_key() {
     assert_eq!(world.last_request().headers["authorization"], format!("Bearer {KEY}"));
 }
 
+#[cfg(unix)]
 #[test]
 fn however_the_editor_goes_no_child_is_left() {
     type Leave = fn(&mut Ide<'_>);

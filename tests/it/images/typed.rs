@@ -22,6 +22,10 @@ fn a_path_is_found_however_a_terminal_writes_it() {
         (format!("file://{folder}/%E6%88%AA%E5%9B%BE%20%E4%B8%80.JPEG"), &[3]),
         (format!("a.png me@a.png @a.png.bak @new.png `{folder}/a.png` https:/{folder}/a.png"), &[]),
     ] {
+        // No terminal on Windows escapes with backslashes.
+        if cfg!(windows) && prompt.contains(r"\'") {
+            continue;
+        }
         world.run(&flash(&["-p", &prompt])).exited(0);
         assert_eq!(widths(&world.last_request()), expected, "{prompt}");
     }

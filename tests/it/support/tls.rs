@@ -1,4 +1,5 @@
 //! Moves a world's API behind HTTPS.
+#![cfg_attr(target_os = "macos", allow(dead_code, reason = "only Linux lets a test choose whom to trust"))]
 
 use std::sync::Arc;
 
