@@ -3,7 +3,7 @@
 //! Nothing is kept between calls. The caller lists what the model can still see, so a reference is a function of the
 //! prompt alone.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -24,7 +24,8 @@ pub fn within_reach() -> impl FnMut(&str) -> bool {
         // Most text has four bytes to a token. Numbers, ids and encoded data have nearer one.
         let dense =
             |chunk: &[u8]| chunk.iter().map(|b| u8::from(b.is_ascii_digit() | b.is_ascii_uppercase())).sum::<u8>();
-        let dense: usize = text.as_bytes().chunks(u8::MAX.into()).map(|chunk| usize::from(dense(chunk))).sum();
+        // A chunk's count fits in a byte, and its length is a whole number of the processor's vectors.
+        let dense: usize = text.as_bytes().chunks(224).map(|chunk| usize::from(dense(chunk))).sum();
         quarters += text.len() + 3 * dense;
         quarters / 4 <= REACH_IN_TOKENS
     }
@@ -45,8 +46,10 @@ pub fn fold_shown(text: &str, earlier: &[&str], call: impl Fn(usize) -> String) 
     let runs = fingerprints(&lines[..end]);
     let mut places: HashMap<u64, Option<(usize, usize)>> = runs.iter().map(|run| (*run, None)).collect();
     // A shared run has one of every few lines of the earlier result, so most results are ruled out by a sample.
-    let own: HashSet<&str> = lines[..end].iter().copied().collect();
-    let shares_a_line = |text: &str| lines_of(text).step_by(SHORTEST_RUN).any(|line| own.contains(line));
+    let mut own: Vec<u64> = lines[..end].iter().map(|line| xxh3_64(line.as_bytes())).collect();
+    own.sort_unstable();
+    let is_own = |line: &str| own.binary_search(&xxh3_64(line.as_bytes())).is_ok();
+    let shares_a_line = |text: &str| lines_of(text).step_by(SHORTEST_RUN).any(is_own);
     let old_lines: Vec<Vec<&str>> =
         earlier.iter().map(|text| if shares_a_line(text) { lines_of(text).collect() } else { Vec::new() }).collect();
     for (result, lines) in old_lines.iter().enumerate() {
