@@ -43,17 +43,17 @@ pub fn fold_shown(text: &str, earlier: &[&str], call: impl Fn(usize) -> String) 
     let lines: Vec<&str> = lines_of(text).collect();
     // Closing notes, such as the exit code, are about this call.
     let end = lines.iter().rposition(|line| !line.is_empty() && !line.starts_with('['))? + 1;
-    let runs = fingerprints(&lines[..end]);
+    let mut own = hashes(&lines[..end]);
+    let runs = fingerprints(&own);
     let mut places: HashMap<u64, Option<(usize, usize)>> = runs.iter().map(|run| (*run, None)).collect();
     // A shared run has one of every few lines of the earlier result, so most results are ruled out by a sample.
-    let mut own: Vec<u64> = lines[..end].iter().map(|line| xxh3_64(line.as_bytes())).collect();
     own.sort_unstable();
     let is_own = |line: &str| own.binary_search(&xxh3_64(line.as_bytes())).is_ok();
     let shares_a_line = |text: &str| lines_of(text).step_by(SHORTEST_RUN).any(is_own);
     let old_lines: Vec<Vec<&str>> =
         earlier.iter().map(|text| if shares_a_line(text) { lines_of(text).collect() } else { Vec::new() }).collect();
     for (result, lines) in old_lines.iter().enumerate() {
-        for (start, run) in fingerprints(lines).iter().enumerate() {
+        for (start, run) in fingerprints(&hashes(lines)).iter().enumerate() {
             places.get_mut(run).map(|place| place.get_or_insert((result, start)));
         }
     }
@@ -80,9 +80,12 @@ pub fn fold_shown(text: &str, earlier: &[&str], call: impl Fn(usize) -> String) 
     (folded.len() < text.len()).then_some(folded)
 }
 
-/// A hash for the shortest run that starts at each line.
-fn fingerprints(lines: &[&str]) -> Vec<u64> {
-    let hashes: Vec<u64> = lines.iter().map(|line| xxh3_64(line.as_bytes())).collect();
+fn hashes(lines: &[&str]) -> Vec<u64> {
+    lines.iter().map(|line| xxh3_64(line.as_bytes())).collect()
+}
+
+/// From the lines' hashes, one for the shortest run that starts at each line.
+fn fingerprints(hashes: &[u64]) -> Vec<u64> {
     hashes.windows(SHORTEST_RUN).map(|run| run.iter().fold(0, |all: u64, one| all.rotate_left(7) ^ one)).collect()
 }
 
