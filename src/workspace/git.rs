@@ -1,6 +1,6 @@
 //! Git as the agent itself runs it, outside the sandbox. These commands run no hook, filter or other program.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -36,6 +36,13 @@ impl Git {
     /// What git tracks in `folder` and below it. In a submodule, that is the submodule's answer.
     pub(super) fn index(&self, folder: &Path) -> io::Result<Index> {
         run(self.command(folder, &["ls-files", "--stage", "-z"]), b"").map(|listing| Index::read(folder, listing))
+    }
+
+    /// Whether git tracks `name` in `folder`, or anything below it. For one name, this spares listing all the others.
+    pub(super) fn tracks(&self, folder: &Path, name: &OsStr) -> io::Result<bool> {
+        let mut git = self.command(folder, &["--literal-pathspecs", "ls-files", "--"]);
+        git.arg(name);
+        Ok(!run(git, b"")?.is_empty())
     }
 }
 

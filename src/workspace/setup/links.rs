@@ -49,5 +49,5 @@ fn first_link(way: &Path) -> Option<(PathBuf, PathBuf, PathBuf)> {
 
 /// Git runs in the link's own folder, so that a submodule answers for its files.
 fn is_tracked(workspace: &Workspace, link: &Path) -> Option<bool> {
-    Some(workspace.policy().git().ok()?.index(link.parent()?).ok()?.has_file(link))
+    workspace.policy().git().ok()?.tracks(link.parent()?, link.file_name()?).ok()
 }
