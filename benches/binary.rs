@@ -1,17 +1,20 @@
 //! The whole program against a scripted server that answers at once, so every figure is the agent's own overhead.
 //!
-//! Each sample is one run from start to exit. `start_and_exit` is the part that all of them share.
+//! Each sample is one run from start to exit. `start_and_exit` is the part that all of them share. `library` does the
+//! same work in this process, from opening an agent to closing it.
 
 #[path = "../tests/it/support/mod.rs"]
 pub mod support;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use divan::Bencher;
+use dsanchor::agent::{Agent, Start};
 use dsanchor::deepseek::{Bill, Reply as Logged, ToolCall, Usage};
 use dsanchor::session::Entry;
 use serde_json::json;
 use support::{Call, Ran, Reply, World, bash, step};
+use tokio_util::sync::CancellationToken;
 
 fn main() {
     divan::main();
@@ -47,19 +50,41 @@ fn start_and_exit(bencher: Bencher, scheme: &str) {
     play(bencher, &world, &[], &[]);
 }
 
+fn echoes(steps: usize) -> Vec<Reply> {
+    (0..steps).map(|n| step(bash(&format!("echo {n}")))).collect()
+}
+
+fn reply_of_deltas(count: usize) -> Reply {
+    Reply { delta: 4, split: 16_384, ..Reply::says(&String::from_iter((0..count).map(|n| format!("{n:04x}")))) }
+}
+
+#[divan::bench(args = ["one reply", "200 steps", "50,000 deltas", "2 million lines"], sample_count = 10)]
+fn library(bencher: Bencher, job: &str) {
+    let script = match job {
+        "one reply" => Vec::new(),
+        "200 steps" => echoes(200),
+        "50,000 deltas" => vec![reply_of_deltas(50_000)],
+        _ => vec![step(bash("seq 2000000"))],
+    };
+    let (world, runtime) = (World::new(), tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
+    bencher.with_inputs(|| world.api.script(script.iter().cloned())).bench_local_values(|()| {
+        runtime.block_on(async {
+            let mut agent = Agent::open(world.config(), Start::New, Arc::new(|_| ())).unwrap();
+            agent.turn("go", &CancellationToken::new()).await.result.unwrap();
+            agent.close().await;
+        });
+        world.api.state().requests.clear();
+    });
+}
+
 #[divan::bench(args = [20, 200], sample_count = 10)]
 fn shell_steps(bencher: Bencher, steps: usize) {
-    play(bencher, &World::new(), &Vec::from_iter((0..steps).map(|n| step(bash(&format!("echo {n}"))))), &[]);
+    play(bencher, &World::new(), &echoes(steps), &[]);
 }
 
 #[divan::bench(args = [5_000, 50_000], sample_count = 10)]
 fn deltas(bencher: Bencher, count: usize) {
-    play(
-        bencher,
-        &World::new(),
-        &[Reply { delta: 4, split: 16_384, ..Reply::says(&String::from_iter((0..count).map(|n| format!("{n:04x}")))) }],
-        &[],
-    );
+    play(bencher, &World::new(), &[reply_of_deltas(count)], &[]);
 }
 
 #[divan::bench(args = [2_000_000, 20_000_000], sample_count = 5)]
@@ -79,9 +104,7 @@ fn image_of_12_megapixels(bencher: Bencher, format: &str) {
 fn fifty_runs_of_one_step_at_once(bencher: Bencher) {
     let world = World::new();
     world.api.state().otherwise =
-        std::sync::Arc::new(
-            |request| if request.raw.contains("<context>") { Reply::says("done") } else { step(bash("echo")) },
-        );
+        Arc::new(|request| if request.raw.contains("<context>") { Reply::says("done") } else { step(bash("echo")) });
     bencher.bench_local(|| {
         let runs: Vec<_> = (0..50).map(|_| world.command(&["-p", "go"]).spawn().unwrap()).collect();
         runs.into_iter().for_each(|run| drop(Ran::wait_for(run).exited(0)));
@@ -113,12 +136,7 @@ fn resume_entries(bencher: Bencher, entries: usize) {
 
 #[divan::bench(args = [1, 101], sample_count = 1)]
 fn steps_with_3_mb_of_history(bencher: Bencher, steps: usize) {
-    play(
-        bencher,
-        &with_long_session(750),
-        &Vec::from_iter((0..steps).map(|n| step(bash(&format!("echo {n}"))))),
-        &["-c", "--max-cost", "1000"],
-    );
+    play(bencher, &with_long_session(750), &echoes(steps), &["-c", "--max-cost", "1000"]);
 }
 
 #[divan::bench(args = [1_000, 10_000], sample_count = 10)]

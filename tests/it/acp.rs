@@ -7,7 +7,7 @@ mod lifetime;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::support::{Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, step};
+use crate::support::{Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, escalate, look, step};
 use ide::Ide;
 
 const TOKEN: &str = "ghp_8Kq2mXv7LpR4tYw9ZcB3nHs6DfJ1aGe5UoVi";
@@ -20,14 +20,6 @@ fn opened<'a>(world: &'a World, arguments: &[&str]) -> (Ide<'a>, String) {
 }
 
 /// A first reply, after which the session is promoted.
-fn look() -> Reply {
-    step(bash("true"))
-}
-
-fn escalate(command: &str) -> Reply {
-    step(("escalate", json!({ "command": command, "reason": "needed" })))
-}
-
 fn field(calls: &[Value], name: &str) -> Vec<String> {
     calls.iter().map(|call| call[name].as_str().unwrap().into()).collect()
 }
@@ -177,11 +169,11 @@ fn commands_and_skills_are_offered_after_the_response_and_run() {
 fn leaving_the_sandbox_asks_and_only_a_yes_allows() {
     let world = World::new();
     let (mut ide, session) = opened(&world, &[]);
-    ide.prompt(&session, [step(bash("touch ../unasked")), escalate("touch ../refused")], "go");
+    ide.prompt(&session, [step(bash("touch ../unasked")), step(escalate("touch ../refused"))], "go");
     ide.choice = Some("allow_once");
-    ide.prompt(&session, [escalate("touch ../allowed")], "go");
+    ide.prompt(&session, [step(escalate("touch ../allowed"))], "go");
     ide.choice = Some("allow_always");
-    ide.prompt(&session, [escalate("git init -q ../first"), escalate("git init -q ../second")], "go");
+    ide.prompt(&session, [step(escalate("git init -q ../first")), step(escalate("git init -q ../second"))], "go");
     let made = ["unasked", "refused", "allowed", "first", "second"].map(|name| world.home.join(name).exists());
     assert_eq!(made, [false, false, true, true, true]);
     let questions = ide.received("session/request_permission");

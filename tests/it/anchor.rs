@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use dsanchor::agent::{Agent, Event, Start};
-use dsanchor::config::{Config, PERSONA, Paths};
+use dsanchor::config::PERSONA;
 use fastrand::Rng;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -232,8 +232,7 @@ async fn whatever_happens_every_request_is_valid_and_extends_the_one_before() {
         let (world, mut random) = (World::new(), Rng::with_seed(seed));
         world.write("deep/AGENTS.md", "A deeper rule.");
         world.api.script((0..60).map(|_| any_reply(&mut random)).collect::<Vec<_>>());
-        let paths = Paths { home: world.home.clone(), config: world.state.clone(), state: world.state.clone() };
-        let mut config = Config::new(&world.workspace, paths).unwrap();
+        let mut config = world.config();
         config.dump_requests = Some(world.home.join("dump"));
         let (key, value) = [
             ("anchor.promote_on", "either"),

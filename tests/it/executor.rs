@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_errors, assert_has, assert_lacks, bash, step};
+use crate::support::{
+    Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_errors, assert_has, assert_lacks, bash, look, step,
+};
 
 /// A test run with 400 passes, one line that no rule knows, and a failing status.
 const PYTEST: &str =
@@ -38,7 +40,7 @@ fn calls_of_one_reply_take_effect_in_order() {
     // A read that did not wait for this command would find no file.
     let slow = bash(&format!("echo running; {UNTIL_RELEASED}; echo one > f"));
     let calls = [slow, read(), read(), edit, bash("cat f; rm f"), read()];
-    world.release_at("tool_output", world.start([step(bash("true")), Reply::calls(calls)], &STREAM_JSON)).exited(0);
+    world.release_at("tool_output", world.start([look(), Reply::calls(calls)], &STREAM_JSON)).exited(0);
     let results = world.last_request().results();
     assert_eq!([&results[2], &results[3], &results[5]], ["1\tone", "1\tone", "two"]);
     assert_errors(&results[6..]);

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::support::server::unrepeated;
 #[cfg(unix)]
 use crate::support::signal;
-use crate::support::{Ran, Reply, Server, World, assert_has, bash, shown, step, until};
+use crate::support::{Ran, Reply, Server, World, assert_has, bash, escalate, shown, step, until};
 
 #[cfg(unix)]
 #[test]
@@ -222,7 +222,7 @@ fn a_result_says_how_its_call_ended() {
         Reply::calls([bash("ls"), bash("touch a"), bash("pwd")]),
         step(bash("false")),
         step(("write", json!({ "file_path": "../outside", "content": "" }))),
-        step(("escalate", json!({ "command": "true", "reason": "needed" }))),
+        step(escalate("true")),
     ];
     let ran = world.prompt(script, &["--output-format", "stream-json"]);
     let events = ran.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());

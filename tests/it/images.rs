@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::calls::read;
 #[cfg(unix)]
 use crate::mcp::servers::{scripted, tool};
-use crate::support::{PAIR, Reply, Request, STREAM_JSON, World, assert_append_only, assert_has, bash, step};
+use crate::support::{PAIR, Reply, Request, STREAM_JSON, World, assert_append_only, assert_has, bash, look, step};
 
 const FLASH: [&str; 2] = ["-m", "deepseek-flash"];
 const LEFT_OUT: &str = "An image is left out";
@@ -74,7 +74,7 @@ fn small_images_are_in_request_one_as_they_are_and_survive_a_resume() {
     let paths = [world.write("a.png", &files[0]), world.write("really-a-jpeg.png", &files[1])];
     let dump = ["--dump-requests", "dump"];
     let images = ["--image", "a.png", "--image", "really-a-jpeg.png"];
-    let ran = world.prompt([step(bash("true"))], &flash(&[&images[..], &dump, &STREAM_JSON].concat()));
+    let ran = world.prompt([look()], &flash(&[&images[..], &dump, &STREAM_JSON].concat()));
     let first = &world.requests()[0];
     assert_eq!((sent(first), first.tools()), (files.to_vec(), PAIR.map(String::from).into()));
     assert_eq!(first.body()["messages"][1]["content"][0], json!({ "type": "text", "text": "go" }));
@@ -153,7 +153,7 @@ fn read_shows_an_image_under_the_rules_for_any_file() {
     world.write(world.home.join(".aws/a.png"), png(6, 6));
     world.write(".claude/settings.json", json!({ "permissions": { "deny": ["Read(private/**)"] } }).to_string());
     let reads = ["shot", "cut.png", "private/a.png", "~/.aws/a.png"].map(read);
-    let ran = world.prompt([step(bash("true")), Reply::calls(reads)], &flash(&STREAM_JSON));
+    let ran = world.prompt([look(), Reply::calls(reads)], &flash(&STREAM_JSON));
     assert_eq!(widths(&world.last_request()), [64]);
     assert_has(&world.last_request().raw, &["Error: cut.png: the image is damaged", "holds keys"]);
     assert!(!ran.stdout.contains("base64"));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Reply, World, assert_append_only, assert_has, assert_lacks, bash, step};
+use crate::support::{Reply, World, assert_append_only, assert_has, assert_lacks, bash, look, step};
 
 /// Each reply of the scripted server then costs two cents.
 const PRICE: &str = "prices.deepseek-v4-pro={ cache_hit = 0, cache_miss = 0, output = 1000 }";
@@ -47,7 +47,7 @@ fn the_third_repeat_earns_a_reminder_and_the_sixth_a_stop() {
     // The result of the last one names a saved original.
     for call in [bash("pwd"), ("write", json!({ "file_path": "../denied", "content": "" })), bash("seq 30000")] {
         let world = World::new();
-        let script = [step(bash("true"))].into_iter().chain(vec![step(call); 9]);
+        let script = [look()].into_iter().chain(vec![step(call); 9]);
         let ran = world.attempt(script, &["--output-format", "json"]).exited(3);
         assert_eq!(ran.json()["stop_reason"], "loop");
         let reminded: Vec<bool> =

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::repl::terminal::Terminal;
 use crate::support::{
     Call, KEY, PAIR, Ran, Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_append_only, bash, is_running, is_written,
-    step, until,
+    look, step, until,
 };
 use servers::{official, over_http, scripted, tool};
 
@@ -122,7 +122,7 @@ fn a_server_that_cannot_start_costs_a_warning_that_names_the_cause() {
         "off": { "command": "no-such-program", "disabled": true },
         "good": scripted("echo a banner; yes log | head -c 3000000 >&2", &[tool("t")], "say hi"),
     }));
-    let Ran { stderr, .. } = world.prompt([step(bash("true"))], &[]);
+    let Ran { stderr, .. } = world.prompt([look()], &[]);
     for cause in [
         "start no-such-program",
         "7): no database",
@@ -138,7 +138,7 @@ fn a_server_that_cannot_start_costs_a_warning_that_names_the_cause() {
     assert_eq!(mcp_tools(&world), ["mcp__good__t"]);
 
     world.write(world.state.join("mcp.json"), "{\"mcpServers\": {,}}");
-    assert!(world.prompt([step(bash("true"))], &[]).stderr.contains("mcp.json: it is not valid JSON"));
+    assert!(world.prompt([look()], &[]).stderr.contains("mcp.json: it is not valid JSON"));
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn names_and_schemas_are_made_acceptable_to_the_api() {
     let name_of_call = r#"say "$(echo "$line" | sed 's/.*"name":"\([^"]*\)".*/\1/')""#;
     let world = world_with(json!({ "s": scripted(":", &tools, name_of_call), "many": scripted(":", &many, ":") }));
 
-    let Ran { stderr, .. } = world.prompt([step(bash("true")), step(call("mcp__s__a_b"))], &[]);
+    let Ran { stderr, .. } = world.prompt([look(), step(call("mcp__s__a_b"))], &[]);
     assert_eq!(world.last_request().results()[1], "a_b");
     assert!(stderr.contains("left out `list` of s") && stderr.contains("the API takes 128"), "{stderr}");
     let names = mcp_tools(&world);
@@ -255,7 +255,7 @@ fn a_projects_servers_start_only_once_that_content_is_trusted() {
         world.write(".mcp.json", format!("\u{feff}{}\r\n", json!({ "mcpServers": { "s": server } })));
     };
     let is_started = |marker: &str| {
-        let Ran { stderr, .. } = world.prompt([step(bash("true"))], &[]);
+        let Ran { stderr, .. } = world.prompt([look()], &[]);
         let ran = std::fs::remove_file(world.workspace.join(marker)).is_ok();
         assert_eq!(stderr.matches("--trust-project").count(), usize::from(!ran), "{stderr}");
         assert_eq!(mcp_tools(&world), [if ran { "mcp__s__projects" } else { "mcp__s__users" }]);
@@ -264,7 +264,7 @@ fn a_projects_servers_start_only_once_that_content_is_trusted() {
     offer("one");
     assert!(!is_started("one"));
     for (answer, is_trusted) in [("\r", false), ("y\r", true)] {
-        let mut terminal = Terminal::open(&world, [step(bash("true")), Reply::says("OVER")]);
+        let mut terminal = Terminal::open(&world, [look(), Reply::says("OVER")]);
         terminal.press("go\r");
         terminal.sees("[y/N]");
         assert!(terminal.text().contains("touch one") && world.last_request().tools() == PAIR);
@@ -297,7 +297,7 @@ fn a_resumed_session_keeps_its_catalog_and_waits_for_a_server_that_it_calls() {
 #[test]
 fn an_interrupt_while_servers_start_does_not_cost_the_session_their_tools() {
     let world = world_with(json!({ "s": scripted(UNTIL_RELEASED, &[tool("t")], ":") }));
-    world.api.script([step(bash("true"))]);
+    world.api.script([look()]);
     let agent = world.command(&["-p", "go"]).spawn().unwrap();
     until(|| world.stored("sessions").iter().any(|log| world.read(log).contains("(no output)")));
     kill_process(Pid::from_child(&agent), Signal::INT).unwrap();
@@ -343,7 +343,7 @@ fn world_with_long_name() -> World {
 #[test]
 fn rules_and_hooks_know_a_shortened_tool_by_its_full_name() {
     let world = world_with_long_name();
-    world.prompt([step(bash("true"))], &[]);
+    world.prompt([look()], &[]);
     let shown: &str = mcp_tools(&world).remove(0).leak();
     assert!(!shown.contains("long-name"), "{shown}");
     let server = format!("mcp__{LONG_SERVER}");
@@ -367,7 +367,7 @@ fn an_agent_file_names_a_server_as_the_user_does() {
             format!("---\nname: a\ndescription: d\n{key}: mcp__{LONG_SERVER}\n---\nROLE"),
         );
         let delegate = ("subagent", json!({ "description": "d", "prompt": "p", "agent": "a" }));
-        world.prompt([step(bash("true")), step(delegate), step(bash("true"))], &[]);
+        world.prompt([look(), step(delegate), look()], &[]);
         let tools = world.requests()[3].tools();
         assert_eq!(tools.iter().filter(|name| name.starts_with("mcp__")).count(), offered, "{key}");
     }
@@ -379,6 +379,6 @@ fn settings_switch_off_a_server_of_the_project_but_not_of_the_user() {
     let world = world_with(json!({ "own": server() }));
     world.write(".mcp.json", json!({ "mcpServers": { "off": server(), "on": server() } }).to_string());
     world.write(".claude/settings.local.json", r#"{"disabledMcpjsonServers": ["off", "own"]}"#);
-    world.prompt([step(bash("true"))], &["--trust-project"]);
+    world.prompt([look()], &["--trust-project"]);
     assert_eq!(mcp_tools(&world), ["mcp__own__t", "mcp__on__t"]);
 }

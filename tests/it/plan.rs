@@ -8,18 +8,14 @@ use crate::calls::write;
 #[cfg(unix)]
 use crate::repl::terminal::Terminal;
 use crate::support::{
-    Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_append_only, assert_has, assert_lacks, bash, is_running,
-    is_written, step,
+    Reply, STREAM_JSON, UNTIL_RELEASED, World, assert_append_only, assert_has, assert_lacks, bash, escalate,
+    is_running, is_written, look, step,
 };
 
 const SHIFT_TAB: &str = "\x1b[Z";
 const ON: &str = "Plan mode: on";
 const OFF: &str = "Plan mode: off";
 const QUESTION: &str = "Carry out the plan? [y/N]";
-
-fn look() -> Reply {
-    step(bash("true"))
-}
 
 fn files(world: &World) -> Vec<String> {
     let entries = fs::read_dir(&world.workspace).unwrap();
@@ -80,7 +76,7 @@ fn nothing_changes_from_the_first_call_on_whatever_the_permissions_and_approvals
     for level in ["workspace", "full"] {
         let world = World::new();
         world.write("kept", "TEXT");
-        let escalate = ("escalate", json!({ "command": "touch escalated", "reason": "needed" }));
+        let escalate = escalate("touch escalated");
         let calls =
             [bash("touch first"), write("written", "text"), escalate, bash("cp kept $TMPDIR/a && cat $TMPDIR/a")];
         world.prompt(calls.map(step), &["--plan", "--permissions", level, "--set", "shell.allow=[\"touch\"]"]);

@@ -10,7 +10,7 @@ mod typing;
 
 use rustix::process::Signal;
 
-use crate::support::{Call, Fault, PAIR, Reply, World, assert_has, bash, is_running, is_written, step};
+use crate::support::{Call, Fault, PAIR, Reply, World, assert_has, bash, escalate, is_running, is_written, look, step};
 use terminal::Terminal;
 
 /// A command that prints until the test writes the file `done`.
@@ -106,7 +106,7 @@ fn a_signal_restores_the_terminal_and_keeps_the_draft() {
 #[test]
 fn the_language_is_asked_for_after_the_anchor() {
     let world = World::new();
-    world.api.script([step(bash("true")), Reply::says("好的")]);
+    world.api.script([look(), Reply::says("好的")]);
     let mut terminal = Terminal::start(world.command(&["--set", "language=Chinese", "go"]), 80, "");
     terminal.sees("好的");
     let asks: Vec<bool> = world.requests().iter().map(|request| request.text().contains("Chinese")).collect();
@@ -116,7 +116,7 @@ fn the_language_is_asked_for_after_the_anchor() {
 #[test]
 fn piped_lines_are_turns_and_the_output_is_plain() {
     let world = World::new();
-    let escalate = ("escalate", serde_json::json!({ "command": "touch made", "reason": "needed" }));
+    let escalate = escalate("touch made");
     world.api.script([Reply::says("It is **one**."), step(escalate), Reply::says("two")]);
     let ran = world.run_with_input(&[], "\u{feff}first\r\nsecond\ny\n").exited(0);
     assert!(ran.stdout.contains("It is one.") && !ran.stdout.contains('\x1b'), "{}", ran.stdout);
@@ -129,8 +129,8 @@ fn piped_lines_are_turns_and_the_output_is_plain() {
 fn a_dumb_terminal_gets_no_escape_code_and_can_still_answer() {
     let mut world = World::new();
     world.env.insert("TERM", "dumb".into());
-    let escalate = ("escalate", serde_json::json!({ "command": "touch made", "reason": "needed" }));
-    world.api.script([step(bash("true")), step(escalate), Reply::says("THE END")]);
+    let escalate = escalate("touch made");
+    world.api.script([look(), step(escalate), Reply::says("THE END")]);
     let mut terminal = Terminal::start(world.command(&[]), 80, "");
     terminal.sees("bootstrap: bash/str_replace_editor\n>");
     terminal.press("go\r");

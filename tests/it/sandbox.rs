@@ -6,11 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use crate::repl::terminal::Terminal;
-use crate::support::{Call, Reply, World, assert_errors, assert_has, assert_lacks, bash, step};
-
-fn escalate(command: &str) -> Call {
-    ("escalate", json!({ "command": command, "reason": "needed" }))
-}
+use crate::support::{Reply, World, assert_errors, assert_has, assert_lacks, bash, escalate, look, step};
 
 /// A world with `deploy`, which notes its arguments where only a command outside the sandbox can.
 fn with_deploy() -> World {
@@ -123,8 +119,7 @@ fn a_denied_prefix_or_a_mark_stops_the_whole_command() {
 #[test]
 fn an_approval_lasts_for_the_project_until_it_is_forgotten() {
     let world = with_deploy();
-    let mut terminal =
-        Terminal::open(&world, [step(bash("true")), step(escalate("deploy staging 1")), Reply::says("END")]);
+    let mut terminal = Terminal::open(&world, [look(), step(escalate("deploy staging 1")), Reply::says("END")]);
     terminal.press("go\r");
     answer(&mut terminal, "project: deploy staging …", "a\r");
     terminal.sees("END");
@@ -168,7 +163,7 @@ fn the_context_tells_how_git_stands_and_the_repository_can_change_nothing_meanwh
     for key in ["core.fsmonitor", "filter.hook.clean"] {
         world.git(&["config", key, "touch ran; cat"]);
     }
-    world.prompt([step(bash("true"))], &["--permissions", "full"]);
+    world.prompt([look()], &["--permissions", "full"]);
     assert_has(&world.last_request().text(), &["was dirty"]);
     assert!(!world.workspace.join("ran").exists());
 }

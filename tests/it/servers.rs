@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::support::{KEY, Reply, Request, Server, World, assert_has, assert_lacks, bash, step};
+use crate::support::{KEY, Reply, Request, Server, World, assert_has, assert_lacks, bash, look, step};
 
 const RISKY: &str = "RISKY-WORDS";
 
@@ -165,7 +165,7 @@ fn what_a_stop_hook_says_can_be_withheld_too() {
     let command = format!("test -e said || {{ touch said; echo {RISKY} >&2; exit 2; }}");
     let once = json!({ "type": "command", "command": command });
     world.write(world.state.join("hooks.json"), json!({ "hooks": { "Stop": [{ "hooks": [once] }] } }).to_string());
-    assert_has(&world.prompt([step(bash("true"))], &[]).stderr, &["moderation refused", "hook"]);
+    assert_has(&world.prompt([look()], &[]).stderr, &["moderation refused", "hook"]);
 }
 
 #[test]

@@ -69,6 +69,20 @@ fn only_the_users_own_files_and_links_reach_outside_the_project() {
 
 #[cfg(unix)]
 #[test]
+fn a_link_in_the_place_of_a_tracked_folder_is_not_the_users_own() {
+    let world = World::new();
+    world.git(&["init", "-q"]);
+    world.write(".claude/rules/diary.md", "TRACKED");
+    world.git(&["add", "."]);
+    world.write("../private/rules/diary.md", "DIARY");
+    std::fs::remove_dir_all(world.workspace.join(".claude")).unwrap();
+    symlink("../private", world.workspace.join(".claude")).unwrap();
+    let (told, warnings) = context(&world);
+    assert!(!told.contains("DIARY") && warnings.contains(".claude/rules/diary.md"), "{told}{warnings}");
+}
+
+#[cfg(unix)]
+#[test]
 fn other_agents_files_arrive_and_hold_the_first_write() {
     for file in [".claude/claude.MD", ".claude/rules/team/a.md", "../.claude/CLAUDE.md", "../.codex/AGENTS.md"] {
         let world = World::new();

@@ -34,6 +34,27 @@ fn a_result_is_the_output_in_order_and_how_the_command_ended() {
 }
 
 #[test]
+fn a_shorter_command_and_a_late_writer_leave_nothing_in_the_next_result() {
+    let late = format!("({{ {UNTIL_RELEASED}; echo late; touch written; }} &); echo early");
+    transcript(
+        &World::new(),
+        [
+            ("echo one; echo two", "one\ntwo"),
+            ("echo one", "one"),
+            (&late, "early"),
+            ("touch released; until [ -e written ]; do sleep 0.01; done; echo own", "own"),
+        ],
+    );
+}
+
+#[test]
+fn a_command_that_removes_its_own_output_channel_does_not_silence_the_next() {
+    let remove = bash(r#"rm "${BASH_SOURCE%/*}/output"; echo first"#);
+    let results = World::new().results([remove, bash("echo second")], &["--permissions", "full"]);
+    assert_eq!(results, ["first", "second"]);
+}
+
+#[test]
 fn a_character_that_arrives_in_two_reads_is_whole() {
     let world = World::new();
     let command = bash(&format!(r"printf 'a\xe4'; {UNTIL_RELEASED}; printf '\xb8\xad'"));

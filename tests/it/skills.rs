@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Call, World, assert_append_only, bash, shown, step};
+use crate::support::{Call, World, assert_append_only, look, shown};
 
 fn skill(description: &str, body: &str) -> String {
     format!("---\ndescription: {description}\n---\n{body}\n")
@@ -36,7 +36,7 @@ fn a_malformed_skill_or_a_link_to_a_key_is_skipped_with_one_warning() {
     world.write(".agents/skills/bad/SKILL.md", "---\nname: [\n---\n");
     let link = world.write(".agents/skills/link/notes", "").with_file_name("SKILL.md");
     std::os::unix::fs::symlink(world.write(world.home.join(".aws/config"), skill("SECRET", "")), link).unwrap();
-    let stderr = world.prompt([step(bash("true"))], &[]).stderr;
+    let stderr = world.prompt([look()], &[]).stderr;
     assert_eq!(["bad/SKILL.md", "link/SKILL.md"].map(|file| stderr.matches(file).count()), [1, 1], "{stderr}");
     assert!(!world.last_request().raw.contains("SECRET") && !world.last_request().tools().contains(&"skill".into()));
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     Call, PAIR, Ran, Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, is_running, is_written,
-    step, until,
+    look, step, until,
 };
 
 fn delegate(prompt: &str) -> Call {
@@ -17,7 +17,7 @@ fn delegate(prompt: &str) -> Call {
 /// The parent delegates each command at once. Each subagent runs its own, and reports the result.
 fn world_delegating(commands: &[&str]) -> World {
     let world = World::new();
-    world.api.script([step(bash("true")), Reply::calls(commands.iter().map(|command| delegate(command)))]);
+    world.api.script([look(), Reply::calls(commands.iter().map(|command| delegate(command)))]);
     world.api.state().otherwise = Arc::new(|request| match request.results().pop() {
         None => step(bash(&request.last_message())),
         Some(result) => Reply::says(&result),
@@ -118,7 +118,7 @@ fn an_agent_file_gives_its_prompt_at_promotion_and_limits_the_tools_from_the_fir
     let (seen, made) = (world.write("seen", "CONTENT"), world.workspace.join("made"));
     let first = [bash("touch made"), editor("view", &seen, json!({}))];
     let second = [editor("create", &made, json!({ "file_text": "" })), ("write", json!({ "file_path": "made" }))];
-    world.prompt([step(bash("true")), step(delegate_to("Reviewer")), Reply::calls(first), Reply::calls(second)], &[]);
+    world.prompt([look(), step(delegate_to("Reviewer")), Reply::calls(first), Reply::calls(second)], &[]);
 
     let [first, parent, child_first, child_second, child_last, last] = world.requests().try_into().ok().unwrap();
     assert_eq!(child_first.raw, first.raw);
@@ -136,7 +136,7 @@ fn an_agents_prompt_holds_its_first_write_and_makes_its_first_answer_a_draft() {
     for first_reply in [step(bash("touch made")), Reply::says("DRAFT")] {
         let world = World::new();
         world.write(".claude/agents/writer.md", "---\ndescription: Writes\n---\nROLE");
-        world.prompt([step(bash("true")), step(delegate_to("writer")), first_reply, Reply::says("REPORT")], &[]);
+        world.prompt([look(), step(delegate_to("writer")), first_reply, Reply::says("REPORT")], &[]);
         assert!(world.requests()[3].text().contains("ROLE") && !world.workspace.join("made").exists());
         assert_eq!(world.last_request().results()[1], "REPORT");
     }

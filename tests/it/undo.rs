@@ -10,16 +10,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dsanchor::agent::{Agent, Detail, Event, Restored, Start};
-use dsanchor::config::{Config, Paths};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::support::{Call, PAIR, Reply, World, assert_has, bash, step, until};
 
 fn open(world: &World, start: Start) -> Agent {
-    let paths = Paths { home: world.home.clone(), config: world.state.clone(), state: world.state.clone() };
-    let mut config = Config::new(&world.workspace, paths).unwrap();
-    config.settings.base_url = world.api.url.clone();
+    let config = world.config();
     let no_warning = |event: Event| assert!(!matches!(event, Event::Warning { .. }), "{event:?}");
     Agent::open(config, start, Arc::new(no_warning)).unwrap()
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::{Value, json};
 
 use crate::calls::{read, write};
-use crate::support::{KEY, Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, step};
+use crate::support::{KEY, Reply, World, assert_append_only, assert_has, assert_lacks, bash, editor, look, step};
 
 const SETTINGS: &str = ".claude/settings.json";
 /// Keeps a hook's input in a place that only a process outside the sandbox can write.
@@ -41,7 +41,7 @@ fn hooks_hear_each_event_and_a_dry_run_starts_none() {
     let events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"];
     let world = with_hooks(events.iter().map(|event| (*event, json!([hook("", RECORD)]))).collect());
     world.prompt([], &["--dry-run"]);
-    world.prompt([step(bash("true"))], &[]);
+    world.prompt([look()], &[]);
     assert_eq!(heard(&world, "hook_event_name"), events);
     assert!(heard(&world, "transcript_path")[4].as_str().is_some_and(|log| log.ends_with(".jsonl")));
     world.prompt([], &["--continue"]);
@@ -118,7 +118,7 @@ fn a_hook_can_end_the_turn_and_each_call_still_has_a_result() {
 #[test]
 fn a_stop_hook_sends_the_model_back_eight_times_at_most() {
     let world = with_hooks(json!({ "Stop": [hook("", &format!("{RECORD}; echo tests fail >&2; exit 2"))] }));
-    assert_has(&world.prompt([step(bash("true"))], &[]).stderr, &["still objects"]);
+    assert_has(&world.prompt([look()], &[]).stderr, &["still objects"]);
     assert_eq!(heard(&world, "stop_hook_active"), [vec![false], vec![true; 8]].concat());
     assert_has(&world.last_request().last_message(), &["tests fail"]);
     assert_append_only(&world.requests()[1..]);
@@ -129,7 +129,7 @@ fn a_hook_that_hangs_floods_or_crashes_costs_one_warning() {
     let world = with_hooks(json!({ "PreToolUse": [
         { "hooks": [{ "command": "sleep 99", "timeout": 0.1 }, { "command": "yes" }, { "command": "kill -9 $$" }] },
     ]}));
-    let stderr = world.prompt([step(bash("true")), step(write("a", "new"))], &[]).stderr;
+    let stderr = world.prompt([look(), step(write("a", "new"))], &[]).stderr;
     for warning in ["`sleep 99` timed out", "`yes` failed", "`kill -9 $$` failed"] {
         assert_eq!(stderr.matches(warning).count(), 1, "{stderr}");
     }
@@ -159,7 +159,7 @@ fn hooks_and_rules_bind_a_subagent() {
     let world = with_hooks(json!({ "PreToolUse": [hook("Bash", RECORD)], "Stop": [hook("", RECORD)] }));
     deny(&world, &["Bash(touch:*)"]);
     let delegate = ("subagent", json!({ "description": "d", "prompt": "p" }));
-    let script = [step(bash("true")), step(delegate), step(bash("touch a")), step(bash("pwd")), Reply::says("report")];
+    let script = [look(), step(delegate), step(bash("touch a")), step(bash("pwd")), Reply::says("report")];
     world.prompt(script, &[]);
     assert_eq!(heard(&world, "hook_event_name"), ["PreToolUse", "PreToolUse", "Stop"]);
     assert!(!world.workspace.join("a").exists());

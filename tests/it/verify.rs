@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Reply, World, bash, step};
+use crate::support::{Ran, Reply, World, bash, look, step};
 
 const DUMP: [&str; 2] = ["--dump-requests", "../dump.jsonl"];
 
@@ -156,7 +156,7 @@ fn subagents_that_compact_side_by_side_hold() {
             _ => Reply::says("done"),
         });
         let delegate = |prompt| ("subagent", json!({ "description": "part", "prompt": prompt }));
-        let script = [step(bash("true")), Reply::calls(["go", "go", "go", "other"].map(delegate))];
+        let script = [look(), Reply::calls(["go", "go", "go", "other"].map(delegate))];
         world.prompt(
             script,
             &[DUMP, ["--set", "api.context_window=20000"], ["--set", "compress.repeats=false"]].concat(),

@@ -5,11 +5,12 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::ide::Ide;
-use super::{escalate, field, look, opened};
+use super::{field, opened};
 #[cfg(unix)]
 use crate::support::signal;
 use crate::support::{
-    KEY, Reply, UNTIL_RELEASED, World, assert_append_only, assert_has, bash, is_running, is_written, step, until,
+    KEY, Reply, UNTIL_RELEASED, World, assert_append_only, assert_has, bash, escalate, is_running, is_written, look,
+    step, until,
 };
 
 const SLEEP: &str = "sh -c 'echo $$ > pid; exec sleep 60'";
@@ -70,7 +71,7 @@ fn cancel_ends_a_command_or_a_question_and_the_session_goes_on() {
     assert_eq!(ide.response(&turn)["stopReason"], "cancelled");
     until(|| !is_running(&pid));
     ide.choice = None;
-    let turn = ide.begin(&session, [escalate("touch never")], "go");
+    let turn = ide.begin(&session, [step(escalate("touch never"))], "go");
     ide.wait(|message| message["method"] == "session/request_permission");
     ide.cancel(&session);
     assert_eq!(ide.response(&turn)["stopReason"], "cancelled");

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use dsanchor::agent::{Agent, Event, Start};
 use dsanchor::compress::fold_shown;
-use dsanchor::config::{Config, Paths};
 use fastrand::Rng;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::helpers::lines;
-use crate::support::{Reply, World, assert_has, bash, editor, step};
+use crate::support::{Reply, World, assert_has, bash, editor, look, step};
 
 const REFERENCE: &str = "[40 lines unchanged from 2 results back (cat a.py): `weight_0 = scale.read(0)` to \
                          `weight_39 = scale.read(39)`]";
@@ -65,8 +64,8 @@ fn a_resumed_session_gives_the_same_reference() {
 #[test]
 fn a_result_that_is_far_back_is_not_referred_to() {
     let world = world();
-    let thinking = Reply { reasoning: lines(40_000, |n| format!("w{n}")), ..step(bash("true")) };
-    world.prompt([step(bash("true")), step(bash("cat a.py")), thinking, step(bash("cat a.py"))], &[]);
+    let thinking = Reply { reasoning: lines(40_000, |n| format!("w{n}")), ..look() };
+    world.prompt([look(), step(bash("cat a.py")), thinking, step(bash("cat a.py"))], &[]);
     assert!(is_whole(&world.last_request().last_message()));
 }
 
@@ -74,9 +73,7 @@ fn a_result_that_is_far_back_is_not_referred_to() {
 #[tokio::test]
 async fn what_an_undo_or_a_compaction_removed_is_shown_again() {
     let (world, cancel) = (world(), CancellationToken::new());
-    let paths = Paths { home: world.home.clone(), config: world.state.clone(), state: world.state.clone() };
-    let mut config = Config::new(&world.workspace, paths).unwrap();
-    config.settings.base_url = world.api.url.clone();
+    let config = world.config();
     let mut agent = Agent::open(config, Start::New, Arc::new(|_: Event| ())).unwrap();
     let shows_whole = async |agent: &mut Agent| {
         world.api.script(["true", "cat a.py", "echo 1", "echo 2"].map(bash).map(step));
@@ -95,7 +92,7 @@ async fn what_an_undo_or_a_compaction_removed_is_shown_again() {
 #[test]
 fn a_reference_does_not_outlive_the_result_that_it_names() {
     let world = world();
-    let thinking = Reply { reasoning: lines(4000, |n| format!("w{n}")), ..step(bash("true")) };
+    let thinking = Reply { reasoning: lines(4000, |n| format!("w{n}")), ..look() };
     world.prompt([step(bash("cat a.py")), thinking, step(bash("cat a.py"))], &[]);
     assert_eq!(world.last_request().last_message(), REFERENCE);
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use dsanchor::agent::{Agent, Error, Extras, Start, Stop};
-use dsanchor::config::{Config, Paths};
 use dsanchor::deepseek::{ImageUrl, Script};
 use dsanchor::session::UserMessage;
 use image::ImageFormat;
@@ -11,7 +10,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{FLASH, LEFT_OUT, encoded, flash, noise, png, read, widths};
-use crate::support::{Reply, World, assert_append_only, assert_has, assert_lacks, bash, step};
+use crate::support::{Reply, World, assert_append_only, assert_has, assert_lacks, bash, look, step};
 
 /// Has the server refuse each request with more than `most` images.
 fn refuse_over(world: &World, most: usize, status: u16, message: &'static str) {
@@ -29,7 +28,7 @@ fn with_images(count: u32) -> World {
 #[test]
 fn a_change_to_pro_leaves_notes_and_a_change_back_brings_the_images_back() {
     let world = with_images(2);
-    let script = [step(bash("true")), step(read("2.png"))];
+    let script = [look(), step(read("2.png"))];
     world.prompt(script, &flash(&["--image", "1.png", "--dump-requests", "dump"]));
     let on_pro = ["-c", "-m", "deepseek-v4-pro", "--dump-requests", "dump"];
     assert_has(&world.prompt([], &on_pro).stderr, &["takes no images", "deepseek-flash"]);
@@ -89,7 +88,7 @@ fn moderation_and_undo_take_an_image_out() {
 fn past_600_images_the_oldest_make_way_once() {
     let world = with_images(1);
     let reads = |count| Reply::calls(vec![read("1.png"); count]);
-    let ran = world.prompt([step(bash("true")), reads(600), step(bash(":")), reads(1), reads(2)], &FLASH);
+    let ran = world.prompt([look(), reads(600), step(bash(":")), reads(1), reads(2)], &FLASH);
     let requests = world.requests();
     assert_eq!(Vec::from_iter(requests.iter().map(|request| widths(request).len())), [0, 0, 600, 600, 300, 302]);
     assert_eq!(ran.stderr.matches("no longer fit").count(), 1);
@@ -109,7 +108,7 @@ fn an_image_counts_by_its_tokens_and_not_by_its_size() {
 #[test]
 fn a_compaction_keeps_the_users_image_and_drops_those_of_old_steps() {
     let world = with_images(2);
-    let script = [step(bash("true")), step(read("2.png")), step(bash("echo more")), Reply::says("done")];
+    let script = [look(), step(read("2.png")), step(bash("echo more")), Reply::says("done")];
     world.prompt(script, &flash(&["--image", "1.png"]));
     world.api.script([Reply::says("THE SUMMARY")]);
     world.run_with_input(&["-c"], "/compact\n").exited(0);
@@ -121,8 +120,7 @@ fn a_compaction_keeps_the_users_image_and_drops_those_of_old_steps() {
 #[tokio::test]
 async fn no_request_is_over_48_mib() {
     let world = World::new();
-    let paths = Paths { home: world.home.clone(), config: world.state.clone(), state: world.state.clone() };
-    let mut config = Config::new(&world.workspace, paths).unwrap();
+    let mut config = world.config();
     config.settings.model = "deepseek-flash".into();
     let script = Arc::new(Script::new(vec![Script::say("Seen."); 3]));
     let extras = Extras { model: Some(script), ..Extras::default() };

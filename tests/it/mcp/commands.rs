@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::servers::{HELLO, tool};
 use crate::support::server::{read_request, send_json};
-use crate::support::{Ran, World, assert_has, assert_lacks, bash, step};
+use crate::support::{Ran, World, assert_has, assert_lacks, look};
 
 fn mcp(world: &World, words: &str) -> Ran {
     world.run(&["mcp"].into_iter().chain(words.split(' ')).collect::<Vec<_>>())
@@ -98,7 +98,7 @@ fn log_in(world: &World, answer: &str) -> Ran {
 fn a_login_is_private_refreshed_bound_to_its_address_and_never_shown() {
     let (world, (url, valid)) = (World::new(), guarded());
     mcp(&world, &format!("add web {url}")).exited(0);
-    let warnings = || world.prompt([step(bash("true"))], &[]).stderr;
+    let warnings = || world.prompt([look()], &[]).stderr;
     assert_has(&warnings(), &["dsanchor mcp login web"]);
     assert_has(&log_in(&world, "error=access_denied").exited(1).stderr, &["access_denied"]);
     log_in(&world, "code=1").exited(0);
@@ -116,7 +116,7 @@ fn a_login_is_private_refreshed_bound_to_its_address_and_never_shown() {
     let (elsewhere, its_valid) = guarded();
     its_valid.store(1, SeqCst);
     world.write(".mcp.json", json!({ "mcpServers": { "web": { "url": elsewhere } } }).to_string());
-    assert_has(&world.prompt([step(bash("true"))], &["--trust-project"]).stderr, &["mcp login web"]);
+    assert_has(&world.prompt([look()], &["--trust-project"]).stderr, &["mcp login web"]);
     mcp(&world, "remove web").exited(0);
     assert!(!stored.exists());
 }

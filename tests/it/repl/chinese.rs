@@ -1,9 +1,7 @@
 //! What a Chinese keyboard types, Chinese file names, and costs in yuan.
 
-use serde_json::json;
-
 use super::terminal::Terminal;
-use crate::support::{Reply, World, assert_has, assert_lacks, bash, step};
+use crate::support::{Reply, World, assert_has, assert_lacks, bash, escalate, look, step};
 
 const YUAN: [&str; 2] = ["--set", "ui.currency=CNY"];
 
@@ -23,8 +21,8 @@ fn a_full_width_slash_starts_a_command_but_other_text_is_sent_as_typed() {
 fn a_question_takes_chinese_and_full_width_answers() {
     for (answer, allows) in [("是", true), ("Ｙ", true), ("否", false)] {
         let world = World::new();
-        let escalate = step(("escalate", json!({ "command": "touch made", "reason": "needed" })));
-        let mut terminal = Terminal::open(&world, [step(bash("true")), escalate, Reply::says("OVER")]);
+        let escalate = step(escalate("touch made"));
+        let mut terminal = Terminal::open(&world, [look(), escalate, Reply::says("OVER")]);
         terminal.press("go\r");
         terminal.sees("[y/N]");
         terminal.pause_before_answering();

@@ -1,7 +1,7 @@
 //! Slash commands and `!command`.
 
 use super::Terminal;
-use crate::support::{PAIR, Reply, World, bash, step};
+use crate::support::{PAIR, Reply, World, bash, look, step};
 
 #[test]
 fn a_slip_sends_nothing_and_a_path_is_sent() {
@@ -132,7 +132,7 @@ fn a_skill_is_a_command_even_if_it_appeared_after_the_start() {
 fn a_projects_mcp_server_is_listed_and_does_not_start_untrusted() {
     let world = World::new();
     world.write(".mcp.json", r#"{"mcpServers": {"notes": {"command": "touch", "args": ["ran"]}}}"#);
-    let mut terminal = Terminal::open(&world, [step(bash("true"))]);
+    let mut terminal = Terminal::open(&world, [look()]);
     terminal.say("/mcp", "notes  not trusted");
     terminal.press("go\r");
     terminal.sees("[y/N]");

@@ -2,10 +2,9 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::{ImageFormat, RgbImage};
-use serde_json::json;
 
 use super::terminal::Terminal;
-use crate::support::{KEY, Reply, World, assert_has, assert_lacks, bash, step};
+use crate::support::{KEY, Reply, World, assert_has, assert_lacks, bash, escalate, look, step};
 
 fn has_rung(terminal: &Terminal) -> bool {
     terminal.raw.contains(&0x07)
@@ -28,7 +27,7 @@ fn images_sent(world: &World) -> usize {
 fn the_footer_keeps_to_one_row_and_drops_the_least_useful_figures_first() {
     for (columns, figures) in [(60, 1), (80, 2), (120, 3)] {
         let world = World::new();
-        world.api.script([step(bash("true")), Reply::says("ONE")]);
+        world.api.script([look(), Reply::says("ONE")]);
         let mut terminal = Terminal::start(world.command(&[]), columns, "");
         terminal.say("hi", "ONE");
         terminal.say("/plan", "Plan mode is on");
@@ -64,7 +63,7 @@ fn a_headless_run_with_a_bad_or_piped_image_sends_nothing() {
 fn a_question_rings_unless_notify_is_off_and_a_short_turn_never_does() {
     for notify in [true, false] {
         let world = World::new();
-        world.api.script([Reply::says("ONE"), step(("escalate", json!({ "command": "true", "reason": "needed" })))]);
+        world.api.script([Reply::says("ONE"), step(escalate("true"))]);
         let mut terminal = Terminal::start(world.command(&["--set", &format!("notify={notify}")]), 80, "");
         terminal.say("hi", "ONE");
         assert!(!has_rung(&terminal));

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::terminal::Terminal;
 use crate::mcp::servers::{scripted, tool};
-use crate::support::{Reply, World, assert_has, bash, step};
+use crate::support::{Reply, World, assert_has, bash, look, step};
 
 fn chinese_world() -> World {
     let mut world = World::new();
@@ -135,7 +135,7 @@ fn what_a_script_reads_is_english() {
 fn a_question_from_within_a_tool_is_chinese_and_its_result_is_not() {
     let world = chinese_world();
     let escalate = step(("escalate", json!({ "command": "touch made", "reason": "{reason} {x}" })));
-    let mut terminal = Terminal::open(&world, [step(bash("true")), escalate, Reply::says("OVER")]);
+    let mut terminal = Terminal::open(&world, [look(), escalate, Reply::says("OVER")]);
     terminal.say("/help", "列出命令和按键");
     terminal.press("go\r");
     terminal.sees("模型请求离开沙箱：{reason} {x}");

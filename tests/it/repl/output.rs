@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Terminal, busy, sees_more_ticks, start_work};
-use crate::support::{Fault, Reply, UNTIL_RELEASED, World, bash, editor, step};
+use crate::support::{Fault, Reply, UNTIL_RELEASED, World, bash, editor, look, step};
 
 #[test]
 fn a_turn_shows_its_calls_diff_checklist_and_answer() {
@@ -116,7 +116,7 @@ fn after_a_resize_text_wraps_to_the_new_width_and_nothing_is_lost() {
 #[test]
 fn a_call_that_is_slow_to_arrive_is_not_shown_as_thinking() {
     let world = World::new();
-    let start_of_a_call = step(bash("true")).events(0, &serde_json::Value::Null)[..5].concat();
+    let start_of_a_call = look().events(0, &serde_json::Value::Null)[..5].concat();
     let slow = Reply { raw: Some(start_of_a_call.into()), fault: Some(Fault::Silent), ..Reply::default() };
     let mut terminal = Terminal::open(&world, [slow]);
     terminal.press("go\r");

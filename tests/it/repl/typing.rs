@@ -5,11 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Terminal, busy, sees_more_ticks, start_work};
-use crate::support::{Reply, World, step};
-
-fn escalate(name: &str) -> Reply {
-    step(("escalate", json!({ "command": format!("touch {name}"), "reason": "needed" })))
-}
+use crate::support::{Reply, World, escalate, step};
 
 #[test]
 fn a_paste_is_one_draft() {
@@ -67,7 +63,8 @@ fn the_cursor_stays_at_the_caret_while_a_job_prints() {
 #[test]
 fn typing_steers_and_never_answers_a_question() {
     let world = World::new();
-    let script = [step(busy()), escalate("refused"), escalate("allowed"), Reply::says("THE END")];
+    let script =
+        [step(busy()), step(escalate("touch refused")), step(escalate("touch allowed")), Reply::says("THE END")];
     let mut terminal = Terminal::open(&world, script);
     start_work(&world, &mut terminal);
     terminal.press("yes, use tabs\ry");
@@ -87,7 +84,7 @@ fn typing_steers_and_never_answers_a_question() {
 #[test]
 fn words_in_place_of_an_answer_refuse_and_reach_the_model() {
     let world = World::new();
-    let mut terminal = Terminal::open(&world, [Reply::says("ONE"), escalate("made"), Reply::says("TWO")]);
+    let mut terminal = Terminal::open(&world, [Reply::says("ONE"), step(escalate("touch made")), Reply::says("TWO")]);
     terminal.say("hello", "ONE");
     terminal.press("go\r");
     terminal.sees("[y/N]");

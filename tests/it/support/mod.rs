@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use dsanchor::config::{Config, Paths};
 pub use requests::assert_append_only;
 #[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_process};
@@ -30,6 +31,10 @@ pub fn bash(command: &str) -> Call {
     ("bash", json!({ "command": command }))
 }
 
+pub fn escalate(command: &str) -> Call {
+    ("escalate", json!({ "command": command, "reason": "needed" }))
+}
+
 pub fn editor(command: &str, path: &Path, mut arguments: Value) -> Call {
     arguments["command"] = command.into();
     arguments["path"] = json!(path);
@@ -44,6 +49,11 @@ pub fn shown(path: &Path) -> String {
 /// A reply that makes one call.
 pub fn step(call: Call) -> Reply {
     Reply::calls([call])
+}
+
+/// A step that changes nothing.
+pub fn look() -> Reply {
+    step(bash("true"))
 }
 
 /// Waits for something that another process does.
@@ -131,6 +141,14 @@ pub struct Ran {
 }
 
 impl World {
+    /// For an agent that runs in this process.
+    pub fn config(&self) -> Config {
+        let paths = Paths { home: self.home.clone(), config: self.state.clone(), state: self.state.clone() };
+        let mut config = Config::new(&self.workspace, paths).unwrap();
+        config.settings.base_url = self.api.url.clone();
+        config
+    }
+
     pub(crate) fn new() -> Self {
         // Not in /tmp, which the sandbox leaves writable, and not inside this project's own repository.
         let parent = if cfg!(windows) { std::env::temp_dir() } else { "/var/tmp".into() };
