@@ -1,28 +1,35 @@
 //! Follows the symbolic links in a path.
 
-use std::collections::VecDeque;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+/// As in Linux.
+const MOST_LINKS: u32 = 40;
+
 /// `None` if they go round in a circle.
 pub(super) fn follow(path: &Path) -> Option<PathBuf> {
-    let parts = |path: &Path| path.iter().map(PathBuf::from).collect::<VecDeque<_>>();
-    let (mut place, mut ahead, mut links) = (PathBuf::new(), parts(path), 0);
-    while let Some(part) = ahead.pop_front() {
-        match part.components().next() {
-            Some(Component::ParentDir) => drop(place.pop()),
-            Some(Component::CurDir) | None => {}
+    let mut place = PathBuf::new();
+    walk(&mut place, path, &mut 0)?;
+    Some(place)
+}
+
+/// Moves `place` along `path`, and counts the links on the way.
+fn walk(place: &mut PathBuf, path: &Path, links: &mut u32) -> Option<()> {
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(place.pop()),
+            Component::CurDir => {}
             // Read as a link, `C:` would be the current folder.
-            Some(Component::Prefix(_) | Component::RootDir) => place.push(part),
-            Some(Component::Normal(_)) => match fs::read_link(place.join(&part)) {
-                Ok(_) if links == 40 => return None,
-                Ok(target) => {
-                    links += 1;
-                    ahead = parts(&target).into_iter().chain(ahead).collect();
+            Component::Prefix(_) | Component::RootDir => place.push(part),
+            Component::Normal(_) => {
+                place.push(part);
+                if let Ok(target) = fs::read_link(&place) {
+                    *links = Some(*links + 1).filter(|links| *links <= MOST_LINKS)?;
+                    place.pop();
+                    walk(place, &target, links)?;
                 }
-                Err(_) => place.push(part),
-            },
+            }
         }
     }
-    Some(place)
+    Some(())
 }

@@ -57,10 +57,10 @@ impl Overlays {
         private_file().write(true).create_new(true).open(&empty)?;
         for path in &rules.hidden {
             basis.watch(path, Watch::Identity);
-            let is_covered = rules.hidden.iter().any(|other| other != path && path.starts_with(other));
+            let is_covered = || rules.hidden.iter().any(|other| other != path && path.starts_with(other));
             match path.metadata() {
-                Ok(found) if !is_covered && found.is_dir() => overlays.hide_folder(path, rules, basis)?,
-                Ok(_) if !is_covered => overlays.cover_file(path, &empty)?,
+                Ok(found) if !is_covered() && found.is_dir() => overlays.hide_folder(path, rules, basis)?,
+                Ok(_) if !is_covered() => overlays.cover_file(path, &empty)?,
                 _ => {}
             }
         }

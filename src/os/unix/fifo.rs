@@ -1,12 +1,13 @@
 //! Named pipes, through which a shell's output and status reach the agent.
 
 use std::ffi::CString;
+pub(crate) use std::fs::File as Sender;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use tokio::net::unix::pipe::OpenOptions;
-pub(crate) use tokio::net::unix::pipe::{Receiver, Sender};
+pub(crate) use tokio::net::unix::pipe::Receiver;
 
 /// What a full FIFO usually holds.
 pub(crate) const READ_SIZE: usize = 1 << 16;
@@ -28,9 +29,24 @@ impl Fifo {
         if unsafe { libc::mkfifo(c_path.as_ptr(), 0o600) } != 0 {
             return Err(io::Error::last_os_error());
         }
-        let reader = OpenOptions::new().open_receiver(path)?;
-        Ok(Self { reader, writer: OpenOptions::new().open_sender(path)?, path: path.into() })
+        Self::open(path)
     }
+
+    /// Uses a FIFO again that [`has_ended`]. It saves the file system's work of making one.
+    pub(crate) fn reopen(path: &Path) -> io::Result<Self> {
+        // With no sandbox, a command can have removed it.
+        Self::open(path).or_else(|_| Self::create(path))
+    }
+
+    fn open(path: &Path) -> io::Result<Self> {
+        let reader = OpenOptions::new().open_receiver(path)?;
+        Ok(Self { reader, writer: Sender::options().write(true).open(path)?, path: path.into() })
+    }
+}
+
+/// Whether a FIFO is empty and has no writer. Finding out may cost a byte of what it holds.
+pub(crate) fn has_ended(reader: &Receiver) -> bool {
+    rustix::io::read(reader, &mut [0]) == Ok(0)
 }
 
 /// Gives `keep` what a FIFO holds now. It does not wait for more.

@@ -65,9 +65,16 @@ pub(in crate::os) fn all_children(parent: Pid) -> Vec<Pid> {
 /// The children of each thread of a process.
 #[cfg(target_os = "linux")]
 pub(crate) fn children(parent: Pid) -> Vec<Pid> {
-    let threads = std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_pid())).into_iter().flatten().flatten();
-    let lists: String =
-        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
+    use std::fs;
+    use std::os::unix::fs::MetadataExt;
+
+    let folder = format!("/proc/{parent}/task");
+    let read = |thread: &Path| fs::read_to_string(thread.join("children")).unwrap_or_default();
+    // The folder has two links and one for each thread. Counting them is much cheaper than listing it.
+    let lists: String = match fs::metadata(&folder).map(|found| found.nlink()) {
+        Ok(3) => read(format!("{folder}/{parent}").as_ref()),
+        _ => crate::os::files::children(folder.as_ref()).map(|thread| read(&thread)).collect(),
+    };
     lists.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
 }
 

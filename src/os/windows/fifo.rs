@@ -63,6 +63,16 @@ impl Fifo {
         };
         Ok(Self { reader, writer: Sender { _alive: alive }, path })
     }
+
+    /// A file goes with its reader, so there is none to use again.
+    pub(crate) fn reopen(path: &Path) -> io::Result<Self> {
+        Self::create(path)
+    }
+}
+
+/// Whether the file has been read and has no writer. Finding out may cost some of what it holds.
+pub(crate) fn has_ended(reader: &Receiver) -> bool {
+    matches!(reader.try_read_buf(&mut Vec::with_capacity(1)), Ok(0))
 }
 
 impl Receiver {

@@ -8,7 +8,6 @@ use std::collections::HashSet;
 use std::env;
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -19,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::channels::{Channels, quoted};
 use super::spool::discard;
-use crate::os::fifo::{Fifo, READ_SIZE, Receiver, Sender, read_waiting};
+use crate::os::fifo::{Fifo, READ_SIZE, Receiver, Sender, has_ended, read_waiting};
 use crate::os::processes::{self, LIST_CHILDREN, Pid, children, nudge, observe_with};
 use crate::os::programs::{NO_BASH, SHELL_VARIABLES};
 use crate::os::sandbox::{Basis, Sandbox};
@@ -79,7 +78,8 @@ pub(super) struct Bash {
     control: ChildStdin,
     statuses: Lines<BufReader<Receiver>>,
     _status_writer: Sender,
-    status_path: PathBuf,
+    /// Whether nobody writes to the last command's FIFO any more, so that the next can use it.
+    is_output_free: bool,
     pub(super) channels: Channels,
     pub(super) basis: Basis,
     /// Whether it refused a trial write.
@@ -118,8 +118,9 @@ impl Bash {
         let Fifo { reader, writer, path: status_path } = Fifo::create(&channels.path(STATUS))?;
         let mut process = Supervised::spawn_after(steps, command)?;
         let mut control = process.child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        let (trial, status) = (quoted(&trial.unwrap_or_else(|| channels.path("trial"))), quoted(&status_path));
-        let greeting = [&b"true >>"[..], &trial, b"; echo $? $$ >>", &status, b"\n"].concat();
+        let trial = trial.unwrap_or_else(|| channels.path("trial"));
+        let [folder, status, trial] = [channels.folder(), &status_path, &trial].map(quoted);
+        let greeting = [&b"__dsanchor_greet "[..], &folder, b" ", &status, b" ", &trial, b"\n"].concat();
         control.write_all(&[LIST_CHILDREN.as_bytes(), include_bytes!("setup.bash"), &greeting].concat()).await?;
 
         let mut statuses = BufReader::with_capacity(64, reader).lines();
@@ -136,7 +137,7 @@ impl Bash {
             newest_job: String::new(),
             forbids_moves,
             _status_writer: writer,
-            status_path,
+            is_output_free: false,
             process,
             control,
             statuses,
@@ -156,14 +157,16 @@ impl Bash {
         // Until the call has ended properly, the shell is in an unknown state.
         self.is_usable = false;
         let (earlier_jobs, newest_before) = (self.jobs(), self.newest_job.clone());
-        let Fifo { reader: mut output, writer, path } = Fifo::create(&self.channels.path(OUTPUT))?;
+        let open = if std::mem::take(&mut self.is_output_free) { Fifo::reopen } else { Fifo::create };
+        let Fifo { reader: mut output, writer, path } = open(&self.channels.path(OUTPUT))?;
         self.channels.write_script(command)?;
-        let [script, fifo, status] =
-            [&self.channels.path(Channels::SCRIPT), &path, &self.status_path].map(|path| quoted(path));
-        let line =
-            [&br"\. "[..], &script, b" </dev/null >>", &fifo, br#" 2>&1; \__dsanchor_done "$?" "#, &status, b"\n"];
+        // Bash reads this a byte at a time, so it has variables for the long paths.
+        let (script, fifo) = (Channels::SCRIPT, path.file_name().unwrap_or_default().display());
+        let line = format!(
+            "\\. \"$__dsanchor_in\"/{script} </dev/null >>\"$__dsanchor_in\"/{fifo} 2>&1; \\__dsanchor_done \"$?\"\n"
+        );
         // If bash is gone, waiting for it below tells how.
-        let _ = self.control.write_all(&line.concat()).await;
+        let _ = self.control.write_all(line.as_bytes()).await;
 
         let ending = self.follow(&mut output, patience, cancel, sink).await?;
         self.is_usable = match ending {
@@ -179,7 +182,10 @@ impl Bash {
         if matches!(ending, Ending::Exited(_)) && self.newest_job != newest_before {
             return Ok((ending, Some(output)));
         }
-        discard(output);
+        self.is_output_free = has_ended(&output);
+        if !self.is_output_free {
+            discard(output);
+        }
         Ok((ending, None))
     }
 

@@ -43,7 +43,9 @@ impl Channels {
     /// Overwrites in place: on ext4, emptying the file first would force its blocks to the disk at every step.
     pub(super) fn write_script(&self, command: &[u8]) -> io::Result<()> {
         write_at(&self.script, command, 0)?;
-        self.script.set_len(command.len() as u64)
+        // Asking for the length is much cheaper than setting it.
+        let len = command.len() as u64;
+        if self.script.metadata()?.len() > len { self.script.set_len(len) } else { Ok(()) }
     }
 }
 

@@ -71,7 +71,8 @@ pub(in crate::tools) fn sandbox_hint(workspace: &Workspace, command: &str, text:
 /// After a success, only a line that ends like an error counts: the words alone may be in a file that was shown.
 fn looks_denied(settings: &Settings, text: &str, ending: Ending) -> bool {
     if ending == Ending::Exited(0) {
-        return text.lines().any(|line| line.contains(": ") && DENIALS.iter().any(|denial| line.ends_with(denial)));
+        let is_error = |line: &str| line.contains(": ") && DENIALS.iter().any(|denial| line.ends_with(denial));
+        return text.contains(": ") && text.lines().any(is_error);
     }
     let offline = if settings.shell.network { &[] } else { NETWORK_DENIALS };
     DENIALS.iter().chain(offline).any(|denial| text.contains(denial))

@@ -17,13 +17,20 @@ __dsanchor_unwind() {
   shopt -u extdebug
 }
 
-# Ends a call by writing its status, $1, to the FIFO $2. The newest job's process id shows whether it started any.
+# Takes note of the channels' folder, $1, and of the FIFO for statuses, $2. Reports whether the file $3 can be written.
+__dsanchor_greet() {
+  readonly __dsanchor_in=$1 __dsanchor_statuses=$2
+  true >>"$3"
+  echo $? $$ >>"$2"
+}
+
+# Ends a call by reporting its status, $1. The newest job's process id shows whether it started any.
 __dsanchor_done() {
   [[ -z ${__dsanchor_errexit-} ]] || set -e
   __dsanchor_errexit=
   # A command that closed bash's saved copy of stdin has cut it off from the agent. Ending now loses no later command.
   [[ -p /dev/stdin || -z ${__dsanchor_sees_stdin-} ]] || exit "$1"
-  builtin echo "$1 ${!:-}" >>"$2" || exit
+  builtin echo "$1 ${!:-}" >>"$__dsanchor_statuses" || exit
 }
 
 # Runs a command on the name of each variable that can move to another shell.
