@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, fs};
 
-use bstr::ByteSlice;
+use bstr::{ByteSlice, ByteVec};
 use globset::GlobBuilder;
 use tokio::process::Command;
 
@@ -82,7 +82,7 @@ impl Secrets {
             clean.clear();
             self.scan(text.as_bytes(), &mut marked(&mut clean));
         }
-        String::from_utf8_lossy(&clean).into_owned()
+        clean.into_string_lossy()
     }
 
     /// Hides only the secrets that the agent was started with.

@@ -80,7 +80,7 @@ pub(super) struct Find<'a> {
 struct Label<'a> {
     name: &'a str,
     kind: Kind,
-    /// Nothing but `=` is between them.
+    /// Nothing but `=`, or the space after an option, is between them.
     is_tight: bool,
     /// It is in a query or a connection string.
     is_parameter: bool,
@@ -108,23 +108,32 @@ pub(super) fn find_all(line: &[u8]) -> Vec<Find<'_>> {
     for at in memchr::memchr2_iter(b'=', b':', line) {
         match line[at..].starts_with(b"://") {
             true => finds.extend(in_url(line, at + "://".len()).map(|place| Find { place, name: "" })),
-            false => finds.extend(assigned(line, at).into_iter().flatten()),
+            false => finds.extend(assigned(line, at).into_iter().flatten().chain(in_login(line, at))),
         }
     }
-    let mut start = 0;
-    while line.len() > start + SHORTEST_AFTER_PREFIX {
-        let len = run(&line[start..], is_token_byte);
-        if len > SHORTEST_AFTER_PREFIX {
-            finds.extend(prefixed(line, start..start + len).map(|place| Find { place, name: "" }));
-        }
-        match line[..start].last() {
-            Some(b'<') => finds.extend(in_element(line, start..start + len)),
-            Some(b'"' | b'\'') => finds.extend(in_call(line, start..start + len)),
-            _ => {}
-        }
-        start += len + 1;
+    finds.extend(memchr::memchr_iter(b'-', line).filter_map(|at| after_option(line, at)));
+    for at in memchr::memchr3_iter(b'<', b'"', b'\'', line) {
+        let name = at + 1..at + 1 + run(&line[at + 1..], is_token_byte);
+        finds.extend(if line[at] == b'<' { in_element(line, name) } else { in_call(line, name) });
     }
+    finds.extend(long_words(line).filter_map(|word| prefixed(line, word)).map(|place| Find { place, name: "" }));
     finds
+}
+
+/// The words that are long enough for a token with a prefix.
+fn long_words(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        // Looking back from where such a word would end skips most of the bytes of ordinary text.
+        while let Some(gap) =
+            line.get(start..=start + SHORTEST_AFTER_PREFIX)?.iter().rposition(|&byte| !is_token_byte(byte))
+        {
+            start += gap + 1;
+        }
+        let word = start..start + SHORTEST_AFTER_PREFIX + run(&line[start + SHORTEST_AFTER_PREFIX..], is_token_byte);
+        start = word.end + 1;
+        Some(word)
+    })
 }
 
 /// The secrets in `name = value` or `"name": "value"`, whose sign is at `sign`.
@@ -194,6 +203,24 @@ fn in_call(line: &[u8], name: Range<usize>) -> Option<Find<'_>> {
     value_at(line, start, Label { name, kind: kind_of(name)?, is_tight: false, is_parameter: false })
 }
 
+/// The value in `--name value`, whose first dash is at `dash`.
+fn after_option(line: &[u8], dash: usize) -> Option<Find<'_>> {
+    let rest = line[dash..].strip_prefix(b"--").filter(|_| !line[..dash].last().copied().is_some_and(is_token_byte))?;
+    let (name, rest) = rest.split_at(run(rest, is_token_byte));
+    // What begins with a dash is the next option.
+    let ([b' ', first, ..], name) = (rest, name.to_str().ok()?) else { return None };
+    let kind = kind_of(name).filter(|kind| *kind != Kind::Hint && *first != b'-')?;
+    value_at(line, line.len() - rest.len() + 1, Label { name, kind, is_tight: true, is_parameter: false })
+}
+
+/// The password in curl's `-u user:password`, whose colon is at `colon`.
+fn in_login(line: &[u8], colon: usize) -> Option<Find<'_>> {
+    let user = run_back(&line[..colon], |byte| is_token_byte(byte) || b"@\"'".contains(&byte));
+    let is_login = [" -u ", " --user ", " --user="].iter().any(|option| line[..colon - user].ends_with_str(option));
+    let label = Label { name: "", kind: Kind::Password, is_tight: true, is_parameter: false };
+    (is_login && line[colon] == b':').then(|| value_at(line, colon + 1, label))?
+}
+
 /// The value that begins at `start`, with or without a quote, if it is a secret.
 fn value_at<'a>(line: &[u8], mut start: usize, label: Label<'a>) -> Option<Find<'a>> {
     let Label { name, kind, is_tight, is_parameter } = label;
@@ -214,7 +241,7 @@ fn value_at<'a>(line: &[u8], mut start: usize, label: Label<'a>) -> Option<Find<
     let value = if quote.is_some() { written } else { written.trim_end_matches([',', ';', ')', '}', ']', '.', ':']) };
     let is_setting = is_tight && is_variable(name);
     let is_secret = match quote {
-        _ if is_setting => is_secret(value, kind) || kind == Kind::Password && is_phrase(value),
+        _ if is_setting => is_secret(value, kind) || is_set_by_hand(value, kind),
         // A quote that goes on after a space is a sentence.
         Some(_) => line.get(start + len) != Some(&b' ') && is_secret(value, kind),
         None if !is_tight && goes_on_with_a_word(&line[start + len..]) && !is_drawn(value) => false,
@@ -251,9 +278,14 @@ fn is_generated(written: &str, rest: &[u8]) -> bool {
     ends_line && !is_closed && !is_statement && value.len() <= LONGEST_GENERATED && is_scrambled(value)
 }
 
-fn is_phrase(value: &str) -> bool {
+/// In `NAME=value` there is no code to mistake it for, so a value may be a secret although it reads like words.
+fn is_set_by_hand(value: &str, kind: Kind) -> bool {
     let is_words = value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-');
-    is_words && value.len() >= SHORTEST_PHRASE && !is_made_up(value) && !is_placeholder(value)
+    match kind {
+        Kind::Password => is_words && value.len() >= SHORTEST_PHRASE && !is_made_up(value) && !is_placeholder(value),
+        Kind::Token => value.len() >= SHORTEST_TOKEN && is_secret(value, Kind::Password),
+        Kind::Hint => false,
+    }
 }
 
 /// Whether a value without quotes is an expression, a type or a variable.
@@ -306,18 +338,19 @@ fn in_valid_url(line: &[u8], start: usize) -> Option<Range<usize>> {
 
 /// The token that `word` is, if it has a well-known prefix.
 fn prefixed(line: &[u8], word: Range<usize>) -> Option<Range<usize>> {
-    let (before, text) = (&line[..word.start], str::from_utf8(&line[word.clone()]).ok()?);
+    let (before, text) = (&line[..word.start], &line[word.clone()]);
     // The end of an escape, such as `\n` or a colour's, is no part of the word, and neither is a diff's minus.
     let escape = match before.last() {
         Some(b'\\') => 1,
-        Some(b'[' | b';') if text.starts_with(|c: char| c.is_ascii_digit() || c == 'm') => text.find('m')? + 1,
-        _ => usize::from(text.starts_with('-')),
+        Some(b'[' | b';') if matches!(text, [b'0'..=b'9' | b'm', ..]) => text.find_byte(b'm')? + 1,
+        _ => usize::from(text.starts_with(b"-")),
     };
-    let token = text[escape..].trim_end_matches('.');
-    // The first byte rules out nearly all of them, for a fraction of the cost.
-    let first = token.bytes().next();
-    let prefix = PREFIXES.iter().find(|prefix| prefix.bytes().next() == first && token.starts_with(**prefix))?;
-    let body = &token[prefix.len()..];
+    let text = &text[escape..];
+    // Two bytes rule out nearly all of them, for a fraction of the cost.
+    let may_fit = |prefix: &&&str| prefix.as_bytes().first_chunk::<2>() == text.first_chunk();
+    let prefix = PREFIXES.iter().filter(may_fit).find(|prefix| text.starts_with(prefix.as_bytes()))?;
+    let token = text.to_str().ok()?.trim_end_matches('.');
+    let body = token.get(prefix.len()..)?;
     let is_token = match *prefix {
         "eyJ" => body.contains(".eyJ") && body.matches('.').count() == 2,
         _ if prefix.ends_with(char::is_alphabetic) => {

@@ -72,6 +72,10 @@ fn each_shape_of_secret_is_hidden_and_its_surroundings_stay() {
         "API_TOKEN ?= %",
         "define( 'DB_PASSWORD', '%' );",
         "<server><password>%</password></server>",
+        "mysql --user shop --password % shop",
+        "+ deploy --api-key '%' --force",
+        "curl -u ann@shop.test:% https://shop.test",
+        "curl --user \"ann:%\"",
     ];
     for (shape, seed) in shapes.into_iter().zip(0..) {
         assert_eq!(hidden(&Secrets::default(), &shape.replace('%', &drawn(seed, 32))), shape);
@@ -82,6 +86,7 @@ fn each_shape_of_secret_is_hidden_and_its_surroundings_stay() {
     for password in ["Summer2024!", "correct-horse-battery", "9f86d081884c7d65"] {
         assert_eq!(hidden(&Secrets::default(), &format!("DB_PASSWORD={password}")), "DB_PASSWORD=%");
     }
+    assert_eq!(hidden(&Secrets::default(), "MY_TOKEN=zq81handwritten"), "MY_TOKEN=%");
 }
 
 #[test]
@@ -90,7 +95,9 @@ fn code_placeholders_and_hashes_are_left_alone() {
         "password = form[\"password\"]\ntoken = self.oauth2_token\nprivate_key: Ed25519PrivateKey,\n\
          secret: OAuth2 client secret\nAPI_KEY=your-key-here\nTOKEN=${{CI_TOKEN}}\nTOKEN_HEADER = \"X-Access-Token\"\n\
          --- PASS: TestSha256\npassword: \"Enter 8 letters\"\nhttp://user:pass@proxy\nPUBLIC_KEY={0}\n\
-         next_page_token: {0}\n\"integrity\": \"sha512-{0}\"\nnpm_config_cache_folder=1\n{1}",
+         next_page_token: {0}\n\"integrity\": \"sha512-{0}\"\nnpm_config_cache_folder=1\n\
+         --password PASSWORD  --token <TOKEN> --password --host db2024 --password-file pass2024.txt\n\
+         docker run -u 1000:100000 --secret id=npmrc,src=.npmrc; date -u +%H:%M:%S\n{1}",
         drawn(1, 40),
         key_block("CERTIFICATE")
     );
