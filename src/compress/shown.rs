@@ -1,9 +1,8 @@
 //! Session memory: a run of lines that an earlier result has shown becomes one line that says where.
 //!
-//! Nothing is kept between calls. The caller lists what the model can still see, so a reference is a function of the
-//! prompt alone.
+//! The caller lists what the model can still see, so a reference is a function of the prompt alone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -31,9 +30,23 @@ pub fn within_reach() -> impl FnMut(&str) -> bool {
     }
 }
 
-/// Whether a text is long enough to have a run. If not, there is no need to gather the earlier results.
-pub fn may_fold(text: &str) -> bool {
-    text.lines().nth(SHORTEST_RUN - 1).is_some()
+/// A sample of earlier results, which spares most new ones the work of [`fold_shown`].
+#[derive(Default)]
+pub(crate) struct Sample(HashSet<u64>);
+
+impl Sample {
+    /// The lines in a piece. One line, such as `}`, would turn up everywhere.
+    const PIECE: usize = 4;
+
+    /// Takes pieces so close together that every run has a whole one.
+    pub(crate) fn add(&mut self, text: &str) {
+        self.0.extend(fingerprints(lines_of(text), Self::PIECE).into_iter().step_by(SHORTEST_RUN - Self::PIECE + 1));
+    }
+
+    /// False if `text` shares no run with any text that was added.
+    pub(crate) fn may_share_run(&self, text: &str) -> bool {
+        fingerprints(lines_of(text), Self::PIECE).iter().any(|piece| self.0.contains(piece))
+    }
 }
 
 /// `text` with references in place of the runs that `earlier`, newest first, has. `None` if there are none.
@@ -43,17 +56,11 @@ pub fn fold_shown(text: &str, earlier: &[&str], call: impl Fn(usize) -> String) 
     let lines: Vec<&str> = lines_of(text).collect();
     // Closing notes, such as the exit code, are about this call.
     let end = lines.iter().rposition(|line| !line.is_empty() && !line.starts_with('['))? + 1;
-    let mut own = hashes(&lines[..end]);
-    let runs = fingerprints(&own);
+    let runs = fingerprints(lines[..end].iter().copied(), SHORTEST_RUN);
     let mut places: HashMap<u64, Option<(usize, usize)>> = runs.iter().map(|run| (*run, None)).collect();
-    // A shared run has one of every few lines of the earlier result, so most results are ruled out by a sample.
-    own.sort_unstable();
-    let is_own = |line: &str| own.binary_search(&xxh3_64(line.as_bytes())).is_ok();
-    let shares_a_line = |text: &str| lines_of(text).step_by(SHORTEST_RUN).any(is_own);
-    let old_lines: Vec<Vec<&str>> =
-        earlier.iter().map(|text| if shares_a_line(text) { lines_of(text).collect() } else { Vec::new() }).collect();
+    let old_lines: Vec<Vec<&str>> = earlier.iter().map(|text| lines_of(text).collect()).collect();
     for (result, lines) in old_lines.iter().enumerate() {
-        for (start, run) in fingerprints(&hashes(lines)).iter().enumerate() {
+        for (start, run) in fingerprints(lines.iter().copied(), SHORTEST_RUN).iter().enumerate() {
             places.get_mut(run).map(|place| place.get_or_insert((result, start)));
         }
     }
@@ -80,13 +87,10 @@ pub fn fold_shown(text: &str, earlier: &[&str], call: impl Fn(usize) -> String) 
     (folded.len() < text.len()).then_some(folded)
 }
 
-fn hashes(lines: &[&str]) -> Vec<u64> {
-    lines.iter().map(|line| xxh3_64(line.as_bytes())).collect()
-}
-
-/// From the lines' hashes, one for the shortest run that starts at each line.
-fn fingerprints(hashes: &[u64]) -> Vec<u64> {
-    hashes.windows(SHORTEST_RUN).map(|run| run.iter().fold(0, |all: u64, one| all.rotate_left(7) ^ one)).collect()
+/// A hash of the `len` lines from each line on.
+fn fingerprints<'a>(lines: impl Iterator<Item = &'a str>, len: usize) -> Vec<u64> {
+    let hashes: Vec<u64> = lines.map(|line| xxh3_64(line.as_bytes())).collect();
+    hashes.windows(len).map(|run| run.iter().fold(0, |all: u64, one| all.rotate_left(7) ^ one)).collect()
 }
 
 fn refer(run: &[&str], call: &str, back: usize) -> String {
@@ -97,4 +101,18 @@ fn refer(run: &[&str], call: &str, back: usize) -> String {
     let when = if back == 1 { "the last result".to_owned() } else { format!("{back} results back") };
     let call = if call.is_empty() { String::new() } else { format!(" ({})", quote(call)) };
     format!("[{} lines unchanged from {when}{call}: `{}` to `{}`]", run.len(), quote(run[0]), quote(run[run.len() - 1]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sample_has_every_run_wherever_it_starts_and_no_other_text() {
+        let lines = |numbers: std::ops::Range<usize>| String::from_iter(numbers.map(|n| format!("line {n}\n")));
+        let mut sample = Sample::default();
+        sample.add(&lines(0..50));
+        assert!((0..=50 - SHORTEST_RUN).all(|start| sample.may_share_run(lines(start..start + SHORTEST_RUN).trim())));
+        assert!(!sample.may_share_run(&lines(50..100)));
+    }
 }

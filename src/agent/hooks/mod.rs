@@ -67,7 +67,7 @@ impl Hooks {
             Box::new(shell_news::ShellNews::new(supplies.shell.clone())),
             Box::new(UserHooks::new(runner.clone(), role, supplies.replaces_session)),
             // It comes after all that reads or adds to a result.
-            Box::new(shown_lines::ShownLines),
+            Box::new(shown_lines::ShownLines::default()),
         ];
         // A subagent works within one of its parent's calls, so the parent's snapshots cover it.
         if role == Role::Main {

@@ -1,7 +1,7 @@
 //! Folds the lines of a result that the model has already been shown.
 //!
-//! The hook has no state. It reads the prompt's own history, so it never refers to what an undo or a compaction has
-//! removed, and a resumed session gives the same references.
+//! References come from the prompt's own history, so they never lead to what an undo or a compaction has removed, and
+//! a resumed session gives the same ones.
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -10,9 +10,9 @@ use super::hook::{Finished, Hook};
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::Error;
 use crate::anchor::{Placed, history};
-use crate::compress::{Stage, fold_shown, may_fold, within_reach};
+use crate::compress::{Sample, Stage, fold_shown, within_reach};
 use crate::deepseek::{Content, Message, Part, ToolCall};
-use crate::session::Entry;
+use crate::session::{Entry, Log};
 use crate::tools::Prepared;
 
 /// The editor's `view` is not among them, so there is always a way to see a file whole.
@@ -20,13 +20,35 @@ const FOLDED_TOOLS: [&str; 3] = ["bash", "read", "grep"];
 /// The arguments that tell calls apart, most telling first.
 const SUBJECTS: [&str; 4] = ["command", "pattern", "file_path", "path"];
 
-pub(super) struct ShownLines;
+#[derive(Default)]
+pub(super) struct ShownLines {
+    /// Of the results among the first `sampled` entries of this revision of the log.
+    sample: Sample,
+    sampled: usize,
+    revision: u64,
+}
+
+impl ShownLines {
+    fn sample_of(&mut self, log: &Log) -> &Sample {
+        if self.revision != log.revision() {
+            *self = Self { revision: log.revision(), ..Self::default() };
+        }
+        for entry in log.entries().iter().skip(std::mem::replace(&mut self.sampled, log.entries().len())) {
+            if let Entry::ToolResult(result) = entry {
+                // After a compaction, the model sees a result unfolded.
+                [&result.text].into_iter().chain(&result.unfolded).for_each(|text| self.sample.add(text));
+            }
+        }
+        &self.sample
+    }
+}
 
 #[async_trait]
 impl Hook for ShownLines {
     async fn after_call(&mut self, conversation: &mut Conversation, finished: &mut Finished<'_>) -> Result<(), Error> {
         let (Finished { call, output, .. }, settings) = (finished, &conversation.settings().compress);
-        if !(settings.enabled && settings.repeats && FOLDED_TOOLS.contains(&&*call.name) && may_fold(&output.text)) {
+        let applies = settings.enabled && settings.repeats && FOLDED_TOOLS.contains(&&*call.name);
+        if !applies || !self.sample_of(conversation.log()).may_share_run(&output.text) {
             return Ok(());
         }
         let messages = history(conversation.entries());
