@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stdin};
 use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
-use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand as _, ValueEnum};
 use clap_complete::Shell;
 
 use super::failure::Failure;
@@ -99,7 +99,7 @@ pub(super) struct Cli {
     #[arg(long, value_name = "FILE", global = true)]
     dump_requests: Option<PathBuf>,
 
-    #[command(subcommand)]
+    #[arg(skip)]
     pub(super) subcommand: Option<Subcommand>,
 }
 
@@ -257,10 +257,14 @@ pub(super) enum Transport {
 impl Cli {
     /// Reads the process's arguments, and exits if they are wrong.
     pub(super) fn read() -> Self {
-        let matches =
-            Self::definition().try_get_matches().unwrap_or_else(|error| help::exit(&error, Self::definition()));
+        // Defining the subcommands is much of a start, and most runs name none. Help and errors mention them.
+        let is_subcommand = |word: OsString| word == "help" || word.to_str().is_some_and(Subcommand::has_subcommand);
+        let without = (!std::env::args_os().any(is_subcommand)).then(|| Self::command().try_get_matches().ok());
+        let matches = without.flatten().map_or_else(|| Self::definition().try_get_matches(), Ok);
+        let matches = matches.unwrap_or_else(|error| help::exit(&error, Self::definition()));
         let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if let Some((_, later)) = matches.subcommand() {
+            cli.subcommand = Some(Subcommand::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
             cli.set.extend(later.get_many("set").into_iter().flatten().cloned());
         }
         locale::speak_chinese(!cli.is_for_scripts() && wants_chinese(&cli.set, cli.profile.as_deref()));
@@ -301,7 +305,7 @@ impl Cli {
             let slips = name.len() / 4;
             word.len() <= name.len() + slips && strsim::osa_distance(name, &word.to_lowercase()) <= slips
         };
-        let command = Self::command();
+        let command = Self::definition();
         match command.get_subcommands().map(clap::Command::get_name).chain(["help"]).find(is_near) {
             Some(name) => Err(Failure::usage(tr!(
                 "Did you mean `dsanchor {name}`? Nothing was sent. To send the word, run `dsanchor -- {word}`.",
@@ -314,7 +318,7 @@ impl Cli {
 
     /// Each subcommand gets a `--set` of its own: the values of a global one would replace those given before it.
     pub(super) fn definition() -> clap::Command {
-        let command = Self::command();
+        let command = Subcommand::augment_subcommands(Self::command());
         let set = command.get_arguments().find(|flag| flag.get_id() == "set").cloned();
         command.mut_subcommands(|subcommand| subcommand.args(&set))
     }
