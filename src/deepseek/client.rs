@@ -10,7 +10,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use eventsource_stream::{EventStreamError, Eventsource};
-use futures_util::{Stream, StreamExt};
+use futures_util::{FutureExt, Stream, StreamExt};
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
 use reqwest::redirect::Policy;
 use reqwest::{RequestBuilder, Response, Url};
@@ -62,13 +62,21 @@ impl Model for Client {
         let seconds = self.settings.api.first_token_timeout_secs;
         let no_token = |_| self.outage(tr!("no token for {seconds} seconds", seconds));
         let next_deadline = || Instant::now() + Duration::from_secs(seconds.into());
-        let (mut deadline, asked) = (next_deadline(), max_tokens_of(&body));
+        let (mut deadline, mut has_new_token, asked) = (next_deadline(), false, max_tokens_of(&body));
         let request = self.post(self.url("chat/completions"), body).header(ACCEPT, "text/event-stream");
         let response = timeout_at(deadline, self.send(request, Some(asked))).await.map_err(no_token)??;
         let mut events = pin!(self.lines(response, asked).eventsource());
         let mut assembly = Assembly::default();
         loop {
-            let event = match timeout_at(deadline, events.next()).await.map_err(no_token)? {
+            // Events come in bursts, and reading the clock for each would cost a good part of parsing it.
+            let mut event = events.next().now_or_never();
+            if event.is_none() {
+                if std::mem::take(&mut has_new_token) {
+                    deadline = next_deadline();
+                }
+                event = Some(timeout_at(deadline, events.next()).await.map_err(no_token)?);
+            }
+            let event = match event.flatten() {
                 Some(Ok(event)) => event,
                 Some(Err(EventStreamError::Transport(error))) => return Err(error),
                 Some(Err(_)) => return Err(ApiError::passing(tr!("the reply was garbled"))),
@@ -79,9 +87,7 @@ impl Model for Client {
                 "" => {}
                 data => {
                     let absorbed = assembly.absorb(data, &mut |delta| {
-                        if !matches!(delta, Delta::Usage(_)) {
-                            deadline = next_deadline();
-                        }
+                        has_new_token |= !matches!(delta, Delta::Usage(_));
                         on_delta(delta);
                     });
                     absorbed.map_err(|cause| self.error_in_stream("", cause.as_bytes(), asked))?;

@@ -70,6 +70,15 @@ impl Console {
         result
     }
 
+    /// Changes only what is shown. However often that happens, the terminal's thread is woken once for each frame.
+    pub fn change_view(&self, change: impl FnOnce(&mut View)) {
+        let mut state = self.state();
+        change(&mut state.view);
+        if !std::mem::replace(&mut state.needs_frame, true) {
+            self.changed.notify_all();
+        }
+    }
+
     /// Goes idle until there is a line to act on, with the token that interrupts that work, or an exit code.
     pub async fn next(&self) -> Result<(String, CancellationToken), u8> {
         loop {

@@ -20,7 +20,7 @@ use crate::ui::wording::Wording;
 
 impl Frontend for Console {
     fn event(&self, event: Event) {
-        self.update(|state| show(&mut state.view, event));
+        self.change_view(|view| show(view, event));
     }
 
     fn is_interactive(&self) -> bool {

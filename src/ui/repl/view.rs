@@ -121,7 +121,8 @@ impl View {
         if self.activity != activity && !text.is_empty() {
             self.begin(activity);
         }
-        let rows = self.stream.push(text, width());
+        // Asking the terminal is a system call, and only the end of a line makes rows.
+        let rows = self.stream.push(text, if text.contains('\n') { width() } else { 0 });
         self.append_streamed(rows);
     }
 

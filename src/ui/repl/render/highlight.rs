@@ -187,7 +187,7 @@ impl Lexer {
 }
 
 fn lists(words: &str, word: &str) -> bool {
-    words.split(' ').any(|listed| listed == word)
+    words.contains(word) && words.split(' ').any(|listed| listed == word)
 }
 
 /// The offset just past the region's closing mark, skipping escaped characters in a string.

@@ -102,6 +102,9 @@ struct Blocks {
 
 impl Blocks {
     fn table(&mut self, lines: &[String], width: usize) -> Vec<Line> {
+        if lines.is_empty() {
+            return Vec::new();
+        }
         let source: String = lines.iter().flat_map(|line| [line.trim_start(), "\n"]).collect();
         match table::render(&source, width) {
             Some(rows) => self.spaced(rows),
