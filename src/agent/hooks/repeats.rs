@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::hook::{Finished, Hook};
 use crate::agent::conversation::Conversation;
@@ -42,7 +43,7 @@ impl Hook for Repeats {
         _: &mut Conversation,
         Finished { call, output, took }: &mut Finished<'_>,
     ) -> Result<(), Error> {
-        let done = (&call.name, &call.arguments, &output.text, &output.images);
+        let done = (&call.name, &call.arguments, xxh3_64(output.text.as_bytes()), &output.images);
         let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(done);
         self.step.push(Trace { digest, took: *took });
         Ok(())

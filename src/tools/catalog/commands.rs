@@ -4,6 +4,8 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bstr::ByteSlice;
+
 use crate::compress::Source;
 use crate::os::processes::fatal_signal;
 use crate::session::CallStatus;
@@ -145,7 +147,7 @@ impl LiveOutput<'_> {
             let end = &bytes[bytes.len().saturating_sub(Self::BYTES_PER_INTERVAL)..];
             self.shown += end.len();
             // A sample may begin or end inside a character.
-            self.call.progress.show(end.utf8_chunks().map(|chunk| chunk.valid()).collect());
+            self.call.progress.show(ByteSlice::utf8_chunks(end).map(|chunk| chunk.valid()).collect());
         }
     }
 }

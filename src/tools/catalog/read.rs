@@ -144,16 +144,16 @@ impl Rows {
 }
 
 /// The line, with each long run of base64 or hex shortened.
-fn without_blobs(line: &str) -> Cow<'_, str> {
+fn without_blobs<'a>(line: &'a str) -> Cow<'a, str> {
     if line.len() < SHORTEST_BLOB {
         return line.into();
     }
     let is_encoded = |c: char| c.is_ascii_alphanumeric() || "+/=_-".contains(c);
-    let shorten = |piece: &str| {
+    let shorten = |piece: &'a str| {
         let run = piece.trim_end_matches(|c| !is_encoded(c));
         let kinds = || (0..=u8::MAX).filter(|byte| run.as_bytes()[..SHORTEST_BLOB].contains(byte)).count();
         if run.len() < SHORTEST_BLOB || kinds() < FEWEST_KINDS_OF_BYTE {
-            return piece.to_owned();
+            return Cow::from(piece);
         }
         let left_out = run.len() - SHOWN_OF_BLOB;
         format!(
@@ -161,6 +161,7 @@ fn without_blobs(line: &str) -> Cow<'_, str> {
             &run[..SHOWN_OF_BLOB],
             &piece[run.len()..]
         )
+        .into()
     };
     line.split_inclusive(|c| !is_encoded(c)).map(shorten).collect::<String>().into()
 }

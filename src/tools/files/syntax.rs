@@ -35,10 +35,11 @@ enum Language {
 
 /// The line to add to an edit's result, if the file parsed before it and no longer does.
 pub(super) fn new_error(files: &Files, path: &Path, before: &[u8], after: &[u8]) -> Option<String> {
-    let [before, after] = [before, after].map(|bytes| {
-        str::from_utf8(bytes).ok().filter(|text| text.len() <= LARGEST).map(|text| text.trim_start_matches('\u{feff}'))
-    });
-    let (before, after) = (before?, after?);
+    if before.len().max(after.len()) > LARGEST {
+        return None;
+    }
+    let text = |bytes| Some(str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}'));
+    let (before, after) = (text(before)?, text(after)?);
     let language = Language::of(path, after)?;
     let error = language.check(files, after)?.err()?;
     language.check(files, before)?.ok()?;

@@ -43,7 +43,9 @@ impl Text<'_> {
         let new = self.unix(new);
         let mut edited = Vec::with_capacity(self.0.len() + new.len());
         let mut copied = 0;
-        let mut newlines = memchr::memchr_iter(b'\n', self.0).peekable();
+        // Of the lines before the first place, only the last matters.
+        let skipped = memchr::memrchr(b'\n', &self.0[..places.first().map_or(0, |place| place.start)]).unwrap_or(0);
+        let mut newlines = memchr::memchr_iter(b'\n', &self.0[skipped..]).map(|at| skipped + at).peekable();
         let mut ending: &[u8] = b"\n";
         for place in places {
             edited.extend_from_slice(&self.0[copied..place.start]);
