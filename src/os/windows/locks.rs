@@ -9,7 +9,7 @@ use std::path::Path;
 use windows_sys::Win32::Foundation::{ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Storage::FileSystem::{FILE_LIST_DIRECTORY, LockFile, UnlockFile};
 
-use super::win32::{check, open_for};
+use super::win32::{check, has_code, open_for};
 
 /// Nobody else can read bytes that are locked, so the lock is on one byte far beyond the end. This is the upper half
 /// of its offset.
@@ -35,8 +35,4 @@ pub(crate) fn hold_folder(folder: &Path) -> Option<File> {
 pub(crate) fn is_held(folder: &Path) -> bool {
     let alone = open_for(FILE_LIST_DIRECTORY).share_mode(0).open(folder);
     alone.is_err_and(|error| has_code(&error, ERROR_SHARING_VIOLATION))
-}
-
-fn has_code(error: &io::Error, code: u32) -> bool {
-    error.raw_os_error() == Some(code as i32)
 }

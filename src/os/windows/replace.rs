@@ -5,10 +5,12 @@ use std::io::{self, Write};
 use std::os::windows::fs::{MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
 use std::path::Path;
 
+use windows_sys::Win32::Foundation::ERROR_SHARING_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::{FILE_ATTRIBUTE_HIDDEN, FILE_ATTRIBUTE_SYSTEM};
 
 use super::files::{has_other_names, set_mode};
 use super::security::copy_access_list;
+use super::win32::has_code;
 
 /// A file is written in place if it has hard links, or if a program that has it open forbids replacing it.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -22,17 +24,14 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     };
     if !has_other_names(path, &found) {
         match replace() {
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied || is_in_use(&error) => {}
+            Err(error)
+                if error.kind() == io::ErrorKind::PermissionDenied || has_code(&error, ERROR_SHARING_VIOLATION) => {}
             swapped => return swapped,
         }
     }
     let mut old = File::options().write(true).open(path)?;
     old.write_all(bytes)?;
     old.set_len(bytes.len() as u64)
-}
-
-fn is_in_use(error: &io::Error) -> bool {
-    error.raw_os_error() == Some(windows_sys::Win32::Foundation::ERROR_SHARING_VIOLATION as i32)
 }
 
 pub(crate) fn replace_with_file(

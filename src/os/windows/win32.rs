@@ -14,6 +14,10 @@ pub(super) fn check(succeeded: i32) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
+pub(super) fn has_code(error: &io::Error, code: u32) -> bool {
+    error.raw_os_error() == Some(code as i32)
+}
+
 /// # Safety
 /// `handle` must come straight from a call that opens one, so that nothing else closes it.
 pub(super) unsafe fn own(handle: HANDLE) -> io::Result<OwnedHandle> {

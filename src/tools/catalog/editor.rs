@@ -20,7 +20,7 @@ const CLIPPED: &str = "<response clipped><NOTE>To save on context only part of t
 /// A line's number, two spaces and a newline.
 const SHORTEST_ROW: usize = 9;
 
-pub(super) struct Editor(pub(super) Files);
+pub(super) struct StrReplaceEditor(pub(super) Files);
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -43,7 +43,7 @@ enum Command {
 }
 
 #[async_trait]
-impl Tool for Editor {
+impl Tool for StrReplaceEditor {
     fn spec(&self) -> ToolSpec {
         minimal_tool(EDITOR_TOOL)
     }

@@ -21,7 +21,7 @@ use super::tool::Tool;
 use bash::Bash;
 use commands::Commands;
 use edit::Edit;
-use editor::Editor;
+use editor::StrReplaceEditor;
 use escalate::Escalate;
 use glob::Glob;
 use grep::Grep;
@@ -38,7 +38,7 @@ pub(crate) fn built_in(supplies: &Supplies) -> Vec<Arc<dyn Tool>> {
     let commands = Commands { workspace: workspace.clone(), shell: shell.clone(), captures: captures.clone() };
     vec![
         Arc::new(Bash { commands: commands.clone(), rtk: rtk.clone(), frontend: frontend.clone() }),
-        Arc::new(Editor(supplies.files())),
+        Arc::new(StrReplaceEditor(supplies.files())),
         Arc::new(Read { files: supplies.files(), captures: captures.clone() }),
         Arc::new(Write(supplies.files())),
         Arc::new(Edit(supplies.files())),
