@@ -119,9 +119,12 @@ impl Bash {
         let mut process = Supervised::spawn_after(steps, command)?;
         let mut control = process.child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let trial = trial.unwrap_or_else(|| channels.path("trial"));
-        let [folder, status, trial] = [channels.folder(), &status_path, &trial].map(quoted);
-        let greeting = [&b"__dsanchor_greet "[..], &folder, b" ", &status, b" ", &trial, b"\n"].concat();
-        control.write_all(&[LIST_CHILDREN.as_bytes(), include_bytes!("setup.bash"), &greeting].concat()).await?;
+        // Bash reads a file at once, and its input a byte at a time.
+        channels.write_script(&[LIST_CHILDREN.as_bytes(), include_bytes!("setup.bash")].concat())?;
+        let [setup, folder, status, trial] =
+            [&channels.path(Channels::SCRIPT), channels.folder(), &status_path, &trial].map(quoted);
+        let greeting = [&b"."[..], &setup, b"|| exit; __dsanchor_greet", &folder, &status, &trial, b"\n"];
+        control.write_all(&greeting.join(&b' ')).await?;
 
         let mut statuses = BufReader::with_capacity(64, reader).lines();
         let greeted = tokio::select! {
@@ -160,7 +163,7 @@ impl Bash {
         let open = if std::mem::take(&mut self.is_output_free) { Fifo::reopen } else { Fifo::create };
         let Fifo { reader: mut output, writer, path } = open(&self.channels.path(OUTPUT))?;
         self.channels.write_script(command)?;
-        // Bash reads this a byte at a time, so it has variables for the long paths.
+        // Variables stand for the long paths, because each byte costs bash a system call.
         let (script, fifo) = (Channels::SCRIPT, path.file_name().unwrap_or_default().display());
         let line = format!(
             "\\. \"$__dsanchor_in\"/{script} </dev/null >>\"$__dsanchor_in\"/{fifo} 2>&1; \\__dsanchor_done \"$?\"\n"
