@@ -227,7 +227,9 @@ impl Client {
         futures_util::stream::try_unfold(state, move |(mut response, mut unread)| async move {
             let mut line = Vec::new();
             loop {
-                let end = memchr::memchr(b'\n', &unread).map(|at| at + 1);
+                // The blank line that ends an event goes along, which halves the trips through the parser.
+                let end = memchr::memchr(b'\n', &unread);
+                let end = end.map(|at| at + if unread[at..].starts_with(b"\n\n") { 2 } else { 1 });
                 line.extend_from_slice(&unread.split_to(end.unwrap_or(unread.len())));
                 if end.is_some() {
                     break;

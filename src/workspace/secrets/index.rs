@@ -10,14 +10,15 @@ use std::sync::Arc;
 const GRAM: usize = 4;
 /// How much of a value's end is indexed. More would allow longer steps, and take more memory.
 const TAIL: usize = 24;
-const SLOTS: usize = 1 << u16::BITS;
+/// Enough for a bit for each [`slot`].
+const SLOT_BYTES: usize = (1 << u16::BITS) / 8;
 
 #[derive(Default)]
 pub(super) struct Index {
     /// For each group, the values that have it, with its place in each.
     by_gram: HashMap<[u8; GRAM], Vec<Occurrence>>,
-    /// Whether any group has this [`slot`]. It is far quicker to ask than the map.
-    is_taken: Vec<bool>,
+    /// The bit of each group's [`slot`]. It is far quicker to ask than the map.
+    taken: Vec<u8>,
     /// The number of groups that are indexed of the shortest value.
     step: Option<usize>,
 }
@@ -32,13 +33,11 @@ impl Index {
         let tail = value.len().saturating_sub(TAIL);
         let Some(spare) = value[tail..].len().checked_sub(GRAM) else { return };
         self.step = Some(self.step.unwrap_or(TAIL).min(spare + 1));
-        if self.is_taken.is_empty() {
-            // Made so, it takes up memory only where it is written to.
-            self.is_taken = vec![false; SLOTS];
-        }
+        self.taken.resize(SLOT_BYTES, 0);
         let value = Arc::<[u8]>::from(value);
         for (offset, gram) in value.array_windows().enumerate().skip(tail) {
-            self.is_taken[slot(gram)] = true;
+            let (byte, bit) = slot(gram);
+            self.taken[byte] |= bit;
             self.by_gram.entry(*gram).or_default().push(Occurrence { value: value.clone(), offset });
         }
     }
@@ -47,11 +46,12 @@ impl Index {
     pub(super) fn find_all<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
         let mut next = 0;
         let candidates = std::iter::from_fn(move || {
-            let (is_taken, step) = (self.is_taken.first_chunk::<SLOTS>()?, self.step?);
+            let (taken, step) = (self.taken.first_chunk::<SLOT_BYTES>()?, self.step?);
             loop {
                 let (at, gram) = (next, text.get(next..)?.first_chunk()?);
                 next += step;
-                if is_taken[slot(gram)] {
+                let (byte, bit) = slot(gram);
+                if taken[byte] & bit != 0 {
                     return Some((at, gram));
                 }
             }
@@ -65,7 +65,8 @@ impl Index {
     }
 }
 
-/// Fibonacci hashing.
-fn slot(gram: &[u8; GRAM]) -> usize {
-    (u32::from_le_bytes(*gram).wrapping_mul(0x9e37_79b9) >> u16::BITS) as usize
+/// A byte and a bit in it, by Fibonacci hashing. A byte for each slot would not fit the processor's nearest cache.
+fn slot(gram: &[u8; GRAM]) -> (usize, u8) {
+    let hash = u32::from_le_bytes(*gram).wrapping_mul(0x9e37_79b9) >> u16::BITS;
+    (hash as usize / 8, 1 << (hash % 8))
 }

@@ -43,7 +43,9 @@ impl Line {
 
     pub fn push(&mut self, style: Style, text: &str) {
         let start = self.text.len();
-        for character in text.chars() {
+        let (plain, rest) = text.split_at(text.bytes().take_while(|byte| matches!(byte, b' '..=b'~')).count());
+        self.text.push_str(plain);
+        for character in rest.chars() {
             match character {
                 '\t' => self.text.push_str(TAB),
                 // Direction overrides can make text read as something else.
