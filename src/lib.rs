@@ -17,6 +17,7 @@
 //! | [`config`] | settings |
 //! | `bash_syntax` | pure: the shell tokenizer |
 //! | `locale` | messages in the user's language |
+//! | `text` | pure: small readings of text and JSON |
 //! | `os` | all that depends on the operating system |
 //!
 //! [`anchor`] and [`compress`] do no I/O and can be used alone. `examples/embed.rs` runs the agent with a model and a
@@ -38,6 +39,7 @@ mod frontend;
 mod os;
 pub mod session;
 mod sync;
+mod text;
 pub mod tools;
 pub mod ui;
 mod verify;

@@ -8,6 +8,7 @@ use crate::config::Settings;
 use crate::deepseek::{Part, Request, WINDOW};
 use crate::frontend::{Event, Frontend};
 use crate::session::{Access, Entry, Learnt, Log, Phase, Session, UserMessage};
+use crate::text::digest_name;
 use crate::workspace::Workspace;
 
 /// How many characters of a prompt name its turn.
@@ -133,6 +134,5 @@ impl Conversation {
 /// The limits that can be set are part of it, so that by setting one, the user overrules what was learnt.
 fn server(Settings { base_url, model, api, .. }: &Settings) -> String {
     let [window, cap] = [api.context_window, api.max_output_tokens].map(Option::unwrap_or_default);
-    let named = format!("{base_url} {model} {window} {cap}");
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(named.as_bytes()))
+    digest_name(format!("{base_url} {model} {window} {cap}"))
 }

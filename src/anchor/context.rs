@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::phase::head;
 use crate::session::{Briefing, Compaction, Entry, NoticeKind, Topics};
+use crate::text::digest_name;
 
 /// One topic of the context.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -24,7 +25,7 @@ impl Section {
     }
 
     fn digest(&self) -> String {
-        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(self.text.as_bytes()))
+        digest_name(&self.text)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A short allowlist of shell commands that plainly change nothing. Anything unknown is not on it.
 
 use crate::bash_syntax::{self, Command, Redirection, Word};
+use crate::text::lists;
 
 /// Programs that have no flag that writes or runs anything.
 const HARMLESS: &[&str] = &[
@@ -77,8 +78,7 @@ fn only_reads(command: &Command) -> bool {
 fn asks_for_version(program: &str, flag: &str) -> bool {
     // `python3.12` is `python`.
     let program = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    flag == "--version" && VERSIONED.split_whitespace().any(|known| known == program)
-        || OTHER_VERSION_FLAGS.contains(&(program, flag))
+    flag == "--version" && lists(VERSIONED, program) || OTHER_VERSION_FLAGS.contains(&(program, flag))
 }
 
 /// `sort *` writes a file if the folder has one named `-oout`.
@@ -99,10 +99,10 @@ fn git_only_reads(mut arguments: &[&str]) -> bool {
 
 /// Whether each flag among `arguments` is a count, such as `-5`, or one of the words of `safe`.
 fn has_only_flags(arguments: &[&str], safe: &str) -> bool {
-    arguments.iter().filter(|word| word.starts_with('-') && word.parse::<i64>().is_err()).all(|flag| {
-        let name = flag.split('=').next().unwrap_or(flag);
-        safe.split_whitespace().any(|allowed| allowed == name)
-    })
+    arguments
+        .iter()
+        .filter(|word| word.starts_with('-') && word.parse::<i64>().is_err())
+        .all(|flag| lists(safe, flag.split('=').next().unwrap_or(flag)))
 }
 
 #[cfg(test)]

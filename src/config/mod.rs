@@ -15,7 +15,6 @@ use std::path::{Path, PathBuf};
 pub use error::ConfigError;
 pub(crate) use language::wants_chinese;
 pub use paths::Paths;
-pub(crate) use paths::digest_name;
 pub use settings::{
     AnchorSettings, ApiSettings, CompressSettings, Currency, EditorSettings, Effort, KEY_VARIABLE, Language, Mode,
     OFFICIAL_API, PERSONA, Permissions, PersonaScope, Price, PromoteOn, RtkMode, RtkSettings, SecretsSettings,

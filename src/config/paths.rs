@@ -62,8 +62,3 @@ impl Paths {
         path.strip_prefix("~").map_or_else(|_| native(path).into_owned(), |rest| self.home.join(rest))
     }
 }
-
-/// The name under which something is stored for `path`. Stored sessions are found by it, so it must never change.
-pub(crate) fn digest_name(path: &Path) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes()))
-}

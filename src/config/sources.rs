@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::error::ConfigError;
 use super::settings::{Language, OFFICIAL_API, Settings};
 use super::text::{read_text, variable};
+use crate::text::line_at;
 
 const PLUGIN_VARIABLE: &str = "DSANCHOR_CONFIG";
 const URL_VARIABLE: &str = "DEEPSEEK_BASE_URL";
@@ -109,8 +110,7 @@ fn file_layer(file: &Path) -> Result<Option<Layer>, ConfigError> {
         Err(error) => return Err(ConfigError(tr!("cannot read {origin}: {error}", origin, error))),
     };
     let values = toml::from_str(&text).map_err(|error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
+        let line = line_at(&text, error.span().map_or(0, |span| span.start));
         ConfigError(tr!(
             "{origin}, line {line}: this is not valid TOML: {cause}",
             origin,

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
+use crate::text::line_at;
+
 /// An environment variable, trimmed. An empty one counts as unset.
 pub(super) fn variable(name: &str) -> Option<String> {
     env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
@@ -32,7 +34,7 @@ pub(crate) fn read_start(path: &Path, most_bytes: u64) -> io::Result<String> {
     match decoder.decode_to_string_without_replacement(&bytes, &mut text, is_whole).0 {
         encoding_rs::DecoderResult::InputEmpty => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => {
-            let line = text.matches('\n').count() + 1;
+            let line = line_at(&text, text.len());
             Err(io::Error::new(
                 io::ErrorKind::InvalidData,
                 tr!("line {line} is not UTF-8: save the file as UTF-8", line),

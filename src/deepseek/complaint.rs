@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::text::one_line;
+
 /// Enough for any explanation. Some servers go on to quote the whole request.
 const LONGEST_MESSAGE: usize = 700;
 /// Gateways stand behind gateways, but not without end.
@@ -23,7 +25,7 @@ impl Complaint {
     pub(super) fn read(body: &str) -> Self {
         let mut complaint = Self { message: String::new(), labels: String::new(), status: None };
         complaint.absorb(body, DEEPEST_NESTING);
-        let line = complaint.message.split_whitespace().collect::<Vec<_>>().join(" ");
+        let line = one_line(&complaint.message);
         let line = &line[..line.floor_char_boundary(LONGEST_MESSAGE)];
         Self { message: if line.is_empty() { tr!("no message") } else { line }.into(), ..complaint }
     }

@@ -1,5 +1,7 @@
 //! Tells the limit in a refusal from the other numbers in it, by the words that lead up to each.
 
+use crate::text::lists;
+
 /// After one of these comes what the server allows...
 const LIMIT_WORDS: &str = "maximum max limit limited most than exceed exceeds exceeded context window range between \
                            within allowed allows supports afford capped n_ctx max_seq_len max_model_len < > ≤";
@@ -22,13 +24,12 @@ pub(super) struct Figure<'a> {
 
 impl Figure<'_> {
     pub(super) fn is_limit(&self) -> bool {
-        let is_among = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
         let words = self.lead.rsplit(|c: char| !(c.is_ascii_alphanumeric() || "_<>≤".contains(c)));
-        let mut verdicts = words.filter(|word| is_among(LIMIT_WORDS, word) || is_among(ASKED_WORDS, word));
+        let mut verdicts = words.filter(|word| lists(LIMIT_WORDS, word) || lists(ASKED_WORDS, word));
         let is_in_sum = self.rest.trim_start().starts_with('+') || self.lead.trim_end().ends_with('+');
         let next = self.rest.split([' ', '-']).find(|word| !matches!(*word, "" | "token")).unwrap_or_default();
         let is_named_after = TRAILING_LIMIT_WORDS.iter().any(|word| next.starts_with(word));
-        is_named_after || !is_in_sum && verdicts.next().is_some_and(|word| is_among(LIMIT_WORDS, word))
+        is_named_after || !is_in_sum && verdicts.next().is_some_and(|word| lists(LIMIT_WORDS, word))
     }
 }
 

@@ -1,8 +1,6 @@
 //! Spots a tool call that the server failed to parse and passed on as text.
 
-use std::ops::Range;
-
-use pulldown_cmark::{Event, Parser, Tag};
+use crate::text::code_ranges;
 
 /// Whether `text` has call markup that is not quoted as code: fenced, indented or inline.
 ///
@@ -13,7 +11,7 @@ pub(super) fn has_leaked_call(text: &str) -> bool {
     if tags.peek().is_none() {
         return false;
     }
-    let code = code_ranges(text);
+    let code = code_ranges(&text.split_inclusive('\n').map(without_tags).collect::<String>());
     tags.any(|tag| code.get(code.partition_point(|range| range.end <= tag)).is_none_or(|range| tag < range.start))
 }
 
@@ -36,13 +34,6 @@ fn tool_call_tags(text: &str) -> impl Iterator<Item = usize> {
 /// The text before `at`, less the blanks that lead up to it in its line.
 fn before_blanks(text: &str, at: usize) -> &str {
     text[..at].trim_end_matches(|c: char| c.is_whitespace() && c != '\n')
-}
-
-/// The byte ranges of the code blocks and the inline code, in order.
-fn code_ranges(text: &str) -> Vec<Range<usize>> {
-    let markdown: String = text.split_inclusive('\n').map(without_tags).collect();
-    let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
-    Parser::new(&markdown).into_offset_iter().filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect()
 }
 
 /// Replaces each `<` with another byte, so that offsets stay the same. Markdown sees no code inside an HTML block,

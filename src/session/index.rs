@@ -10,9 +10,10 @@ use super::entry::Entry;
 use super::error::SessionError;
 use super::file;
 use super::log::Log;
-use crate::config::{Paths, digest_name};
+use crate::config::Paths;
 use crate::deepseek::Bill;
 use crate::os::files::{children, read_at};
+use crate::text::digest_name;
 
 /// A stored session, in brief.
 #[derive(Debug, Clone)]

@@ -8,6 +8,7 @@ use crate::agent::Status;
 use crate::config::Currency;
 use crate::deepseek::Bill;
 use crate::os::stdio;
+use crate::text::one_line;
 
 /// `text` without escape sequences and control characters, other than newlines and tabs.
 pub(super) fn printable(text: &str) -> String {
@@ -45,7 +46,7 @@ pub(super) fn fence(language: &str, text: &str) -> String {
 /// The start of `text` on one printable line, with `…` if there was more.
 pub(super) fn brief(text: &str, most_chars: usize) -> String {
     let start = printable(&text[..text.floor_char_boundary(most_chars * 16)]);
-    let line = start.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = one_line(&start);
     match line.char_indices().nth(most_chars) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line,

@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::anchor;
 use crate::config::PERSONA;
 use crate::deepseek::{ToolCall, ToolSpec};
+use crate::text::items;
 
 /// Stands for a text: equal digests mean that the model sees the same.
 pub(super) type Digest = u128;
@@ -110,7 +111,7 @@ impl Message {
         let role = message["role"].as_str().ok_or("it has no `role`")?.to_owned();
         let content = text_of(&message["content"]);
         let reasoning = message["reasoning_content"].as_str().filter(|_| role == "assistant").map(str::to_owned);
-        let mut calls: Vec<ToolCall> = message["tool_calls"].as_array().into_iter().flatten().map(call).collect();
+        let mut calls: Vec<ToolCall> = items(&message["tool_calls"]).iter().map(call).collect();
         calls.sort_by(|left, right| left.id.cmp(&right.id));
         let called: Vec<_> = calls.iter().map(|call| (&call.name, &call.arguments)).collect();
         let flaw = match (role == "assistant" && calls.is_empty(), &message["tool_calls"], &message["content"]) {

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::config::{Paths, digest_name};
+use crate::config::Paths;
 use crate::os::files::{create_private_dir, private_file};
+use crate::text::digest_name;
 
 /// Trust in one file, for as long as it has this content.
 pub(crate) struct Trust {

@@ -5,9 +5,10 @@ use std::fs;
 use std::path::Path;
 
 /// The top modules, lowest first. Each may use only those before it.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
     "sync",
     "os",
+    "text",
     "locale",
     "bash_syntax",
     "config",

@@ -15,8 +15,10 @@ use super::window::Percent;
 use crate::anchor;
 use crate::deepseek::{ApiError, Request};
 use crate::frontend::Event;
-use crate::session::{Compaction, Entry, NoticeKind, Todo, TodoStatus};
+use crate::session::{Compaction, Entry, NoticeKind, Todo};
 use plan::{Plan, Planner};
+
+use crate::text::as_text;
 
 /// A summary that frees less of the window than this has not helped, and another one would only cost more.
 const WORTHWHILE: Percent = Percent(5);
@@ -103,14 +105,7 @@ impl Compactor<'_> {
 
 /// The todo list rides along, so that it survives whatever the summary says.
 fn summary_message(summary: &str, todos: &[Todo]) -> String {
-    let item = |todo: &Todo| {
-        let status = match todo.status {
-            TodoStatus::Pending => "pending",
-            TodoStatus::InProgress => "in_progress",
-            TodoStatus::Completed => "completed",
-        };
-        format!("- [{status}] {}\n", todo.content)
-    };
+    let item = |todo: &Todo| format!("- [{}] {}\n", as_text(&serde_json::json!(todo.status)), todo.content);
     let heading = if todos.is_empty() { "" } else { "\nYour todo list:\n" };
     let (summary, items) = (summary.trim(), todos.iter().map(item).collect::<String>());
     format!("<summary>\nEarlier steps were replaced by this summary of yours.\n\n{summary}\n{heading}{items}</summary>")

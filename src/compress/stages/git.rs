@@ -6,6 +6,7 @@ use super::group::{by_folder, group_by};
 use super::pattern::Patterns;
 use crate::compress::doc::{Doc, Line, Role};
 use crate::compress::omitted::{BOILERPLATE, HASHES, HINTS};
+use crate::text::one_line;
 
 /// The sections of a long status, and their words in the count line.
 const SECTIONS: &[(&str, &str)] = &[
@@ -157,7 +158,7 @@ fn blame(doc: &mut Doc) {
         let Some((hash, origin, code)) = blame_line(doc.text(at)).filter(|_| doc.lines[at].role == Role::Open) else {
             continue;
         };
-        let commit = format!("{hash} {}", origin.split_whitespace().collect::<Vec<_>>().join(" "));
+        let commit = format!("{hash} {}", one_line(origin));
         let code = code.to_owned();
         if commit == previous {
             doc.lines[at].settle(code, Role::Settled);

@@ -5,6 +5,8 @@ use std::io::{BufReader, Read};
 
 use serde_json::Value;
 
+use crate::text::{items, one_or_more};
+
 /// A notebook is parsed in memory. A larger one is read as plain text.
 const LARGEST: u64 = 64 << 20;
 
@@ -15,7 +17,7 @@ pub(super) fn cells(file: impl Read) -> Option<String> {
     for (cell, number) in notebook["cells"].as_array().filter(|cells| !cells.is_empty())?.iter().zip(1..) {
         let kind = cell["cell_type"].as_str()?;
         let _ = writeln!(text, "[cell {number}: {kind}]\n{}", joined(&cell["source"], ""));
-        for output in cell["outputs"].as_array().into_iter().flatten() {
+        for output in items(&cell["outputs"]) {
             let _ = writeln!(text, "[output]\n{}", describe(output));
         }
     }
@@ -34,6 +36,11 @@ fn describe(output: &Value) -> String {
 
 /// A notebook keeps a text as one string or as a list of them.
 fn joined(text: &Value, separator: &str) -> String {
-    let parts = text.as_array().map_or(std::slice::from_ref(text), Vec::as_slice);
-    parts.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(separator).trim_end_matches('\n').to_owned()
+    one_or_more(text)
+        .iter()
+        .filter_map(Value::as_str)
+        .collect::<Vec<_>>()
+        .join(separator)
+        .trim_end_matches('\n')
+        .to_owned()
 }

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::target::Files;
 use crate::config::Permissions;
+use crate::text::line_at;
 use crate::tools::shell::{Ending, Shell};
 
 /// A larger file is data or generated, and would make each edit slow.
@@ -70,8 +71,7 @@ impl Language {
         match self {
             Self::Json => Some(serde_json::from_str::<IgnoredAny>(source).map(drop).map_err(|error| error.to_string())),
             Self::Toml => Some(source.parse::<toml::Table>().map(drop).map_err(|error| {
-                let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
-                format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+                format!("line {}: {}", line_at(source, error.span().map_or(0, |span| span.start)), error.message())
             })),
             Self::Yaml => {
                 let parsed = serde_saphyr::from_multiple::<IgnoredAny>(source);

@@ -4,13 +4,14 @@ use serde_json::Value;
 
 use crate::deepseek::ImageUrl;
 use crate::locale::{READER, Reader};
+use crate::text::items;
 
 /// Of one result.
 const MOST_IMAGES: usize = 20;
 
 /// A tool's result: its parts, and then its structured data, unless they say the same. It decodes images, so it blocks.
 pub(super) fn read_result(result: &Value) -> (String, Vec<ImageUrl>) {
-    let parts = result["content"].as_array().map_or(&[][..], Vec::as_slice);
+    let parts = items(&result["content"]);
     let texts: Vec<&str> = parts.iter().filter_map(|part| part["text"].as_str()).collect();
     let data = result.get("structuredContent").filter(|data| !data.is_null() && !is_repeated(data, &texts));
     let mut images = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -11,9 +11,10 @@ use rmcp::transport::auth::{AuthError, CredentialRefreshGuard, CredentialStore, 
 use serde::{Deserialize, Serialize};
 
 use super::lock::lock_beside;
-use crate::config::{Paths, digest_name};
+use crate::config::Paths;
 use crate::os::files::create_private_dir;
 use crate::sync::locked;
+use crate::text::digest_name;
 
 /// The tokens that this process has used, in case the server says them back.
 #[derive(Clone, Default)]
@@ -57,7 +58,7 @@ pub(super) struct LoginFile {
 
 impl LoginFile {
     pub(super) fn new(paths: &Paths, url: &Url, seen: &SeenTokens) -> Self {
-        let path = paths.credentials().join("mcp").join(digest_name(Path::new(url.as_str()))).with_extension("json");
+        let path = paths.credentials().join("mcp").join(digest_name(url.as_str())).with_extension("json");
         Self { path, url: url.to_string(), seen: seen.clone(), client_secret: None }
     }
 

@@ -9,10 +9,10 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use super::file::{LIST_KEYS, SYNTAX, is_list_key, not_json, text_of};
-use super::launch::as_text;
 use super::lock::lock_beside;
 use crate::os::files::{private_file, resolve};
 use crate::os::replace::write_atomically;
+use crate::text::as_text;
 
 pub(super) async fn add(file: &Path, name: &str, entry: &Value) -> Result<(), String> {
     change(file, |top| {

@@ -10,11 +10,11 @@ use rmcp::transport::auth::AuthClient;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
-use super::launch::as_text;
 use super::login;
 use super::protocol::Connection;
 use crate::config::Paths;
 use crate::deepseek::http_client;
+use crate::text::as_text;
 
 const MOST_REDIRECTS: usize = 5;
 /// By default a broken stream is reopened for ever, so a call would outlast a server that has died.

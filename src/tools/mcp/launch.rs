@@ -8,6 +8,8 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::text::as_text;
+
 /// One server, as written. Other agents' own keys are passed over.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -52,11 +54,6 @@ impl Launch {
     fn command_line(&self) -> impl Iterator<Item = String> {
         self.command.clone().into_iter().chain(self.args.iter().map(as_text))
     }
-}
-
-/// A value as text: people write a port as a number.
-pub(super) fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// The folders that an entry can name.

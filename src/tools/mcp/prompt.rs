@@ -8,6 +8,7 @@ use super::content::part_text;
 use super::remote_tool::{MCP_PREFIX, plain};
 use super::server::Server;
 use crate::bash_syntax::typed_words;
+use crate::text::items;
 
 pub(super) struct Prompt<'a> {
     server: &'a Server,
@@ -35,14 +36,14 @@ impl<'a> Prompt<'a> {
 
     /// The message that the server makes of what was typed after the command.
     pub(super) async fn message(&self, typed: &str) -> Result<String, String> {
-        let wanted = self.listed["arguments"].as_array().map_or(&[][..], Vec::as_slice);
+        let wanted = items(&self.listed["arguments"]);
         let request = GetPromptRequestParams::new(self.own_name).with_arguments(fill(wanted, typed)?);
         let answer = self.server.ask(async |peer| match peer.get_prompt_once(request).await? {
             GetPromptResponse::Complete(result) => Ok(serde_json::to_value(result).unwrap_or_default()),
             _ => Err(ServiceError::UnexpectedResponse),
         });
         let answer = answer.await.map_err(|cause| self.server.redact(&cause))?;
-        let messages = answer["messages"].as_array().into_iter().flatten().map(|message| {
+        let messages = items(&answer["messages"]).iter().map(|message| {
             // All of it becomes one message of the user's, so another's words are marked.
             let speaker = if message["role"] == "assistant" { "Assistant: " } else { "" };
             format!("{speaker}{}", self.server.redact(&part_text(&message["content"])))

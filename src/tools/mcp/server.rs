@@ -11,9 +11,10 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::credentials::SeenTokens;
-use super::launch::{Launch, Places, as_text};
+use super::launch::{Launch, Places};
 use super::status::McpStatus;
 use crate::deepseek::root_cause;
+use crate::text::as_text;
 use crate::workspace::Secrets;
 
 /// How long a server has to come up.

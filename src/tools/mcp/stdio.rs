@@ -13,12 +13,12 @@ use tokio_util::io::InspectReader;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::flood::Noise;
-use super::launch::as_text;
 use super::protocol::{Connection, GRACE};
 use super::server::Server;
 use super::status::McpStatus;
 use crate::os::programs::command_for;
 use crate::os::supervisor::Supervised;
+use crate::text::as_text;
 use crate::workspace::{Recipient, Workspace};
 
 /// Returns why it ended, or why it could not start.

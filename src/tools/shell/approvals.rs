@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::prefixes::{Approval, approvable_parts};
-use crate::config::{Permissions, digest_name, read_lossy};
+use crate::config::{Permissions, read_lossy};
 use crate::os::files::{create_private_dir, private_file};
+use crate::text::digest_name;
 use crate::workspace::Workspace;
 
 pub(crate) struct Approvals {
@@ -21,7 +22,7 @@ impl Approvals {
     pub(super) fn of(workspace: &Workspace) -> Self {
         let settings = workspace.settings();
         Self {
-            file: workspace.paths.state.join("approvals").join(digest_name(&workspace.project().root)),
+            file: workspace.paths.state.join("approvals").join(digest_name(workspace.project().root)),
             configured: settings.shell.allow.iter().filter_map(|prefix| Approval::prefix(prefix)).collect(),
             apply: workspace.permissions() != Permissions::ReadOnly,
         }

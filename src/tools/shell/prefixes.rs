@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bash_syntax::{Command, Redirection, parse};
 use crate::os::programs::program_name;
+use crate::text::lists;
 use crate::workspace::user_rules::matches_wildcards;
 
 /// Words that may stand before a command.
@@ -42,7 +43,7 @@ impl Approval {
     pub(super) fn proposed_for(command: &Command) -> Self {
         let words = command.texts();
         let runs_anything =
-            |program| [KEYWORDS, WRAPPERS, SHELLS, RUNNERS].iter().any(|list| has(list, &family(program)));
+            |program| [KEYWORDS, WRAPPERS, SHELLS, RUNNERS].iter().any(|list| lists(list, &family(program)));
         match words.as_slice() {
             [program, subcommand, ..] if !runs_anything(program) && is_narrow_subcommand(subcommand) => {
                 Self::Prefix(owned(&words[..2]))
@@ -129,13 +130,13 @@ fn command_may_run(is_sought: IsSought, words: Vec<&str>, depth: usize) -> bool 
         if is_covered_as_written || is_sought(&words[at..]) {
             return true;
         }
-        if has(SHELLS, name) {
+        if lists(SHELLS, name) {
             let arguments = &words[at + 1..];
             return arguments.iter().any(|argument| may_run(is_sought, argument, depth))
                 || may_run(is_sought, &arguments.join(" "), depth);
         }
-        is_wrapped |= has(WRAPPERS, name);
-        if !is_wrapped && !has(KEYWORDS, written) && !written.contains('=') {
+        is_wrapped |= lists(WRAPPERS, name);
+        if !is_wrapped && !lists(KEYWORDS, written) && !written.contains('=') {
             break;
         }
     }
@@ -145,16 +146,12 @@ fn command_may_run(is_sought: IsSought, words: Vec<&str>, depth: usize) -> bool 
 fn is_narrow_subcommand(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic())
         && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c))
-        && !has(RUNNING_SUBCOMMANDS, word)
+        && !lists(RUNNING_SUBCOMMANDS, word)
 }
 
 /// `python` for `/usr/bin/python3.12`.
 fn family(program: &str) -> String {
     program_name(program).chars().take_while(|c| !c.is_ascii_digit()).collect()
-}
-
-fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 fn owned(words: &[&str]) -> Vec<String> {

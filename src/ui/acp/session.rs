@@ -18,6 +18,7 @@ use super::view::View;
 use crate::agent::{self, Agent, Mode, Start, Stop};
 use crate::deepseek::ApiError;
 use crate::session::SessionError;
+use crate::text::items;
 use crate::ui::cli::Cli;
 use crate::ui::failure::Failure;
 use crate::ui::repl;
@@ -219,7 +220,7 @@ fn mcp_entry(server: &McpServer) -> (String, Value) {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let mut entry = json!(server);
     for field in ["env", "headers"] {
-        let pairs = entry[field].as_array().into_iter().flatten();
+        let pairs = items(&entry[field]).iter();
         entry[field] = Map::from_iter(pairs.map(|pair| (text(&pair["name"]), pair["value"].clone()))).into();
     }
     (text(&entry["name"]), entry)

@@ -30,6 +30,8 @@ enum Finding {
 
 use Finding::{Fault, Fine, Note};
 
+use crate::text::items;
+
 /// Prints each finding as it is made.
 #[derive(Default)]
 struct Report {
@@ -130,7 +132,7 @@ async fn check_account(config: &Config, report: &mut Report) -> Result<(), Failu
         }
         Err(error) => Fault(error.to_string()),
         Ok(models) => {
-            let ids: Vec<&str> = items(&models["data"]).filter_map(|model| model["id"].as_str()).collect();
+            let ids: Vec<&str> = items(&models["data"]).iter().filter_map(|model| model["id"].as_str()).collect();
             match ids.contains(&settings.model.as_str()) {
                 true => Fine(tr!("{address} serves {model}", address, model = settings.model)),
                 // No fault, because a server may accept an alias that it does not list.
@@ -153,16 +155,12 @@ async fn check_account(config: &Config, report: &mut Report) -> Result<(), Failu
 fn balance(answer: Result<Value, ApiError>, settings: &Settings) -> Finding {
     let amount = |info: &Value| Some(format!("{} {}", info["total_balance"].as_str()?, info["currency"].as_str()?));
     let answer = answer.unwrap_or_default();
-    let amounts = items(&answer["balance_infos"]).filter_map(amount).collect::<Vec<_>>().join(", ");
+    let amounts = items(&answer["balance_infos"]).iter().filter_map(amount).collect::<Vec<_>>().join(", ");
     match answer["is_available"].as_bool() {
         Some(true) => Fine(amounts),
         Some(false) => Fault(tr!("{amounts} is too little: {advice}", amounts, advice = top_up_advice(settings))),
         None => Note(tr!("this server does not tell it").into()),
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// Lists what the user has set up, and names what has no effect here. A file that cannot be read gives a warning.

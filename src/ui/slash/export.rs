@@ -13,6 +13,7 @@ use super::table::Done;
 use crate::deepseek::{Part, ToolCall};
 use crate::os::files::private_file;
 use crate::session::{Entry, NoticeKind};
+use crate::text::as_text;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, fence, printable};
 
@@ -94,10 +95,7 @@ fn prose(text: &str) -> String {
 
 /// The tool's name, and an argument on each line.
 fn call(ToolCall { name, arguments, .. }: &ToolCall) -> String {
-    let line = |(name, value): (String, Value)| match value {
-        Value::String(text) => format!("{name}: {text}\n"),
-        other => format!("{name}: {other}\n"),
-    };
+    let line = |(name, value): (String, Value)| format!("{name}: {}\n", as_text(&value));
     let lines = match serde_json::from_str(arguments) {
         Ok(Value::Object(fields)) => fields.into_iter().map(line).collect(),
         _ => arguments.clone(),

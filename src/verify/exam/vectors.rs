@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::expected::Expected;
+use crate::text::items;
 
 const TOOLS: &str = include_str!("../../../tests/vectors/tools.json");
 
@@ -29,7 +30,7 @@ pub(super) struct CaseCall {
 /// The musts. The paths of their files are absolute, below a subfolder of `folder` for each.
 pub(super) fn musts(folder: &str) -> Vec<Case> {
     let vectors: Value = serde_json::from_str(TOOLS).expect("the tests read the vectors");
-    let cases = vectors["cases"].as_array().into_iter().flatten().filter(|case| case["must"] == true);
+    let cases = items(&vectors["cases"]).iter().filter(|case| case["must"] == true);
     let placed = |(case, number): (&Value, usize)| {
         let folder = format!("{folder}/case-{number}");
         let in_json = Value::from(&*folder).to_string();

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::text::{as_text, one_or_more};
+
 /// The limits of the Agent Skills format, in characters.
 const LONGEST_NAME: usize = 64;
 const LONGEST_DESCRIPTION: usize = 1024;
@@ -35,8 +37,7 @@ impl Document {
 
     /// The items of a list, or the one value.
     pub(super) fn items(&self, key: &str) -> Option<Vec<String>> {
-        let value = self.field(key)?;
-        Some(value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(as_text).collect())
+        Some(one_or_more(self.field(key)?).iter().map(as_text).collect())
     }
 
     /// `name`, as one word.
@@ -67,10 +68,6 @@ impl Document {
         let line = as_text(value).split_whitespace().collect::<Vec<_>>().join(joint);
         Ok((!line.is_empty()).then(|| line.chars().take(most_chars).collect()))
     }
-}
-
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Only `true` and `false` are booleans, so that `argument-hint: [n]` keeps its letter.

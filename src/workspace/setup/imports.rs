@@ -1,14 +1,13 @@
 //! Finds the `@path` imports in a Markdown text.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 
 use crate::config::Paths;
 use crate::os::files::resolve;
+use crate::text::code_ranges;
 
 /// A space within the path has a backslash before it.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^|\s)@((?:\\ |\S)+)").expect("a valid pattern"));
@@ -20,9 +19,7 @@ pub(super) fn mentions(text: &str) -> Vec<&str> {
     if !text.contains('@') {
         return Vec::new();
     }
-    let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
-    let code: Vec<Range<usize>> =
-        Parser::new(text).into_offset_iter().filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect();
+    let code = code_ranges(text);
     let found = MENTION.captures_iter(text).filter_map(|found| found.get(1));
     found.filter(|path| !code.iter().any(|range| range.contains(&path.start()))).map(|path| path.as_str()).collect()
 }

@@ -10,9 +10,9 @@ use tempfile::TempDir;
 use super::record::{Event, Record};
 use super::state::{Change, State, Stays};
 use super::store::{Store, look_at};
-use crate::config::digest_name;
 use crate::os::files::path_from;
 use crate::session::{Entry, Snapshot};
+use crate::text::digest_name;
 use crate::workspace::git::run;
 use crate::workspace::working_folder::Workspace;
 
@@ -27,11 +27,11 @@ pub(super) fn is_repeated(snapshot: &Snapshot, next: Option<&Entry>) -> bool {
 /// `None` if its trees are gone, or if the turn crashed before it had the second one.
 pub(super) fn convert(workspace: &Workspace, store: &Store, snapshot: &Snapshot) -> io::Result<Option<Record>> {
     let Some(after) = &snapshot.after else { return Ok(None) };
-    let id = digest_name(Path::new(&format!("{} {} {}", snapshot.root, snapshot.since, snapshot.before)));
+    let id = digest_name(format!("{} {} {}", snapshot.root, snapshot.since, snapshot.before));
     if let Some(record) = Record::open(store, &id)?.filter(|record| !record.summary.changes.is_empty()) {
         return Ok(Some(record));
     }
-    let old = OldStore { workspace, folder: store.folder.join(digest_name(Path::new(&snapshot.root))) };
+    let old = OldStore { workspace, folder: store.folder.join(digest_name(&snapshot.root)) };
     let (mut changes, mut foreign) = (Vec::new(), Vec::new());
     if snapshot.before != *after {
         if !old.has(&snapshot.before)? || !old.has(after)? {

@@ -18,8 +18,9 @@ use std::time::SystemTime;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::state::{self, Hash, Place, State};
-use crate::config::{Paths, digest_name};
+use crate::config::Paths;
 use crate::os::files::{children, create_private_dir, open_to_touch, private_file};
+use crate::text::digest_name;
 
 /// In the name of a folder of objects that only the store still has. Their size follows it.
 pub(super) const RETIRED: &str = ".objects-";

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fs, io, slice};
+use std::{fs, io};
 
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ use super::rule::Rule;
 use super::salvage::deny_rules_in;
 use crate::config::{Paths, read_text};
 use crate::os::files::{canonical, children};
+use crate::text::{line_at, one_or_more};
 use crate::workspace::project::Project;
 use crate::workspace::trust::Trust;
 
@@ -147,13 +148,13 @@ impl UserRules {
             let place = source.place_of("permissions");
             self.problems.push(tr!("{place}: `permissions` is skipped, as it is not an object", place));
         }
-        let denied = items(field(permissions, "deny"));
+        let denied = one_or_more(field(permissions, "deny"));
         denied.iter().for_each(|rule| self.add_rule(&source, rule));
         self.add_stray_rules(&source, denied);
         self.add_switches(&source, &settings, owner);
         self.note_unsupported(&source, &settings, FILE_KEYS, tr!("the setting"));
         self.note_unsupported(&source, permissions, PERMISSION_KEYS, tr!("the setting"));
-        for kind in ["allow", "ask"].into_iter().filter(|kind| !items(field(permissions, kind)).is_empty()) {
+        for kind in ["allow", "ask"].into_iter().filter(|kind| !one_or_more(field(permissions, kind)).is_empty()) {
             self.unread.push(tr!("{path}: {kind} rules are not supported", path = path.display(), kind));
         }
         if owner == Owner::OtherAgent && !hooks.is_null() {
@@ -201,7 +202,7 @@ impl UserRules {
                 ));
             }
         }
-        for name in items(field(settings, SERVERS_OFF)).iter().filter_map(Value::as_str) {
+        for name in one_or_more(field(settings, SERVERS_OFF)).iter().filter_map(Value::as_str) {
             self.unread.push(tr!(
                 "{path}: the project's MCP server {name} is switched off",
                 path = source.path.display(),
@@ -277,7 +278,7 @@ impl UserRules {
                     self.problems.push(problem);
                 }
             };
-            for group in items(groups) {
+            for group in one_or_more(groups) {
                 let Some(event) = HookEvent::named(name) else {
                     skip(tr!("that event is not supported"));
                     break;
@@ -285,14 +286,14 @@ impl UserRules {
                 if group["hooks"].is_null() {
                     skip(tr!("it has no list `hooks`"));
                 }
-                for written in items(&group["hooks"]) {
+                for written in one_or_more(&group["hooks"]) {
                     match Handler::parse(event, &group["matcher"], written, source.path, source.bases) {
                         Ok(handler) => handlers.push(handler),
                         Err(cause) => skip(&cause),
                     }
                 }
             }
-            for written in items(groups).iter().flat_map(|group| items(&group["hooks"])) {
+            for written in one_or_more(groups).iter().flat_map(|group| one_or_more(&group["hooks"])) {
                 self.note_unsupported(source, written, HOOK_KEYS, tr!("a hook's"));
             }
         }
@@ -303,8 +304,8 @@ impl UserRules {
 impl Source<'_> {
     /// The file, and the line on which a string first stands.
     fn place_of(&self, string: &str) -> String {
-        let before = &self.text[..self.text.find(&Value::from(string).to_string()).unwrap_or(0)];
-        format!("{}:{}", self.path.display(), before.matches('\n').count() + 1)
+        let offset = self.text.find(&Value::from(string).to_string()).unwrap_or(0);
+        format!("{}:{}", self.path.display(), line_at(&self.text, offset))
     }
 }
 
@@ -320,13 +321,4 @@ fn files_named(folder: &Path, names: &[&str]) -> Vec<PathBuf> {
 fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
     let found = object.as_object().and_then(|fields| fields.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)));
     found.map_or(&Value::Null, |(_, value)| value)
-}
-
-/// A list's items. A lone value counts as a list of one.
-fn items(list: &Value) -> &[Value] {
-    match list {
-        Value::Array(items) => items,
-        Value::Null => &[],
-        lone => slice::from_ref(lone),
-    }
 }

@@ -5,6 +5,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::line::Line;
 use super::style::{ACCENT, BAD, DIM, GOOD, PLAIN, WARN};
+use crate::text::lists;
 
 const KEYWORD: Style = AnsiColor::Magenta.on_default();
 const CALL: Style = AnsiColor::Blue.on_default();
@@ -184,10 +185,6 @@ impl Lexer {
         };
         (style, word.len())
     }
-}
-
-fn lists(words: &str, word: &str) -> bool {
-    words.contains(word) && words.split(' ').any(|listed| listed == word)
 }
 
 /// The offset just past the region's closing mark, skipping escaped characters in a string.
