@@ -32,7 +32,7 @@ impl Attachments {
             return Err(Error::TakesNoImages(settings.model.clone()));
         }
         for file in files {
-            images.push(self.read(&self.place(file)).await?);
+            images.push(self.read(&self.workspace.absolute(file)).await?);
         }
         Ok(images)
     }
@@ -61,7 +61,7 @@ impl Attachments {
 
     /// The images that `typed` names, or why the model gets only their paths.
     fn named(&self, typed: &str) -> Result<Vec<PathBuf>, String> {
-        let files = Vec::from_iter(named_images(typed, |path| self.place(path)).take(MOST_NAMED + 1));
+        let files = Vec::from_iter(named_images(typed, |path| self.workspace.absolute(path)).take(MOST_NAMED + 1));
         let settings = self.workspace.settings();
         if files.len() > MOST_NAMED {
             Err(tr!("the message names over {MOST_NAMED} images, so the model gets only their paths", MOST_NAMED))
@@ -73,24 +73,16 @@ impl Attachments {
         }
     }
 
-    fn place(&self, path: &Path) -> PathBuf {
-        self.workspace.folder.join(self.workspace.paths.expand_home(path))
-    }
-
     async fn read(&self, file: &Path) -> Result<Part, Error> {
         let path = file.to_owned();
         let read = tokio::task::spawn_blocking(move || ImageUrl::from_file(&path)).await;
         let image = read.unwrap_or_else(|error| Err(ImageError::Damaged(error.to_string())));
         let image = image.map_err(|cause| self.fault(file, cause))?;
-        self.frontend.tell(tr!("Image: {name}", name = self.name(file).display()));
+        self.frontend.tell(tr!("Image: {name}", name = self.workspace.relative(file).display()));
         Ok(image.into())
     }
 
     fn fault(&self, file: &Path, cause: ImageError) -> Error {
-        Error::Image { file: self.name(file).into(), cause }
-    }
-
-    fn name<'a>(&self, file: &'a Path) -> &'a Path {
-        file.strip_prefix(&self.workspace.folder).unwrap_or(file)
+        Error::Image { file: self.workspace.relative(file).into(), cause }
     }
 }

@@ -1,12 +1,12 @@
 //! The keys that `dsanchor login` stores: one for each origin, so that a key never reaches another server.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use reqwest::Url;
 
 use super::paths::Paths;
 use super::text::read_lossy;
+use crate::os::files::children;
 
 const KEY_FILE: &str = "api-key";
 
@@ -24,8 +24,8 @@ impl Paths {
 
     /// Every stored key, whichever server it is for.
     pub fn stored_keys(&self) -> Vec<String> {
-        let folders = fs::read_dir(self.credentials()).into_iter().flatten().flatten();
-        folders.filter_map(|folder| read_key(&folder.path().join(KEY_FILE))).chain(self.stored_key()).collect()
+        let folders = children(&self.credentials());
+        folders.filter_map(|folder| read_key(&folder.join(KEY_FILE))).chain(self.stored_key()).collect()
     }
 
     /// The stored key that may go to `base_url`. One without an origin belongs to `usual_url`.

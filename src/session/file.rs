@@ -10,7 +10,7 @@ use super::entry::{Entry, EntryId, FORMAT_VERSION};
 use super::error::SessionError;
 use super::format_1;
 use super::log::Log;
-use crate::os::files::{Identity, create_private_dir, private_file, write_at};
+use crate::os::files::{Identity, create_private_parent, private_file, write_at};
 use crate::os::locks::{try_lock, unlock};
 
 pub(super) struct LogFile {
@@ -61,15 +61,13 @@ impl LogFile {
     }
 
     pub(super) fn rename(&mut self, path: &Path) -> Result<(), SessionError> {
-        create_private_dir(&path.with_file_name(""))
-            .and_then(|()| fs::rename(&self.path, path))
-            .map_err(failure(path))?;
+        create_private_parent(path).and_then(|()| fs::rename(&self.path, path)).map_err(failure(path))?;
         self.path = path.into();
         Ok(())
     }
 
     fn create_empty(path: &Path) -> Result<Self, SessionError> {
-        path.parent().map_or(Ok(()), create_private_dir).map_err(failure(path))?;
+        create_private_parent(path).map_err(failure(path))?;
         Self::lock(path, private_file().read(true).write(true).create_new(true).open(path))
     }
 

@@ -27,6 +27,11 @@ impl Project {
             .unwrap_or_else(|| Self { root: workspace.into(), git_dir: None })
     }
 
+    /// `folder`, and each one above it within the project.
+    pub(super) fn folders_up_from<'a>(&self, folder: &'a Path) -> Vec<&'a Path> {
+        folder.ancestors().take_while(|above| above.starts_with(&self.root)).collect()
+    }
+
     /// The branch that is checked out, or `HEAD detached at` and the start of a commit's id.
     pub(crate) fn branch(&self) -> Option<String> {
         self.git_dir.as_ref()?;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::config::Paths;
-use crate::os::files::{create_private_dir, private_file};
+use crate::os::files::{create_private_parent, private_file};
 use crate::text::digest_name;
 
 /// Trust in one file, for as long as it has this content.
@@ -27,7 +27,7 @@ impl Trust {
     }
 
     pub(crate) fn give(&self) -> io::Result<()> {
-        create_private_dir(&self.record.with_file_name(""))?;
+        create_private_parent(&self.record)?;
         private_file().write(true).create(true).truncate(true).open(&self.record)?.write_all(self.content.as_bytes())
     }
 }

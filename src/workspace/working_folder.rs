@@ -106,13 +106,27 @@ impl Workspace {
 
     /// The working folder, and each one above it within the project.
     pub(crate) fn folders_upward(&self) -> Vec<&Path> {
-        let root = self.project().root;
-        self.folder.ancestors().filter(|folder| folder.starts_with(&root)).collect()
+        self.project().folders_up_from(&self.folder)
     }
 
-    /// Where a path that the user or the model wrote leads. A relative one starts from the working folder.
+    /// The folders that may have a `.claude`, nearest first: from the working one up to the project's root, then home.
+    pub(super) fn setup_folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders_upward().into_iter().chain([self.paths.home.as_path()])
+    }
+
+    /// The absolute form of a path that the user or the model wrote. A relative one starts from the working folder.
+    pub(crate) fn absolute(&self, written: &Path) -> PathBuf {
+        self.folder.join(self.paths.expand_home(written))
+    }
+
+    /// `path` as seen from the working folder, if it is in there.
+    pub(crate) fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.folder).unwrap_or(path)
+    }
+
+    /// Like [`Self::absolute`], with the links followed.
     pub(crate) fn resolve(&self, written: &Path) -> std::io::Result<PathBuf> {
-        resolve(&self.folder.join(self.paths.expand_home(written)))
+        resolve(&self.absolute(written))
     }
 
     /// Where a file of the project's leads, if it may be read. A cloned project may have made it a link to a key or

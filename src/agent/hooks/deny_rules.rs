@@ -37,7 +37,7 @@ fn refusal(workspace: &Workspace, call: &Prepared) -> Option<ToolError> {
         // The sandbox does not hide what git tracks, so only the command's text can tell.
         let command = call.arguments["command"].as_str().filter(|_| call.name == "bash")?;
         let path = workspace.policy().tracked_path_in(command, &workspace.folder)?;
-        rules.iter().find(|rule| rule.unreadable().is_some_and(|hidden| hidden.covers(&path)))
+        rules.iter().find(|rule| rule.hides(&path))
     })?;
     Some(ToolError::refused(format!(
         "nothing was done: the user's deny rule `{}` forbids this. Do not try to get around that.",

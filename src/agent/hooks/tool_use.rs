@@ -87,7 +87,7 @@ impl<'a> ToolUse<'a> {
 
     /// Like [`Self::matches`], but a file that may not be read may not be searched or changed either.
     pub(super) fn is_denied_by(&self, rule: &Rule) -> bool {
-        self.matches(rule) || rule.unreadable().is_some_and(|hidden| self.paths.iter().any(|path| hidden.covers(path)))
+        self.matches(rule) || self.paths.iter().any(|path| rule.hides(path))
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn absolute_path(workspace: &Workspace, written: &str) -> Result<Path
         }
         _ => written.to_owned(),
     };
-    let path: PathBuf = workspace.folder.join(workspace.paths.expand_home(Path::new(&path))).components().collect();
+    let path: PathBuf = workspace.absolute(Path::new(&path)).components().collect();
     match is_on_other_share(&path, &workspace.folder) {
         true => Err(format!("{written} is on a network share, and the file tools use only the working folder's own.")),
         false => Ok(path),

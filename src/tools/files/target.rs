@@ -103,9 +103,7 @@ impl Target<'_> {
     pub(in crate::tools) fn existing(self) -> Result<Self, String> {
         let Err(cause) = self.is_folder() else { return Ok(self) };
         let (workspace, is_relative) = (&self.files.workspace, place::is_relative(self.shown));
-        let in_like_form = |path: &PathBuf| {
-            shown_path(path.strip_prefix(&workspace.folder).ok().filter(|_| is_relative).unwrap_or(path))
-        };
+        let in_like_form = |path: &PathBuf| shown_path(if is_relative { workspace.relative(path) } else { path });
         let near: Vec<String> = paths_near(&self.path, workspace).iter().map(in_like_form).collect();
         Err(if near.is_empty() { cause } else { format!("{cause} Did you mean {}?", near.join(" or ")) })
     }

@@ -200,7 +200,7 @@ impl<'a> Search<'a> {
     }
 
     fn shown<'p>(&self, path: &'p Path) -> &'p Path {
-        path.strip_prefix(&self.root.files.workspace.folder).unwrap_or(path)
+        self.root.files.workspace.relative(path)
     }
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lock::lock_beside;
 use crate::config::Paths;
-use crate::os::files::create_private_dir;
+use crate::os::files::{remove_if_present, write_private};
 use crate::sync::locked;
 use crate::text::digest_name;
 
@@ -69,18 +69,8 @@ impl LoginFile {
         (login.url == self.url).then_some(login)
     }
 
-    /// Goes by way of a temporary file, which is private from its creation.
-    fn write(&self, login: &Login) -> io::Result<()> {
-        let folder = self.path.with_file_name("");
-        create_private_dir(&folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        serde_json::to_writer(&mut file, login)?;
-        file.persist(&self.path)?;
-        Ok(())
-    }
-
     pub(super) fn delete(&self) -> io::Result<()> {
-        if self.path.exists() { fs::remove_file(&self.path) } else { Ok(()) }
+        remove_if_present(&self.path)
     }
 
     fn fault(&self, error: impl std::fmt::Display) -> AuthError {
@@ -97,7 +87,8 @@ impl CredentialStore for LoginFile {
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
         let login = Login { url: self.url.clone(), client_secret: self.client_secret.clone(), credentials };
         self.seen.note(&login);
-        self.write(&login).map_err(|error| self.fault(error))
+        let json = serde_json::to_vec(&login).map_err(|error| self.fault(error))?;
+        write_private(&self.path, &json).map_err(|error| self.fault(error))
     }
 
     async fn clear(&self) -> Result<(), AuthError> {

@@ -1,12 +1,11 @@
 //! Lasting approvals: what `escalate` may run in this project without a question.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::prefixes::{Approval, approvable_parts};
 use crate::config::{Permissions, read_lossy};
-use crate::os::files::{create_private_dir, private_file};
+use crate::os::files::{create_private_parent, private_file, remove_if_present};
 use crate::text::digest_name;
 use crate::workspace::Workspace;
 
@@ -45,13 +44,12 @@ impl Approvals {
     }
 
     pub(in crate::tools) fn store(&self, approvals: &[Approval]) -> io::Result<()> {
-        self.file.parent().map_or(Ok(()), create_private_dir)?;
+        create_private_parent(&self.file)?;
         let mut file = private_file().append(true).create(true).open(&self.file)?;
         approvals.iter().try_for_each(|approval| file.write_all((serde_json::to_string(approval)? + "\n").as_bytes()))
     }
 
     pub(crate) fn forget(&self) -> io::Result<()> {
-        fs::remove_file(&self.file)
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        remove_if_present(&self.file)
     }
 }

@@ -1,11 +1,10 @@
 //! `dsanchor login`: takes a key, has the server check it, and stores it for this user and this server alone.
 
 use std::io::{self, BufRead, IsTerminal, Read, Write, stdin};
-use std::path::Path;
 
 use crate::config::Config;
 use crate::deepseek::{ApiError, Client};
-use crate::os::files::create_private_dir;
+use crate::os::files::write_private;
 use crate::os::signals::Signals;
 use crate::os::terminal::{self, Modes};
 use crate::ui::failure::Failure;
@@ -31,7 +30,7 @@ pub async fn obtain_key(config: &Config) -> Result<String, Failure> {
         code = signals.next() => return Err(Failure { code, message: tr!("interrupted; no key was stored").into() }),
     };
     let file = config.paths.key_file(&config.settings.base_url);
-    store(&file, &key)
+    write_private(&file, format!("{key}\n").as_bytes())
         .map_err(|error| Failure::failed(tr!("cannot write {file}: {error}", file = file.display(), error)))?;
     say(&tr!("The key works, and is stored in {file}", file = file.display()));
     Ok(key)
@@ -60,16 +59,6 @@ async fn checked_key(config: &Config) -> Result<String, Failure> {
         Err(error) => error.into(),
     };
     Err(Failure { message: tr!("{cause}; nothing was stored", cause = failure.message), ..failure })
-}
-
-/// Goes by way of a temporary file, which is private from its creation and replaces the old key whole or not at all.
-fn store(path: &Path, key: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    create_private_dir(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{key}")?;
-    file.persist(path)?;
-    Ok(())
 }
 
 /// Keeps the terminal from echoing until it is dropped.

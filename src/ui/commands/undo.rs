@@ -7,6 +7,7 @@ use crate::agent::{Agent, Error, Event, Start, Undone};
 use crate::config::Config;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, padded, print, printable, say};
+use crate::workspace::Workspace;
 
 /// Past this many files of one kind, a list is no longer read.
 const FILES_NAMED: usize = 500;
@@ -34,12 +35,11 @@ pub(super) async fn run(config: Config, start: Start, way: Way<'_>) -> Result<u8
             say(&tr!("warning: {text}", text));
         }
     };
-    let folder = config.workspace.clone();
     let mut agent = Agent::open(config, start, Arc::new(show_warnings)).map_err(|error| match error {
         Error::Config(error) => error.into(),
         error => Failure::failed(error),
     })?;
-    let went = way.go(&mut agent, &folder, "dsanchor redo").await;
+    let went = way.go(&mut agent, "dsanchor redo").await;
     agent.close().await;
     let Report { heading, files, notes, problem } = went?.ok_or_else(|| Failure::failed(way.why_not()))?;
     let files = files.into_iter().map(|(verb, file)| padded(verb, 10) + &file);
@@ -49,19 +49,14 @@ pub(super) async fn run(config: Config, start: Start, way: Way<'_>) -> Result<u8
 
 impl Way<'_> {
     /// `None` if there is nothing to do. `redo` is how the user asks for a redo here.
-    pub(in crate::ui) async fn go(
-        self,
-        agent: &mut Agent,
-        folder: &Path,
-        redo: &str,
-    ) -> Result<Option<Report>, Failure> {
+    pub(in crate::ui) async fn go(self, agent: &mut Agent, redo: &str) -> Result<Option<Report>, Failure> {
         let went = match self {
             Self::Undo(turns) => agent.rewind(turns).await,
             Self::Redo(path) => agent.redo(path).await,
         };
         let unfinished =
             |error: Error| Failure::failed(tr!("{error}. Nothing is lost: mend that, and try again to finish.", error));
-        Ok(went.map_err(unfinished)?.map(|undone| self.report(undone, folder, redo)))
+        Ok(went.map_err(unfinished)?.map(|undone| self.report(undone, &agent.supplies.workspace, redo)))
     }
 
     pub(in crate::ui) fn why_not(self) -> String {
@@ -75,14 +70,14 @@ impl Way<'_> {
         }
     }
 
-    fn report(self, Undone { titles, files: done }: Undone, folder: &Path, redo: &str) -> Report {
+    fn report(self, Undone { titles, files: done }: Undone, workspace: &Workspace, redo: &str) -> Report {
         let went = |title: String| match self {
             Self::Undo(_) => tr!("Took back “{title}”", title),
             Self::Redo(_) => tr!("Brought back “{title}”", title),
         };
         let mut heading: Vec<String> = titles.iter().map(|title| went(brief(title, 60))).collect();
         // A name may have a line break in it.
-        let name = |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace('\n', "\\n");
+        let name = |path: &Path| workspace.relative(path).to_string_lossy().replace('\n', "\\n");
         let lists: [(&str, Vec<String>); 4] = [
             (tr!("restored"), done.restored.iter().map(|path| name(path)).collect()),
             (tr!("removed"), done.removed.iter().map(|path| name(path)).collect()),

@@ -23,10 +23,10 @@ pub async fn run(chat: &mut Chat, name: &str) -> Done {
         chat.say(tr!("There is nothing to export yet."));
         return Ok(());
     }
-    let place = chat.config.workspace.join(chat.config.paths.expand_home(Path::new(&as_path(name))));
-    let (path, file) = create(place, &id);
+    let workspace = &chat.agent.supplies.workspace;
+    let (path, file) = create(workspace.absolute(Path::new(&as_path(name))), &id);
     let text = printable(&format!("# dsanchor session {id}\n\n{}\n", blocks.join("\n\n")));
-    let path = path.strip_prefix(&chat.config.workspace).unwrap_or(&path).display();
+    let path = workspace.relative(&path).display();
     file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => {
             Failure::failed(tr!("{path} exists and is left as it is. Give another name.", path))

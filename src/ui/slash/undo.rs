@@ -37,9 +37,7 @@ pub async fn redo(chat: &mut Chat, path: &str) -> Done {
 }
 
 async fn go(chat: &mut Chat, way: Way<'_>) -> Done {
-    let Some(Report { heading, files, notes, problem }) =
-        way.go(&mut chat.agent, &chat.config.workspace, "/redo").await?
-    else {
+    let Some(Report { heading, files, notes, problem }) = way.go(&mut chat.agent, "/redo").await? else {
         chat.say(&way.why_not());
         return Ok(());
     };

@@ -52,7 +52,7 @@ impl Agents {
 
     /// Looks for them afresh. Of two with one name, the nearest wins.
     pub(crate) fn find(&self) -> Vec<AgentFile> {
-        let files = self.0.bases().flat_map(|base| markdown_below(&base.join(STORE)));
+        let files = self.0.workspace.setup_folders().flat_map(|base| markdown_below(&base.join(STORE)));
         let agents = files.filter_map(|file| self.0.load(tr!("agent"), &file, |text| AgentFile::parse(&file, text)));
         first_of_each(agents, |agent| &agent.name)
     }

@@ -69,7 +69,7 @@ impl CommandFiles {
 
     /// Each file with its command's name.
     fn places(&self) -> impl Iterator<Item = (String, PathBuf)> {
-        self.0.bases().map(|base| base.join(STORE)).flat_map(|store| {
+        self.0.workspace.setup_folders().map(|base| base.join(STORE)).flat_map(|store| {
             markdown_below(&store).into_iter().filter_map(move |file| {
                 let stem = file.strip_prefix(&store).ok()?.with_extension("");
                 let parts: Vec<_> = stem.iter().map(|part| part.to_string_lossy().replace(' ', "-")).collect();

@@ -29,11 +29,6 @@ impl SetupFiles {
         Arc::new(Self { workspace, frontend, links: Links::default(), warned_of: Mutex::default() })
     }
 
-    /// The folders that may have a `.claude`, nearest first: from the working one up to the project's root, then home.
-    pub(super) fn bases(&self) -> impl Iterator<Item = &Path> {
-        self.workspace.folders_upward().into_iter().chain([self.workspace.paths.home.as_path()])
-    }
-
     /// What `parse` makes of the whole file. If it fails, the user hears that the `kind` of file was skipped.
     pub(super) fn load<T>(&self, kind: &str, file: &Path, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
         let text = match file.metadata() {

@@ -76,7 +76,7 @@ impl Skills {
 
     /// Looks for skills afresh. Of two with one name, the nearest wins.
     pub(crate) fn find(&self) -> Vec<Skill> {
-        let stores = self.files.bases().flat_map(|base| STORES.map(|store| base.join(store)));
+        let stores = self.files.workspace.setup_folders().flat_map(|base| STORES.map(|store| base.join(store)));
         let is_manifest = |file: &PathBuf| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case("skill.md"));
         let folders = stores.flat_map(|store| entries(&store));
         let files = folders.filter_map(|folder| entries(&folder).into_iter().find(is_manifest));

@@ -26,7 +26,7 @@ const UNREAD: [(&str, &str); 12] = [
 
 /// Each one in the project or at home, with the way to make use of it.
 pub(crate) fn unsupported_files(workspace: &Workspace) -> BTreeMap<PathBuf, &'static str> {
-    let places = workspace.folders_upward().into_iter().chain([workspace.paths.home.as_path()]);
+    let places = workspace.setup_folders();
     let candidates = places.flat_map(|base| UNREAD.map(|(name, remedy)| (base.join(name), translate(remedy))));
     candidates.filter(|(path, _)| path.exists()).collect()
 }

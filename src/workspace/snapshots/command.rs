@@ -11,7 +11,7 @@ use super::record::{Event, Record};
 use super::state::{Change, Hash, State, Stays};
 use super::store::{Store, examine};
 use super::tree::Node;
-use crate::os::files::{Identity, changed_at, children};
+use crate::os::files::{Identity, changed_at, children, write_private};
 use crate::workspace::project::Project;
 
 /// How far the clock that stamps files may be behind.
@@ -23,7 +23,7 @@ const CLOCK_SKEW: Duration = Duration::from_secs(2);
 pub(super) fn begin(store: &Store, record: &mut Record, project: &Project, before: &Node) -> io::Result<()> {
     let (root, git_dir) = (project.root.as_os_str(), project.git_dir.as_deref().map(Path::as_os_str));
     let bytes = postcard::to_stdvec(&(root, git_dir, before)).map_err(io::Error::other)?;
-    store.write(&store.file(&record.id, "scan"), &bytes)?;
+    write_private(&store.file(&record.id, "scan"), &bytes)?;
     record.append(Event::Running)
 }
 
@@ -112,7 +112,7 @@ fn mark_moved_in(changes: &mut [Change], before: &Node, began: &Metadata, local_
 /// Notes in the store that a file tool of this turn has given `file` this content. Another session whose command is
 /// running meanwhile will see the file change, and must not take that for its own doing.
 pub(super) fn announce_edit(store: &Store, record: &Record, file: &Path, content: Hash) -> io::Result<()> {
-    store.write(&store.entry_for("edits", file), &[&content, record.id.as_bytes()].concat())
+    write_private(&store.entry_for("edits", file), &[&content, record.id.as_bytes()].concat())
 }
 
 /// The edits that other sessions have announced while a command ran.

@@ -28,7 +28,7 @@ pub(crate) fn diff(workspace: &Workspace, turns: &Turns) -> Vec<Detail> {
         let file = change.path();
         let (before, after) =
             (text(&change.before, &|| reader.bytes(&change.before)), text(&look_at(file), &|| read_now(file)));
-        let path = file.strip_prefix(&workspace.folder).unwrap_or(file).display().to_string();
+        let path = workspace.relative(file).display().to_string();
         (before != after).then_some(Detail::Edit { path, first_line: 1, before, after })
     };
     split(turns.changes()).0.into_iter().filter(|change| change.stays.is_none()).filter_map(detail).collect()

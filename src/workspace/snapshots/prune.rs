@@ -60,6 +60,7 @@ mod tests {
     use std::time::SystemTime;
 
     use super::*;
+    use crate::os::files::write_private;
 
     #[test]
     fn what_has_gone_unused_for_longest_goes_first() {
@@ -68,8 +69,8 @@ mod tests {
         let (old_store, objects) = (home.path().join("0123"), store.file("a", "objects-9000"));
         [(old_store.join("HEAD"), ""), (old_store.join("size"), "9000"), (objects.join("object"), "")]
             .iter()
-            .for_each(|(file, text)| store.write(file, text.as_bytes()).unwrap());
-        (1..=3).for_each(|id| store.write(&store.pack_file(id), &[0; 9000]).unwrap());
+            .for_each(|(file, text)| write_private(file, text.as_bytes()).unwrap());
+        (1..=3).for_each(|id| write_private(&store.pack_file(id), &[0; 9000]).unwrap());
         let all = [old_store, store.pack_file(1), objects, store.pack_file(2), store.pack_file(3)];
         for (path, seconds) in all.iter().zip(1..) {
             crate::os::files::open_to_touch(path)

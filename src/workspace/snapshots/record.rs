@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::state::{Change, State, Stays};
 use super::store::Store;
-use crate::os::files::{create_private_dir, private_file};
+use crate::os::files::{create_private_parent, private_file};
 
 /// These are written to disk by position, so keep their order.
 #[derive(Serialize, Deserialize)]
@@ -96,7 +96,7 @@ fn cut(path: &Path, len: u64) -> io::Result<()> {
 impl Record {
     pub(super) fn create(store: &Store, id: String) -> io::Result<Self> {
         let path = store.file(&id, "record");
-        create_private_dir(&path.with_file_name(""))?;
+        create_private_parent(&path)?;
         Ok(Self {
             file: private_file().append(true).create_new(true).open(&path)?,
             path,

@@ -17,7 +17,7 @@ use super::state::{Change, State};
 use super::store::{Store, examine, look_at};
 use super::tree::Node;
 use crate::config::Permissions;
-use crate::os::files::{changed_at, has_other_names, resolve};
+use crate::os::files::{changed_at, has_other_names, resolve, since_1970};
 use crate::sync::locked;
 use crate::workspace::working_folder::Workspace;
 
@@ -243,8 +243,4 @@ impl Turn {
             None => Ok(()),
         }
     }
-}
-
-fn since_1970(time: SystemTime) -> Duration {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }

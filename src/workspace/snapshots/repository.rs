@@ -39,7 +39,7 @@ pub(super) struct Repository<'a> {
 impl Repository<'_> {
     /// Returns what the user should know, as sentences.
     pub(super) fn put_back(&self) -> io::Result<Vec<String>> {
-        let place = self.git_dir.strip_prefix(&self.workspace.folder).unwrap_or(self.git_dir).display();
+        let place = self.workspace.relative(self.git_dir).display();
         if self.change_of("").is_some_and(|change| change.before == State::Absent) {
             let made = tr!("{place} stays: the turn made that repository, and undo removes none.", place);
             return Ok([made].into_iter().chain(self.commits()).collect());

@@ -12,7 +12,7 @@ use super::state::{File, Place, State};
 use super::store::Store;
 use super::tree::Node;
 use super::walk::{Found, Inside, Walk, Wanted, Zone, is_object};
-use crate::os::files::{open_to_touch, resolve};
+use crate::os::files::{open_to_touch, resolve, since_1970, write_private};
 use crate::workspace::git_index::Index;
 use crate::workspace::project::Project;
 use crate::workspace::working_folder::Workspace;
@@ -53,10 +53,7 @@ impl Scanner {
         let saved = std::fs::read(store.entry_for("scans", &project.root)).unwrap_or_default();
         let last: Node = postcard::from_bytes(&saved).unwrap_or_default();
         // If pruning has taken any of its copies, it is simplest to make them all again.
-        let packs = last.gather(|state| match state.file()?.copy? {
-            Place::Pack { id, .. } => Some(id),
-            Place::HardLink(_) => None,
-        });
+        let packs = last.gather(State::pack);
         let is_whole = packs.into_iter().all(|id| store.touch_pack(id).is_some());
         Self {
             ignores: Ignores::of_user(workspace, &project),
@@ -90,7 +87,7 @@ impl Scanner {
             file.set_modified(SystemTime::now())?;
         } else {
             self.retire_lost_objects(&tree)?;
-            self.store.write(&saved, &postcard::to_stdvec(&tree).map_err(io::Error::other)?)?;
+            write_private(&saved, &postcard::to_stdvec(&tree).map_err(io::Error::other)?)?;
         }
         Ok(std::mem::replace(&mut self.last, tree))
     }
@@ -100,7 +97,7 @@ impl Scanner {
         let walk = Walk {
             tracked: &self.tracked,
             is_private: &|path| path == own || !policy.rules.may_read(path),
-            settled_before: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(CLOCK_STEP),
+            settled_before: since_1970(SystemTime::now()).saturating_sub(CLOCK_STEP),
             most_paths,
             cancel,
             found: Found::default(),

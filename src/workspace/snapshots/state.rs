@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::os::files::{Identity, mode, path_from};
+use crate::os::files::{Identity, mode, path_from, since_1970};
 
 pub(super) type Hash = [u8; 16];
 
@@ -55,8 +55,7 @@ impl State {
         } else if found.is_symlink() {
             Self::Link { target: fs::read_link(path).unwrap_or_default().into_os_string().into_encoded_bytes() }
         } else {
-            let modified = found.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-            let modified = Some(modified.unwrap_or_default().as_nanos() as u64);
+            let modified = Some(found.modified().map(since_1970).unwrap_or_default().as_nanos() as u64);
             Self::File(File { mode, inode, len: found.len(), modified, hash: None, copy: None })
         }
     }
@@ -88,6 +87,11 @@ impl State {
 
     pub(super) fn file(&self) -> Option<&File> {
         if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    /// The pack that holds its copy.
+    pub(super) fn pack(&self) -> Option<u64> {
+        if let Place::Pack { id, .. } = self.file()?.copy? { Some(id) } else { None }
     }
 }
 

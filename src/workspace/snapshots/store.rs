@@ -19,7 +19,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::state::{self, Hash, Place, State};
 use crate::config::Paths;
-use crate::os::files::{children, create_private_dir, open_to_touch, private_file};
+use crate::os::files::{children, create_private_dir, create_private_parent, open_to_touch, private_file};
 use crate::text::digest_name;
 
 /// In the name of a folder of objects that only the store still has. Their size follows it.
@@ -49,15 +49,6 @@ impl Store {
     /// The entry for `path` in the folder `kind`.
     pub(super) fn entry_for(&self, kind: &str, path: &Path) -> PathBuf {
         self.folder.join(kind).join(digest_name(path))
-    }
-
-    /// Replaces a file of the store whole or not at all.
-    pub(super) fn write(&self, file: &Path, bytes: &[u8]) -> io::Result<()> {
-        create_private_dir(&file.with_file_name(""))?;
-        let mut new = tempfile::NamedTempFile::new_in(file.with_file_name(""))?;
-        new.write_all(bytes)?;
-        new.persist(file)?;
-        Ok(())
     }
 
     pub(super) fn new_pack(&self) -> Pack {
@@ -157,7 +148,7 @@ impl Pack {
             Some(writer) => writer,
             none => {
                 let pack = self.store.pack_file(self.id);
-                create_private_dir(&pack.with_file_name(""))?;
+                create_private_parent(&pack)?;
                 none.insert(BufWriter::with_capacity(1 << 16, private_file().write(true).create_new(true).open(pack)?))
             }
         };

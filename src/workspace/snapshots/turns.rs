@@ -13,7 +13,7 @@ use super::record::{Event, Record, Summary};
 use super::repository::{Repository, split};
 use super::restore::{Restored, apply, is_done};
 use super::scan::Scanner;
-use super::state::{Change, File, Place, State};
+use super::state::{Change, State};
 use super::store::{Reader, Store, examine, look_at};
 use crate::locale::translate;
 use crate::session::Entry;
@@ -186,11 +186,7 @@ impl Turns {
             }
         }
         pack.finish()?;
-        let pack_of = |change: &Change| match change.after {
-            State::File(File { copy: Some(Place::Pack { id, .. }), .. }) => Some(id),
-            _ => None,
-        };
-        let packs: BTreeSet<u64> = changes.iter().filter_map(pack_of).collect();
+        let packs: BTreeSet<u64> = changes.iter().filter_map(|change| change.after.pack()).collect();
         packs.into_iter().filter_map(|id| self.store.touch_pack(id)).try_for_each(|pack| pack.sync_data())?;
         record.append(Event::Changed(copied))
     }

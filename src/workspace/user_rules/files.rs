@@ -77,14 +77,14 @@ struct Source<'a> {
 
 impl UserRules {
     pub(in crate::workspace) fn read(paths: &Paths, working: &Path) -> Self {
-        let project = Project::around(working, &paths.home).root;
-        let bases = Bases { home: paths.home.clone(), project, working: working.into() };
+        let project = Project::around(working, &paths.home);
+        let folders = project.folders_up_from(working);
+        let bases = Bases { home: paths.home.clone(), project: project.root, working: working.into() };
         let at_home = paths.home.join(".claude");
         let mut places = vec![
             (paths.config.clone(), &["hooks.json"][..], Owner::User),
             (at_home, &["settings.json"], Owner::OtherAgent),
         ];
-        let folders: Vec<&Path> = working.ancestors().take_while(|folder| folder.starts_with(&bases.project)).collect();
         let names = &["settings.json", "settings.local.json"][..];
         places.extend(folders.iter().rev().map(|folder| (folder.join(".claude"), names, Owner::Project)));
 
@@ -121,7 +121,7 @@ impl UserRules {
 
     /// Whether a rule keeps an absolute path from being read.
     pub(crate) fn hides(&self, path: &Path) -> bool {
-        self.denied.iter().filter_map(Rule::unreadable).any(|paths| paths.covers(path))
+        self.denied.iter().any(|rule| rule.hides(path))
     }
 
     /// What the sandbox is to hide from commands.

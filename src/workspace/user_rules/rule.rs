@@ -70,11 +70,15 @@ impl Rule {
     }
 
     /// The paths that it keeps from being read.
-    pub(crate) fn unreadable(&self) -> Option<&PathPattern> {
+    pub(super) fn unreadable(&self) -> Option<&PathPattern> {
         match &self.scope {
             Scope::Paths(paths) if READERS.contains(&self.tool.as_str()) => Some(paths),
             _ => None,
         }
+    }
+
+    pub(crate) fn hides(&self, path: &Path) -> bool {
+        self.unreadable().is_some_and(|paths| paths.covers(path))
     }
 }
 

@@ -21,7 +21,7 @@ use super::complete;
 use super::keys::{Draft, Keys, Leave};
 use super::screen::{PROMPT_WIDTH, Screen, draft_rows, erase_up};
 use crate::config::{Config, read_text};
-use crate::os::files::{create_private_dir, private_file};
+use crate::os::files::{create_private_parent, private_file};
 use crate::os::signals;
 use crate::os::terminal::{fit_for_prompt, run_editor};
 use crate::ui::repl::console::Console;
@@ -173,7 +173,7 @@ impl Reader {
 
 /// rustyline would create the file by changing the process's umask, which a command starting then would inherit.
 fn create_history(path: &Path) -> io::Result<()> {
-    path.parent().map(create_private_dir).transpose()?;
+    create_private_parent(path)?;
     private_file().write(true).create_new(true).open(path)?.write_all(b"#V2\n")
 }
 
