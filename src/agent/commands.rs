@@ -2,10 +2,9 @@
 //!
 //! Of two with one name, the earlier in that order wins. Every front end lists and resolves them here.
 
-use std::collections::HashSet;
-
 use crate::locale::translate;
 use crate::tools::Supplies;
+use crate::workspace::first_of_each;
 
 const INIT: &str = "init";
 const INIT_DESCRIPTION: &str = message!("Have the model write an AGENTS.md");
@@ -13,8 +12,6 @@ const INIT_MESSAGE: &str = "Study this project, and write an AGENTS.md at its ro
     here. Give the commands that build, lint and test it (a single test too), its layout, and the conventions that a \
     newcomer would get wrong. Keep it short, and write only what you have checked. Take in what the README and other \
     agents' instruction files say. If there is an AGENTS.md already, improve it and keep what is still true.";
-/// Only such a name is worth starting the servers for.
-const MCP_PROMPT_PREFIX: &str = "mcp__";
 
 /// A slash command that becomes a message.
 #[derive(Debug, Clone, PartialEq)]
@@ -41,9 +38,7 @@ impl Commands {
         let files = command_files.find().into_iter();
         all.extend(files.map(|file| Command { name: file.name, description: file.description, hint: file.hint }));
         all.extend(mcp.prompts().into_iter().map(unhinted));
-        let mut names = HashSet::new();
-        all.retain(|command| names.insert(command.name.to_lowercase()));
-        all
+        first_of_each(all.into_iter(), |command| &command.name)
     }
 
     /// The message that a line such as `/review src` stands for, or why an MCP server gave none. `None` if the line
@@ -66,8 +61,7 @@ impl Commands {
         let from_file = || command_files.named(name).map(|file| file.message(typed));
         match skill.map(|skill| skill.message(typed)).or_else(from_file) {
             Some(message) => Some(Ok(message)),
-            None if name.starts_with(MCP_PROMPT_PREFIX) => mcp.prompt(name, typed).await,
-            None => None,
+            None => mcp.prompt(name, typed).await,
         }
     }
 }

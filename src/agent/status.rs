@@ -41,6 +41,11 @@ pub struct Status {
 }
 
 impl Status {
+    /// How full the window is.
+    pub(crate) fn percent_used(&self) -> u64 {
+        self.context_tokens * 100 / self.window.max(1)
+    }
+
     pub(super) fn of(Engine { conversation, requests, executor, .. }: &Engine) -> Self {
         let (phase, catalog) = (conversation.phase(), executor.catalog(&[ALL_TOOLS.into()]));
         let shown = match anchor::head(conversation.entries()).filter(|head| head.phase == phase) {

@@ -101,10 +101,7 @@ fn with_images_from(first_shown: usize, entries: &[Entry]) -> Vec<Placed<'_>> {
             }
             Entry::ToolResult(result) => {
                 let mut content = match cut.filter(|cut| at < cut.at) {
-                    Some(cut) => clip(
-                        result.unfolded.as_ref().unwrap_or(&result.text),
-                        cut.compaction.clip.unwrap_or(usize::MAX),
-                    ),
+                    Some(cut) => clip(result.unfolded_text(), cut.compaction.clip.unwrap_or(usize::MAX)),
                     None => result.text.as_str().into(),
                 };
                 let (left_out, images) = result.images.split_at(if at < first_shown { result.images.len() } else { 0 });

@@ -49,7 +49,7 @@ impl Capture {
         self.head.extend_from_slice(for_head);
         self.head_lines += memchr_iter(b'\n', for_head).count();
 
-        let window = TAIL_BYTES.max(self.budget.saturating_mul(2));
+        let window = self.tail_window();
         let leaving = (self.tail.len() + bytes.len()).saturating_sub(window);
         // Removing bytes from the front of the tail copies the rest, so it is done in batches and not for each chunk.
         if leaving > window {
@@ -57,6 +57,10 @@ impl Capture {
         } else {
             self.tail.extend_from_slice(bytes);
         }
+    }
+
+    fn tail_window(&self) -> usize {
+        TAIL_BYTES.max(self.budget.saturating_mul(2))
     }
 
     fn room_in_head(&self, bytes: &[u8]) -> usize {
@@ -81,7 +85,7 @@ impl Capture {
     }
 
     pub fn finish(mut self) -> Captured {
-        let leaving = self.tail.len().saturating_sub(TAIL_BYTES.max(self.budget.saturating_mul(2)));
+        let leaving = self.tail.len().saturating_sub(self.tail_window());
         if leaving > 0 {
             self.sift(leaving, &[]);
         }

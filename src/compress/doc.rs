@@ -62,6 +62,11 @@ impl Line<'_> {
         matches!(self.role, Role::Open | Role::Failure)
     }
 
+    /// Whether no stage has claimed it, and it stands for itself alone.
+    pub fn is_untouched(&self) -> bool {
+        self.role == Role::Open && self.similar == 0
+    }
+
     pub fn settle(&mut self, text: String, role: Role) {
         (self.text, self.role) = (text.into(), role);
     }
@@ -182,7 +187,7 @@ impl<'a> Doc<'a> {
     ) {
         let mut start = 0;
         while start < self.lines.len() {
-            let end = self.run_end(start, |line| line.role == Role::Open && line.similar == 0 && test(line));
+            let end = self.run_end(start, |line| line.is_untouched() && test(line));
             if end - start >= shortest {
                 self.replace(start..end, regroup(&self.lines[start..end]));
             }

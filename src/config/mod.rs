@@ -24,7 +24,7 @@ use sources::Resolved;
 use text::variable;
 
 use crate::os::files::canonical;
-pub(crate) use text::{read_lossy, read_start, read_text};
+pub(crate) use text::{read_lossy, read_start, read_text, web_address};
 
 /// Everything that a run takes from outside.
 #[derive(Clone)]

@@ -1,10 +1,10 @@
 //! What follows from the settings, and which of their values make no sense.
 
-use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use super::keys::origin;
 use super::settings::{ApiSettings, KEY_VARIABLE, OFFICIAL_API, Price, Settings};
+use super::text::web_address;
 
 impl ApiSettings {
     /// The variable that holds the key.
@@ -29,7 +29,7 @@ impl Settings {
 
     /// The first key whose value has the right type but makes no sense, and what it must be.
     pub(super) fn first_mistake(&self) -> Option<(&'static str, &'static str)> {
-        let is_url = Url::parse(&self.base_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        let is_url = web_address(&self.base_url).is_some();
         let is_price = |price: &Price| price.cache_hit.min(price.cache_miss).min(price.output) >= 0.0;
         let cap_fits = self.anchor.bootstrap_max_tokens.is_none_or(|cap| (1..=393_216).contains(&cap));
         let is_variable = self.api.key_variable().bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
+use reqwest::Url;
+
 use crate::text::line_at;
 
 /// An environment variable, trimmed. An empty one counts as unset.
@@ -41,4 +43,9 @@ pub(crate) fn read_start(path: &Path, most_bytes: u64) -> io::Result<String> {
             ))
         }
     }
+}
+
+/// `text` as an `http://` or `https://` address.
+pub(crate) fn web_address(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }

@@ -74,6 +74,10 @@ pub(super) fn folder_of(paths: &Paths, workspace: &Path) -> PathBuf {
     paths.sessions().join(digest_name(workspace))
 }
 
+pub(super) fn log_path(folder: &Path, id: &str) -> PathBuf {
+    folder.join(format!("{id}.jsonl"))
+}
+
 /// Short, because it is part of every saved output's path, which the model reads.
 pub(super) fn new_id() -> String {
     format!("{:012x}", RandomState::new().hash_one(()) >> 16)

@@ -210,13 +210,7 @@ impl Log {
 
     /// The model's todo list.
     pub fn todos(&self) -> &[Todo] {
-        let latest = self.entries.iter().rev().find_map(|entry| match entry {
-            Entry::ToolResult(CallResult { detail: Some(Detail::Todos { todos }), .. }) | Entry::Todos { todos } => {
-                Some(todos.as_slice())
-            }
-            _ => None,
-        });
-        latest.unwrap_or_default()
+        latest_todos(&self.entries)
     }
 
     /// Everything that the session has cost, undone turns included.
@@ -243,6 +237,16 @@ fn is_between_turns(entry: &Entry) -> bool {
 fn unfinished(id: &str) -> Entry {
     let (id, text) = (id.into(), UNFINISHED.into());
     Entry::ToolResult(CallResult { id, text, status: CallStatus::Unfinished, ..CallResult::default() })
+}
+
+pub(crate) fn latest_todos(entries: &[Entry]) -> &[Todo] {
+    let latest = entries.iter().rev().find_map(|entry| match entry {
+        Entry::ToolResult(CallResult { detail: Some(Detail::Todos { todos }), .. }) | Entry::Todos { todos } => {
+            Some(todos.as_slice())
+        }
+        _ => None,
+    });
+    latest.unwrap_or_default()
 }
 
 #[cfg(test)]

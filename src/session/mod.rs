@@ -20,6 +20,7 @@ pub use error::SessionError;
 pub use index::{Listing, list};
 pub(crate) use index::{find, newest};
 pub use log::Log;
+pub(crate) use log::latest_todos;
 pub use message::UserMessage;
 pub(crate) use outputs::{Outputs, Recording};
 pub use result::{CallResult, CallStatus, Detail, Savings, Seen, Todo, TodoStatus};

@@ -38,6 +38,13 @@ pub struct CallResult {
     pub seen: Option<Seen>,
 }
 
+impl CallResult {
+    /// The text as it was before session memory folded any of it.
+    pub(crate) fn unfolded_text(&self) -> &str {
+        self.unfolded.as_ref().unwrap_or(&self.text)
+    }
+}
+
 /// How a call ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -41,7 +41,7 @@ impl Session {
 
     fn create_in(store: &Path, workspace: &Path) -> Self {
         let id = index::new_id();
-        let path = store.join(format!("{id}.jsonl"));
+        let path = index::log_path(store, &id);
         Self {
             id,
             log: Log::default(),
@@ -59,7 +59,7 @@ impl Session {
 
     /// Opens a copy of a stored session, which may be in use, under a new id.
     pub(crate) fn fork(original: &Path, paths: &Paths, workspace: &Path) -> Result<(Self, usize), SessionError> {
-        let copy = index::folder_of(paths, workspace).join(format!("{}.jsonl", index::new_id()));
+        let copy = index::log_path(&index::folder_of(paths, workspace), &index::new_id());
         LogFile::copy(original, &copy)?;
         let (mut session, damaged) = Self::open(&copy).inspect_err(|_| drop(std::fs::remove_file(&copy)))?;
         let after = EntryId(session.log.next_id().0 - 1);
@@ -69,7 +69,7 @@ impl Session {
 
     /// `--continue` finds a session in the folder where it last ran. Merely looking at it from elsewhere is no run.
     pub(crate) fn move_at_next_turn(&mut self, paths: &Paths, workspace: &Path) {
-        self.moving = Some((workspace.into(), index::folder_of(paths, workspace).join(format!("{}.jsonl", self.id))));
+        self.moving = Some((workspace.into(), index::log_path(&index::folder_of(paths, workspace), &self.id)));
     }
 
     pub(crate) fn id(&self) -> &str {

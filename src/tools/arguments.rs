@@ -37,6 +37,11 @@ pub(crate) fn summary(arguments: &Value) -> String {
     telling.iter().filter_map(|name| arguments[name].as_str()).collect::<Vec<_>>().join(" ")
 }
 
+/// The file or folder that a call names, under either of the names that the tools give it.
+pub(crate) fn written_path(arguments: &Value) -> Option<&str> {
+    arguments["file_path"].as_str().or(arguments["path"].as_str())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::arguments;
 use super::capture::Captures;
-use super::mcp::{MCP_PREFIX, Mcp};
+use super::mcp::Mcp;
 use super::supplies::Supplies;
 use super::tool::{Call, Effect, Output, Progress, Tool, ToolError};
 use super::unknown_arguments;
@@ -20,6 +20,7 @@ use crate::config::ConfigError;
 use crate::deepseek::{ToolCall, ToolSpec};
 use crate::frontend::{Event, Frontend};
 use crate::locale::{READER, Reader};
+use crate::workspace::user_rules::MCP_PREFIX;
 use crate::workspace::{ToolList, Workspace};
 
 /// Long enough for request #1 to leave before any other work begins.

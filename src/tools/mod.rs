@@ -12,7 +12,7 @@ mod supplies;
 mod tool;
 mod unknown_arguments;
 
-pub(crate) use arguments::summary;
+pub(crate) use arguments::{summary, written_path};
 pub(crate) use capture::Captures;
 pub(crate) use catalog::built_in;
 pub(crate) use executor::{Executor, HEAD_START, Prepared};

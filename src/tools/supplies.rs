@@ -47,7 +47,7 @@ impl Supplies {
             recorder: Recorder::new(workspace.clone()),
             shell: Shell::new(workspace.clone()),
             rtk: Rtk::new(workspace.clone()),
-            mcp: Mcp::new(workspace.clone(), frontend.clone(), config.trust_project),
+            mcp: Mcp::new(workspace.clone(), frontend.clone()),
             instructions: Instructions::new(workspace.clone(), frontend.clone()),
             skills: Skills::new(workspace.clone(), frontend.clone()),
             command_files: CommandFiles::new(workspace.clone(), frontend.clone()),

@@ -13,6 +13,7 @@ use super::failure::Failure;
 use super::repl;
 use super::stuck::force_exit_if_stuck;
 use super::text::{brief, money_with_basis, print, printable, say};
+use super::wording::retry_line;
 use crate::agent::{Agent, Event, Frontend, Outcome, Stop, split_command};
 use crate::deepseek::Usage;
 use crate::os::signals::Signals;
@@ -199,14 +200,7 @@ fn progress_line(event: &Event) -> Option<String> {
     Some(match event {
         Event::ToolCall { name, summary, .. } => format!("> {} {}", brief(name, 64), brief(summary, 160)),
         Event::ToolResult { text, is_error: true, .. } => format!("  {}", brief(text.lines().next_back()?, 160)),
-        Event::Retry { cause, attempt, delay_ms } => {
-            tr!(
-                "retry {attempt} in {seconds} s: {cause}",
-                attempt,
-                seconds = format!("{:.1}", *delay_ms as f64 / 1000.0),
-                cause
-            )
-        }
+        Event::Retry { cause, attempt, delay_ms } => retry_line(*attempt, Duration::from_millis(*delay_ms), cause),
         Event::Promoted { tools } => tr!("promoted: {count} tools and the project's context", count = tools.len()),
         Event::Compacted { tokens_before, tokens_after } => {
             tr!(

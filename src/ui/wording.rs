@@ -1,7 +1,11 @@
-//! A question in the words that every front end uses.
+//! Questions and events in the words that several front ends use.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::text::brief;
-use crate::agent::Question;
+use crate::agent::{Event, Frontend, Question};
 
 pub struct Wording {
     /// Why it is asked.
@@ -53,4 +57,24 @@ impl Wording {
         };
         Self { context, subject, text }
     }
+}
+
+/// A retry, as it is told on stderr.
+pub fn retry_line(attempt: u32, pause: Duration, cause: impl Display) -> String {
+    tr!("retry {attempt} in {seconds} s: {cause}", attempt, seconds = format!("{:.1}", pause.as_secs_f64()), cause)
+}
+
+/// A retry, as it is told in a conversation. `void` says what becomes of the reply so far.
+pub fn retry_warning(attempt: u32, delay_ms: u64, cause: &str, void: &str) -> String {
+    let (seconds, cause) = (format!("{:.1}", delay_ms as f64 / 1000.0), cause.trim_end_matches('.'));
+    tr!("Retry {attempt} in {seconds}s: {cause}.{void}", attempt, seconds, cause, void)
+}
+
+/// The front end of a subcommand, which passes on the warnings alone.
+pub fn warnings_to(hear: impl Fn(String) + Send + Sync + 'static) -> Arc<dyn Frontend> {
+    Arc::new(move |event| {
+        if let Event::Warning { text } = event {
+            hear(text);
+        }
+    })
 }

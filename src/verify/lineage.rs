@@ -157,7 +157,7 @@ impl Lineage {
 
     /// The longest earlier request that `prompt` can be the next step of, if possible one whose head fits.
     fn extended(&self, prompt: &Prompt, path: &[usize]) -> Option<usize> {
-        let last_reply = prompt.messages.iter().rposition(|message| message.is_reply());
+        let last_reply = prompt.last_reply();
         let can_follow = |&base: &usize| {
             let Sent { prompt: before, copies, successors, .. } = &self.sent[base];
             let next = before.messages.len();

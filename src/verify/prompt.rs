@@ -65,6 +65,10 @@ impl Prompt {
         self.messages.iter().filter(|message| message.is_reply()).count()
     }
 
+    pub(super) fn last_reply(&self) -> Option<usize> {
+        self.messages.iter().rposition(|message| message.is_reply())
+    }
+
     pub(super) fn calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.messages.iter().flat_map(|message| &message.calls)
     }

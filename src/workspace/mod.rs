@@ -17,7 +17,7 @@ pub(crate) use project::Project;
 pub(crate) use secrets::{MARK, Recipient, Redactor, Secrets};
 pub use setup::Skill;
 pub(crate) use setup::{
-    AgentFile, Agents, CommandFiles, Instructions, Skills, ToolList, foreign_name, unsupported_files,
+    AgentFile, Agents, CommandFiles, Instructions, Skills, ToolList, first_of_each, foreign_name, unsupported_files,
 };
 pub(crate) use trust::Trust;
 pub(crate) use working_folder::Workspace;

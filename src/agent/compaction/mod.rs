@@ -16,9 +16,8 @@ use crate::anchor;
 use crate::deepseek::{ApiError, Request};
 use crate::frontend::Event;
 use crate::session::{Compaction, Entry, NoticeKind, Todo};
-use plan::{Plan, Planner};
-
 use crate::text::as_text;
+use plan::{Plan, Planner};
 
 /// A summary that frees less of the window than this has not helped, and another one would only cost more.
 const WORTHWHILE: Percent = Percent(5);

@@ -11,7 +11,7 @@ use crate::agent::conversation::Conversation;
 use crate::agent::outcome::{Error, Stop};
 use crate::config::{Permissions, Settings};
 use crate::frontend::{Answer, Question};
-use crate::tools::{Effect, Output, Prepared, ToolError};
+use crate::tools::{Effect, Output, Prepared, ToolError, written_path};
 use crate::workspace::Workspace;
 
 pub(super) struct AllowFolder {
@@ -28,7 +28,7 @@ impl AllowFolder {
     fn wanted_by(&self, call: &Prepared) -> Option<(PathBuf, PathBuf)> {
         let Workspace { paths, .. } = &*self.workspace;
         let resolve = |path: &Path| self.workspace.resolve(path).ok();
-        let written = ["file_path", "path"].iter().find_map(|name| call.arguments[name].as_str())?;
+        let written = written_path(&call.arguments)?;
         let (file, policy) = (resolve(Path::new(written))?, self.workspace.policy());
         if policy.permissions != Permissions::Workspace || policy.may_write(&file) || file.is_dir() {
             return None;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::excerpt::is_pointer;
-use crate::compress::doc::{Doc, Line, Role};
+use crate::compress::doc::{Doc, Role};
 use crate::compress::omitted::REPEATS;
 use crate::compress::shape::is_failure;
 
@@ -42,7 +42,6 @@ pub fn fold_cycles(doc: &mut Doc) {
 
 /// Where a line is followed by the same lines as when it was last shown, says so in their place.
 pub fn fold_blocks(doc: &mut Doc) {
-    let is_open = |line: &Line| line.role == Role::Open && line.similar == 0;
     let (mut shown, mut blocks) = (HashMap::new(), Vec::new());
     let (mut at, mut compared_to) = (0, 0);
     while let Some(line) = doc.lines.get(at) {
@@ -50,9 +49,9 @@ pub fn fold_blocks(doc: &mut Doc) {
         let mut end = at + 1;
         // A line that is indented further than the next ends a block, and starts none.
         let may_start = doc.lines.get(end).is_some_and(|next| next.is_blank() || next.indent() >= line.indent());
-        if at >= compared_to && may_start && is_open(line) && line.text.contains(char::is_alphabetic) {
+        if at >= compared_to && may_start && line.is_untouched() && line.text.contains(char::is_alphabetic) {
             let pairs = (earlier + 1..at).zip(&doc.lines[end..]);
-            compared_to = end + pairs.take_while(|(a, b)| is_open(b) && doc.text(*a) == b.text).count();
+            compared_to = end + pairs.take_while(|(a, b)| b.is_untouched() && doc.text(*a) == b.text).count();
             // The message at the end of a trace is worth seeing again.
             let may_end = |last: &usize| {
                 !(doc.lines[*last].is_blank() || is_failure(doc.text(*last)) || is_pointer(doc.text(last + 1)))

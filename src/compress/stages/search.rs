@@ -2,7 +2,7 @@
 
 use super::group::split_folder;
 use crate::compress::cut::clip;
-use crate::compress::doc::{Doc, Role};
+use crate::compress::doc::Doc;
 use crate::compress::omitted::MATCHES;
 
 /// Ever tighter limits on the lines shown for a file and on their width.
@@ -60,7 +60,7 @@ pub fn group(doc: &mut Doc, limit: usize) {
 /// For each line of a result, the length of its path: 0 for the `--` between groups of context.
 fn paths(doc: &Doc) -> Vec<Option<usize>> {
     let mut paths = vec![None; doc.lines.len()];
-    let is_open = |at: usize| doc.lines[at].role == Role::Open && doc.lines[at].similar == 0;
+    let is_open = |at: usize| doc.lines[at].is_untouched();
     // Paths can have dashes, so a context line, `path-12-text`, is recognised by the path of a match next to it.
     let is_context = |at: usize, path: &str| {
         let rest = doc.text(at).strip_prefix(path).and_then(|rest| rest.strip_prefix('-'));

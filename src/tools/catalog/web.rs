@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::config::web_address;
 use crate::deepseek::{ApiError, Bill, Client, ToolSpec};
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 use crate::workspace::Workspace;
@@ -93,7 +94,7 @@ impl Web {
         const LACKING: &str = "the page has nothing to read, or this server has no web fetch, which is a service of \
                            DeepSeek's own API. Try curl in bash";
         let url = self.workspace.secrets.redact_given(call.parse::<Arguments>()?.url.trim());
-        if !reqwest::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+        if web_address(&url).is_none() {
             return Err("url must begin with http:// or https://".into());
         }
         let page = self.post("/v1/tools/fetch", json!({ "url": url }), LACKING).await?;

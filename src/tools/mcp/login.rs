@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::callback::Callback;
 use super::credentials::LoginFile;
 use super::server::Server;
-use crate::config::Paths;
+use crate::config::{Paths, web_address};
 use crate::deepseek::root_cause;
 
 /// How long the user has in the browser.
@@ -30,9 +30,7 @@ pub(super) async fn log_in(server: &Server, paths: &Paths, show: impl FnOnce(&Ur
     let file = LoginFile::new(paths, &url, &server.tokens);
     let session = register(&url, file, &callback.url).await.map_err(explain)?;
     // The server chose this address, and a desktop would hand any other kind to some program.
-    let page =
-        Url::parse(session.get_authorization_url()).ok().filter(|page| ["http", "https"].contains(&page.scheme()));
-    let page = page.ok_or(tr!("its login page is not a web address"))?;
+    let page = web_address(session.get_authorization_url()).ok_or(tr!("its login page is not a web address"))?;
     show(&page);
     let answer = timeout(Duration::from_mins(PATIENCE_IN_MINUTES), callback.answer_to(&page)).await;
     let answer = answer.map_err(|_| {

@@ -23,6 +23,5 @@ mod servers;
 mod status;
 mod stdio;
 
-pub(super) use remote_tool::MCP_PREFIX;
 pub(crate) use servers::Mcp;
 pub use status::{McpServer, McpStatus};

@@ -5,7 +5,7 @@ use rmcp::model::{GetPromptRequestParams, GetPromptResponse, JsonObject};
 use serde_json::Value;
 
 use super::content::part_text;
-use super::remote_tool::{MCP_PREFIX, plain};
+use super::remote_tool::full_name;
 use super::server::Server;
 use crate::bash_syntax::typed_words;
 use crate::text::items;
@@ -24,7 +24,7 @@ impl<'a> Prompt<'a> {
 
     /// Without the slash.
     pub(super) fn command(&self) -> String {
-        format!("{MCP_PREFIX}{}__{}", plain(&self.server.name), plain(self.own_name))
+        full_name(&self.server.name, self.own_name)
     }
 
     pub(super) fn purpose(&self) -> String {

@@ -17,9 +17,8 @@ use crate::config::Permissions;
 use crate::deepseek::ToolSpec;
 use crate::tools::tool::{Call, Effect, Output, Tool, ToolError};
 use crate::workspace::Workspace;
+use crate::workspace::user_rules::MCP_PREFIX;
 
-/// How every MCP tool's name begins.
-pub(in crate::tools) const MCP_PREFIX: &str = "mcp__";
 /// The API's limits on a name and on the whole catalog.
 const LONGEST_NAME: usize = 64;
 const MOST_TOOLS: usize = 128;
@@ -90,11 +89,11 @@ pub(super) fn catalog(
 }
 
 /// With only the characters that the API allows in a name.
-pub(super) fn plain(name: &str) -> String {
+fn plain(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
-fn full_name(server: &str, tool: &str) -> String {
+pub(super) fn full_name(server: &str, tool: &str) -> String {
     format!("{MCP_PREFIX}{}__{}", plain(server), plain(tool))
 }
 

@@ -12,12 +12,13 @@ use tokio_util::task::TaskTracker;
 use super::file::File;
 use super::lifetime;
 use super::prompt::Prompt;
-use super::remote_tool::{self, MCP_PREFIX};
+use super::remote_tool;
 use super::server::{PATIENCE, Server, State};
 use super::status::{McpServer, McpStatus};
 use crate::frontend::{Answer, Frontend, Question};
 use crate::tools::tool::Tool;
 use crate::workspace::Workspace;
+use crate::workspace::user_rules::MCP_PREFIX;
 
 /// How long promotion waits for the servers before it says why.
 const SILENCE: Duration = Duration::from_secs(5);
@@ -28,8 +29,6 @@ const LONGEST_INSTRUCTIONS: usize = 8 << 10;
 pub(crate) struct Mcp {
     pub(super) workspace: Arc<Workspace>,
     frontend: Arc<dyn Frontend>,
-    /// Whether the project's file is trusted without a question.
-    trusts_project: bool,
     /// The project's file and the user's. Read once, so what was trusted is what runs.
     files: OnceLock<[File; 2]>,
     /// The servers that an editor has brought.
@@ -42,13 +41,9 @@ pub(crate) struct Mcp {
 }
 
 impl Mcp {
-    pub(in crate::tools) fn new(
-        workspace: Arc<Workspace>,
-        frontend: Arc<dyn Frontend>,
-        trusts_project: bool,
-    ) -> Arc<Self> {
+    pub(in crate::tools) fn new(workspace: Arc<Workspace>, frontend: Arc<dyn Frontend>) -> Arc<Self> {
         let (files, brought, up, tools, closing, tasks) = Default::default();
-        Arc::new(Self { workspace, frontend, trusts_project, files, brought, up, tools, closing, tasks })
+        Arc::new(Self { workspace, frontend, files, brought, up, tools, closing, tasks })
     }
 
     /// Adds an editor's servers, written as in `mcp.json`. They are the user's own, so they need no trust.
@@ -59,7 +54,7 @@ impl Mcp {
     pub(super) fn files(&self) -> &[File; 2] {
         self.files.get_or_init(|| {
             let project = File::of_project(&self.workspace);
-            if self.trusts_project && project.servers.iter().any(|server| server.is_untrusted()) {
+            if self.workspace.trusts_project && project.servers.iter().any(|server| server.is_untrusted()) {
                 self.trust(&project);
             }
             [project, File::of_user(&self.workspace)]
@@ -198,6 +193,7 @@ impl Mcp {
     /// The message that the prompt of this name makes of `arguments`. It starts the servers if need be. `None` if there
     /// is no such prompt.
     pub(crate) async fn prompt(&self, name: &str, arguments: &str) -> Option<Result<String, String>> {
+        // Only such a name is worth starting the servers for.
         if !name.starts_with(MCP_PREFIX) {
             return None;
         }

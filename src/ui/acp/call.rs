@@ -6,7 +6,7 @@ use super::view::{OpenCall, View, text_block};
 use crate::agent::{CallStatus, Detail};
 use crate::anchor::EDITOR_TOOL;
 use crate::session::Todo;
-use crate::tools::summary;
+use crate::tools::{summary, written_path};
 use crate::ui::text::{add_live_output, brief, fence, printable};
 
 pub fn start(view: &View, key: String, name: &str, arguments: &Value) {
@@ -29,7 +29,7 @@ pub fn start(view: &View, key: String, name: &str, arguments: &Value) {
         None if name == EDITOR_TOOL && !about.is_empty() => brief(&about, 200),
         None => brief(&format!("{name} {about}"), 200),
     };
-    let written = ["file_path", "path"].iter().find_map(|field| arguments[field].as_str());
+    let written = written_path(arguments);
     let path = written.filter(|_| matches!(kind, "read" | "edit" | "search")).and_then(|path| view.locate(path));
     let line = arguments["offset"].as_u64().or(arguments["view_range"][0].as_u64());
     let locations = Vec::from_iter(

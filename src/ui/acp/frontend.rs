@@ -13,6 +13,7 @@ use super::{call, question};
 use crate::agent::{Answer, Buffers, Detail, Event, Frontend, Question};
 use crate::locale::{READER, Reader};
 use crate::ui::text::amount;
+use crate::ui::wording::retry_warning;
 
 /// How long after an interrupt a write may still end. It cannot be called back, and undo should know of it.
 const LAST_WRITE: Duration = Duration::from_secs(2);
@@ -41,13 +42,7 @@ impl Frontend for View {
                 ));
             }
             Event::Retry { cause, attempt, delay_ms } => {
-                let (seconds, cause) = (delay_ms as f64 / 1000.0, cause.trim_end_matches('.'));
-                self.warn(&tr!(
-                    "Retry {attempt} in {seconds}s: {cause}. Any unfinished reply is discarded.",
-                    attempt,
-                    seconds = format!("{seconds:.1}"),
-                    cause
-                ));
+                self.warn(&retry_warning(attempt, delay_ms, &cause, tr!(" Any unfinished reply is discarded.")));
             }
             event => show(self, "", event),
         }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::call;
 use super::view::{ANSWER, THOUGHT, View, text_block};
 use crate::deepseek::Part;
-use crate::session::{CallResult, Detail, Entry, UserMessage};
+use crate::session::{CallResult, Entry, UserMessage, latest_todos};
 
 pub fn replay(view: &View, entries: &[Entry]) {
     let (mut postponed, mut follows_user) = (0, false);
@@ -27,8 +27,8 @@ pub fn replay(view: &View, entries: &[Entry]) {
                     call::start(view, made.id.clone(), &made.name, &arguments);
                 }
             }
-            Entry::ToolResult(CallResult { id, text, status, detail, unfolded, .. }) => {
-                call::finish(view, id, unfolded.as_ref().unwrap_or(text), *status, detail.as_ref());
+            Entry::ToolResult(result @ CallResult { id, status, detail, .. }) => {
+                call::finish(view, id, result.unfolded_text(), *status, detail.as_ref());
             }
             _ => {}
         }
@@ -39,13 +39,7 @@ pub fn replay(view: &View, entries: &[Entry]) {
 
 /// Shows the todo list as the log has it, which an undo changes too.
 pub fn restore_todos(view: &View, entries: &[Entry]) {
-    let last = entries.iter().rev().find_map(|entry| match entry {
-        Entry::ToolResult(CallResult { detail: Some(Detail::Todos { todos }), .. }) | Entry::Todos { todos } => {
-            Some(&todos[..])
-        }
-        _ => None,
-    });
-    call::show_todos(view, last.unwrap_or_default());
+    call::show_todos(view, latest_todos(entries));
 }
 
 /// An editor joins neighbouring chunks, so a message that follows another needs a gap.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::agent::{Agent, Error, Event, McpStatus, Start};
+use crate::agent::{Agent, Error, McpStatus, Start};
 use crate::config::{ApiSettings, Config, Permissions, RtkMode, Settings};
 use crate::deepseek::{ApiError, Client, top_up_advice};
 use crate::locale::translate;
@@ -15,10 +15,12 @@ use crate::os::files::create_private_dir;
 use crate::os::programs::NO_BASH;
 use crate::os::supervisor::Supervised;
 use crate::sync::locked;
+use crate::text::items;
 use crate::tools::Supplies;
 use crate::ui::cli::Cli;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, padded, print};
+use crate::ui::wording::warnings_to;
 use crate::workspace::{Workspace, unsupported_files, user_rules};
 
 enum Finding {
@@ -29,8 +31,6 @@ enum Finding {
 }
 
 use Finding::{Fault, Fine, Note};
-
-use crate::text::items;
 
 /// Prints each finding as it is made.
 #[derive(Default)]
@@ -55,11 +55,7 @@ pub(super) async fn run(cli: &Cli) -> Result<u8, Failure> {
     let mut report = Report::default();
     let warnings = Arc::<Mutex<Vec<String>>>::default();
     let heard = Arc::clone(&warnings);
-    let listener = Arc::new(move |event| {
-        if let Event::Warning { text } = event {
-            locked(&heard).push(text);
-        }
-    });
+    let listener = warnings_to(move |text| locked(&heard).push(text));
     let opened = cli
         .config()
         .map_err(Into::into)

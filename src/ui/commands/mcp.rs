@@ -2,27 +2,22 @@
 
 use std::env;
 use std::process::Stdio;
-use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use tokio::process::Command;
 
-use crate::agent::{Agent, Event, Start};
+use crate::agent::{Agent, Start};
 use crate::config::Config;
 use crate::os::programs::URL_OPENER;
 use crate::ui::cli::{McpAction, NewServer, Transport};
 use crate::ui::failure::Failure;
 use crate::ui::text::{print, printable, say};
+use crate::ui::wording::warnings_to;
 use crate::workspace::{Recipient, Workspace};
 
 pub(super) async fn run(config: Config, action: &McpAction) -> Result<u8, Failure> {
     let file = config.paths.mcp_file();
-    let show_warnings = |event| {
-        if let Event::Warning { text } = event {
-            say(&printable(&text));
-        }
-    };
-    let agent = Agent::open(config, Start::New, Arc::new(show_warnings))?;
+    let agent = Agent::open(config, Start::New, warnings_to(|text| say(&text)))?;
     let (mcp, file) = (&agent.supplies.mcp, file.display());
     let report = match action {
         McpAction::Add(server) => {

@@ -12,6 +12,7 @@ use crate::config::{Config, Effort};
 use crate::deepseek::{ApiError, Bill, Client, Delta, Model, Retries, Usage, borrows_prices, max_tokens_of};
 use crate::ui::failure::Failure;
 use crate::ui::text::{money, money_with_basis, print, say};
+use crate::ui::wording::retry_line;
 
 /// The prompt of each trial. It makes the model look at the project, and has none of the words that [`score`] counts.
 const TASK: &str = "Find out what this project does and how its tests are run, then name its weakest part.";
@@ -107,12 +108,7 @@ async fn trial(client: &Client, config: &Config, body: &Bytes) -> Result<(i32, U
         match sent {
             Some(Err(error)) if !reasoned.is_cancelled() => {
                 let pause = retries.after(&error).ok_or_else(|| error.clone())?;
-                say(&tr!(
-                    "retry {attempt} in {seconds} s: {error}",
-                    attempt = retries.made(),
-                    seconds = format!("{:.1}", pause.as_secs_f64()),
-                    error
-                ));
+                say(&retry_line(retries.made(), pause, error));
                 tokio::time::sleep(pause).await;
             }
             _ => {

@@ -1,12 +1,12 @@
 //! `dsanchor undo` and `dsanchor redo`, and the words in which they and the REPL say what was done.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use crate::agent::{Agent, Error, Event, Start, Undone};
+use crate::agent::{Agent, Error, Start, Undone};
 use crate::config::Config;
 use crate::ui::failure::Failure;
 use crate::ui::text::{brief, padded, print, printable, say};
+use crate::ui::wording::warnings_to;
 use crate::workspace::Workspace;
 
 /// Past this many files of one kind, a list is no longer read.
@@ -30,12 +30,8 @@ pub(in crate::ui) struct Report {
 }
 
 pub(super) async fn run(config: Config, start: Start, way: Way<'_>) -> Result<u8, Failure> {
-    let show_warnings = |event| {
-        if let Event::Warning { text } = event {
-            say(&tr!("warning: {text}", text));
-        }
-    };
-    let mut agent = Agent::open(config, start, Arc::new(show_warnings)).map_err(|error| match error {
+    let show_warnings = warnings_to(|text| say(&tr!("warning: {text}", text)));
+    let mut agent = Agent::open(config, start, show_warnings).map_err(|error| match error {
         Error::Config(error) => error.into(),
         error => Failure::failed(error),
     })?;

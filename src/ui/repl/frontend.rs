@@ -16,7 +16,8 @@ use crate::agent::{Answer, Event, Frontend, Question, Status};
 use crate::locale::{READER, Reader};
 use crate::session::Phase;
 use crate::ui::text::{amount, brief, half_width, visible};
-use crate::ui::wording::Wording;
+use crate::ui::wording::{Wording, retry_warning};
+use crate::workspace::user_rules::MCP_PREFIX;
 
 impl Frontend for Console {
     fn event(&self, event: Event) {
@@ -56,17 +57,10 @@ fn show(view: &mut View, event: Event) {
         Event::Retry { cause, attempt, delay_ms } => {
             let void = if view.discard() { tr!(" The unfinished reply is discarded.") } else { "" };
             view.begin(Activity::RetryingAt(Instant::now() + Duration::from_millis(delay_ms)));
-            let (seconds, cause) = (delay_ms as f64 / 1000.0, cause.trim_end_matches('.'));
-            view.warn(&tr!(
-                "Retry {attempt} in {seconds}s: {cause}.{void}",
-                attempt,
-                seconds = format!("{seconds:.1}"),
-                cause,
-                void
-            ));
+            view.warn(&retry_warning(attempt, delay_ms, &cause, void));
         }
         Event::ToolCall { id, name, mut summary, arguments } => {
-            if name.starts_with("mcp__") {
+            if name.starts_with(MCP_PREFIX) {
                 summary = brief(&arguments.to_string(), 200);
             }
             let call = Call::new(id, name, &summary, &view.folder, view.runs_user_command);

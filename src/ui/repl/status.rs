@@ -51,7 +51,7 @@ pub fn footer(status: &Status, hint: Option<&str>, width: usize) -> Vec<Line> {
 
 /// The most useful comes first.
 fn figures(status: &Status) -> impl Iterator<Item = Line> {
-    let used = status.context_tokens * 100 / status.window.max(1);
+    let used = status.percent_used();
     let context = tr!("context {tokens} ({used}%)", tokens = amount(status.context_tokens), used);
     // Another server's real prices may differ, as `/cost` explains.
     let about = if status.at_deepseek_prices && status.bill.cost().is_some() { "~" } else { "" };

@@ -28,7 +28,7 @@ pub async fn run(chat: &mut Chat, _: &str) -> Done {
         (name, format!("{:>6} {:>3.0}%", amount(tokens.round() as u64), tokens * 100.0 / status.context_tokens as f64))
     }));
     let (used, window) = (amount(status.context_tokens), amount(status.window));
-    let percent = status.context_tokens * 100 / status.window.max(1);
+    let percent = status.percent_used();
     chat.say(&tr!("About {used} of {window} tokens ({percent}%) are in use.", used, window, percent));
     Ok(())
 }

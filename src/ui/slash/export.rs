@@ -66,7 +66,7 @@ fn blocks(entries: &[Entry]) -> Vec<String> {
             // Each call stands beside its result.
             Entry::ToolResult(result) => {
                 let made = calls.iter().find(|call| call.id == result.id).map(call);
-                let output = fence("", result.unfolded.as_ref().unwrap_or(&result.text));
+                let output = fence("", result.unfolded_text());
                 ("## Assistant", made.into_iter().chain([output]).collect())
             }
             _ => continue,

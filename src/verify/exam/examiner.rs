@@ -91,7 +91,7 @@ impl Exam {
     fn check(&mut self, place: Place, prompt: Prompt) -> Option<Given> {
         let step = self.lineage.add(place, prompt);
         let (prompt, found) = (&step.sent.prompt, self.report.conversation(&step));
-        let last_reply = prompt.messages.iter().rposition(|message| message.is_reply());
+        let last_reply = prompt.last_reply();
         let newest = last_reply.map(|at| (prompt.replies(), prompt.messages[at].digest));
         let before = self.newest.replace(newest);
         let has_new_reply = newest != before.flatten();

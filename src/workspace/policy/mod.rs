@@ -159,18 +159,14 @@ impl Policy {
 
     /// Like [`Self::hidden_path_in`], for what a deny rule hides.
     pub(crate) fn denied_path_in(&self, command: &str, folder: &Path) -> Option<PathBuf> {
-        let command = (!self.denied.is_empty()).then(|| command.replace('"', ""))?;
-        let mut paths = words(&command).filter_map(|word| self.existing(word, folder));
-        paths.find(|path| self.denied.iter().any(|denied| path.starts_with(denied)))
+        path_within(&self.denied, command, |word| self.existing(word, folder))
     }
 
     /// A path in `command` that a deny rule names, but that the sandbox does not hide.
     pub(crate) fn tracked_path_in(&self, command: &str, folder: &Path) -> Option<PathBuf> {
-        let command = (!self.denied_but_tracked.is_empty()).then(|| command.replace('"', ""))?;
         // A folder's bare name may be just a word, as in a commit message.
         let named = |word: &str| self.existing(word, folder).filter(|path| word.contains('/') || !path.is_dir());
-        let mut paths = words(&command).filter_map(named);
-        paths.find(|path| self.denied_but_tracked.iter().any(|denied| path.starts_with(denied)))
+        path_within(&self.denied_but_tracked, command, named)
     }
 
     /// What a word of a command leads to, up to its first wildcard.
@@ -191,6 +187,12 @@ impl Policy {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || "'`;:,=<>()|&".contains(c))
+}
+
+/// The first path within one of `places` that a word of `command` names.
+fn path_within(places: &[PathBuf], command: &str, named: impl Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+    let command = (!places.is_empty()).then(|| command.replace('"', ""))?;
+    words(&command).filter_map(named).find(|path| places.iter().any(|place| path.starts_with(place)))
 }
 
 /// What `workspace` lets be written, apart from the caches.

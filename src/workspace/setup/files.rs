@@ -63,7 +63,7 @@ pub(super) fn markdown_below(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Of those with one name, in any letter case, only the first.
-pub(super) fn first_of_each<T>(found: impl Iterator<Item = T>, name: fn(&T) -> &str) -> Vec<T> {
+pub(crate) fn first_of_each<T>(found: impl Iterator<Item = T>, name: fn(&T) -> &str) -> Vec<T> {
     let mut names = HashSet::new();
     found.filter(|item| names.insert(name(item).to_lowercase())).collect()
 }

@@ -19,6 +19,7 @@ mod unsupported;
 
 pub(crate) use agents::{AgentFile, Agents};
 pub(crate) use commands::CommandFiles;
+pub(crate) use files::first_of_each;
 pub(crate) use instructions::Instructions;
 pub use skills::Skill;
 pub(crate) use skills::Skills;

@@ -5,10 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::anchor::EDITOR_TOOL;
-use crate::workspace::user_rules::names_mcp_tool;
+use crate::workspace::user_rules::{MCP_PREFIX, names_mcp_tool};
 
 const EVERY_TOOL: &str = "*";
-const MCP_PREFIX: &str = "mcp__";
 /// Each of Claude Code's names, with the tools and the editor's commands that it stands for.
 const NAMES: [(&str, &[&str]); 12] = [
     ("Bash", &["bash", "escalate", "jobs"]),

@@ -10,4 +10,4 @@ mod salvage;
 pub(crate) use files::HookFile;
 pub(crate) use handler::{Handler, HookEvent};
 pub(crate) use report::describe;
-pub(crate) use rule::{Rule, Scope, matches_wildcards, names_mcp_tool};
+pub(crate) use rule::{MCP_PREFIX, Rule, Scope, matches_wildcards, names_mcp_tool};

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::path_pattern::{Bases, PathPattern};
 
+/// How the name of every MCP tool and prompt begins.
+pub(crate) const MCP_PREFIX: &str = "mcp__";
 /// The tools that a rule about writing files may be written for.
 const WRITERS: [&str; 4] = ["edit", "write", "multiedit", "notebookedit"];
 const READERS: [&str; 3] = ["read", "grep", "glob"];
@@ -92,7 +94,7 @@ pub(super) fn comparable(tool: &str) -> String {
 /// Whether what the user wrote names this MCP tool or its server.
 pub(crate) fn names_mcp_tool(written: &str, tool: &str) -> bool {
     let (written, tool) = (comparable(written), comparable(tool));
-    written.starts_with("mcp__") && (matches_wildcards(&written, &tool) || tool.starts_with(&format!("{written}__")))
+    written.starts_with(MCP_PREFIX) && (matches_wildcards(&written, &tool) || tool.starts_with(&format!("{written}__")))
 }
 
 /// Whether all of `text` fits `pattern`, in which `*` is any text.
