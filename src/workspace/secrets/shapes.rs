@@ -66,6 +66,9 @@ const SHORTEST_PHRASE: usize = 16;
 /// Nothing longer is looked at, so that a line of any length costs time in proportion.
 const LONGEST_NAME: usize = 100;
 pub(super) const LONGEST_VALUE: usize = 8 << 10;
+const LONGEST_COMMAND: usize = 1000;
+/// An option with one of these words in it, such as `--no-password`, takes no value.
+const SWITCH_WORDS: &[&str] = &["ask", "disable", "disabled", "generate", "no", "prompt", "reset", "show", "skip"];
 const QUOTES: &[u8] = b"\"'`";
 
 /// A secret in a line.
@@ -82,7 +85,7 @@ struct Label<'a> {
     kind: Kind,
     /// Nothing but `=`, or the space after an option, is between them.
     is_tight: bool,
-    /// It is in a query or a connection string.
+    /// It is in a query, a connection string or a command, where some symbols end it.
     is_parameter: bool,
 }
 
@@ -207,18 +210,27 @@ fn in_call(line: &[u8], name: Range<usize>) -> Option<Find<'_>> {
 fn after_option(line: &[u8], dash: usize) -> Option<Find<'_>> {
     let rest = line[dash..].strip_prefix(b"--").filter(|_| !line[..dash].last().copied().is_some_and(is_token_byte))?;
     let (name, rest) = rest.split_at(run(rest, is_token_byte));
-    // What begins with a dash is the next option.
-    let ([b' ', first, ..], name) = (rest, name.to_str().ok()?) else { return None };
-    let kind = kind_of(name).filter(|kind| *kind != Kind::Hint && *first != b'-')?;
-    value_at(line, line.len() - rest.len() + 1, Label { name, kind, is_tight: true, is_parameter: false })
+    let (name, value) = (name.to_str().ok()?, rest.strip_prefix(b" ")?);
+    let takes_value = !value.starts_with(b"-") && !name.split('-').any(|word| SWITCH_WORDS.contains(&word));
+    let kind = match kind_of(name).filter(|kind| takes_value && *kind != Kind::Hint)? {
+        // `--secret` mostly names one that is stored elsewhere.
+        _ if name.ends_with("secret") => Kind::Token,
+        kind => kind,
+    };
+    value_at(line, line.len() - value.len(), Label { name, kind, is_tight: true, is_parameter: false })
 }
 
 /// The password in curl's `-u user:password`, whose colon is at `colon`.
 fn in_login(line: &[u8], colon: usize) -> Option<Find<'_>> {
-    let user = run_back(&line[..colon], |byte| is_token_byte(byte) || b"@\"'".contains(&byte));
-    let is_login = [" -u ", " --user ", " --user="].iter().any(|option| line[..colon - user].ends_with_str(option));
-    let label = Label { name: "", kind: Kind::Password, is_tight: true, is_parameter: false };
-    (is_login && line[colon] == b':').then(|| value_at(line, colon + 1, label))?
+    let user = run_back(&line[..colon], |byte| is_token_byte(byte) || b"@+${}\"'".contains(&byte));
+    let (before, user) = line[..colon].split_at(colon - user);
+    let before = [" -u ", " --user ", " --user="].iter().find_map(|option| before.strip_suffix(option.as_bytes()))?;
+    // Other programs take a group, a port or a path there. A line that begins with the option continues a command.
+    let near = &before[before.len().saturating_sub(LONGEST_COMMAND)..];
+    let is_curls = line[colon] == b':' && (near.contains_str("curl") || near.trim_ascii().is_empty());
+    let is_bare = !user.first().is_some_and(|byte| QUOTES.contains(byte));
+    let label = Label { name: "PASSWORD", kind: Kind::Password, is_tight: true, is_parameter: is_bare };
+    is_curls.then(|| value_at(line, colon + 1, label))?
 }
 
 /// The value that begins at `start`, with or without a quote, if it is a secret.
@@ -241,7 +253,7 @@ fn value_at<'a>(line: &[u8], mut start: usize, label: Label<'a>) -> Option<Find<
     let value = if quote.is_some() { written } else { written.trim_end_matches([',', ';', ')', '}', ']', '.', ':']) };
     let is_setting = is_tight && is_variable(name);
     let is_secret = match quote {
-        _ if is_setting => is_secret(value, kind) || is_set_by_hand(value, kind),
+        _ if is_setting => is_secret(value, kind) || is_set_by_hand(value, label),
         // A quote that goes on after a space is a sentence.
         Some(_) => line.get(start + len) != Some(&b' ') && is_secret(value, kind),
         None if !is_tight && goes_on_with_a_word(&line[start + len..]) && !is_drawn(value) => false,
@@ -279,12 +291,16 @@ fn is_generated(written: &str, rest: &[u8]) -> bool {
 }
 
 /// In `NAME=value` there is no code to mistake it for, so a value may be a secret although it reads like words.
-fn is_set_by_hand(value: &str, kind: Kind) -> bool {
+fn is_set_by_hand(value: &str, Label { name, kind, .. }: Label<'_>) -> bool {
     let is_words = value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-');
     match kind {
         Kind::Password => is_words && value.len() >= SHORTEST_PHRASE && !is_made_up(value) && !is_placeholder(value),
-        Kind::Token => value.len() >= SHORTEST_TOKEN && is_secret(value, Kind::Password),
-        Kind::Hint => false,
+        // Other keys, and values in several parts, are mostly the names of columns, files and projects.
+        Kind::Token if name.ends_with("TOKEN") || name.ends_with("API_KEY") => {
+            let is_unbroken = value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+            is_unbroken && value.len() >= SHORTEST_TOKEN && is_secret(value, Kind::Password)
+        }
+        Kind::Token | Kind::Hint => false,
     }
 }
 

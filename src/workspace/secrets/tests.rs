@@ -75,7 +75,9 @@ fn each_shape_of_secret_is_hidden_and_its_surroundings_stay() {
         "mysql --user shop --password % shop",
         "+ deploy --api-key '%' --force",
         "curl -u ann@shop.test:% https://shop.test",
-        "curl --user \"ann:%\"",
+        "curl --user \"$USER:%\"",
+        "reply=$(curl -s -u ann+ci:%)|jq",
+        "  -u ann:% \\",
     ];
     for (shape, seed) in shapes.into_iter().zip(0..) {
         assert_eq!(hidden(&Secrets::default(), &shape.replace('%', &drawn(seed, 32))), shape);
@@ -97,7 +99,9 @@ fn code_placeholders_and_hashes_are_left_alone() {
          --- PASS: TestSha256\npassword: \"Enter 8 letters\"\nhttp://user:pass@proxy\nPUBLIC_KEY={0}\n\
          next_page_token: {0}\n\"integrity\": \"sha512-{0}\"\nnpm_config_cache_folder=1\n\
          --password PASSWORD  --token <TOKEN> --password --host db2024 --password-file pass2024.txt\n\
-         docker run -u 1000:100000 --secret id=npmrc,src=.npmrc; date -u +%H:%M:%S\n{1}",
+         docker run -u 1000:100000 --secret id=npmrc,src=.npmrc; date -u 2024-01-01T10:15:30Z\n\
+         rsync -u backup01:photos/2024 .; adduser --disabled-password appuser1; gcloud --secret db-creds-v2\n\
+         SONAR_PROJECT_KEY=acme-billing-v2\nSORT_KEY=created2024at\nCI_TOKEN=deploy-reader-v2\n{1}",
         drawn(1, 40),
         key_block("CERTIFICATE")
     );
