@@ -6,9 +6,14 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::Value;
 
-/// Whether `word` is one of `words`, which single spaces set apart.
+/// Whether `word` is one of `words`, which spaces set apart.
 pub(crate) fn lists(words: &str, word: &str) -> bool {
-    words.contains(word) && words.split(' ').any(|listed| listed == word)
+    words.contains(word) && words.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+/// Whether `word` is in `list`, in any letter case.
+pub(crate) fn is_among(word: &str, list: &[&str]) -> bool {
+    list.iter().any(|listed| word.eq_ignore_ascii_case(listed))
 }
 
 /// The words of `text`, with one space between each two.

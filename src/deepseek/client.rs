@@ -12,7 +12,6 @@ use bytes::Bytes;
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{FutureExt, Stream, StreamExt};
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
-use reqwest::redirect::Policy;
 use reqwest::{RequestBuilder, Response, Url};
 use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -20,14 +19,14 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::body::max_tokens_of;
 use super::complaint::Complaint;
 use super::error::{ApiError, root_cause};
-use super::http::http_client;
+use super::http::{http_client, redirects_within};
 use super::model::{Delta, Model, OnDelta};
 use super::refusal::understand;
 use super::retry::Retries;
 use super::stream::Assembly;
 use super::wire::Reply;
 use crate::config::{ApiSettings, Config, ConfigError, Settings};
-use crate::os::files::{make_private, private_file};
+use crate::os::files::append_privately;
 
 /// Far beyond any event that the output cap allows.
 const LONGEST_LINE: usize = 64 << 20;
@@ -36,7 +35,6 @@ const JSON_TIMEOUT: Duration = Duration::from_secs(60);
 const JSON_RETRIES: u32 = 3;
 /// Hiding a shorter key would garble the server's words.
 const SHORTEST_KEY: usize = 8;
-const MOST_REDIRECTS: usize = 10;
 
 /// Talks to DeepSeek or a compatible server.
 pub(crate) struct Client {
@@ -109,11 +107,7 @@ impl Client {
         let (idle_timeout, headers) = (Duration::from_secs(api.idle_timeout_secs.into()), api.header_map());
         let headers = headers.ok_or_else(|| ConfigError(tr!("api.headers is not valid in HTTP").into()))?;
         // A redirect to another origin drops the key, but would pass on these headers, which may hold one.
-        let origin = (!headers.is_empty()).then(|| base.origin());
-        let redirects = Policy::custom(move |attempt| {
-            let leaves = origin.as_ref().is_some_and(|origin| *origin != attempt.url().origin());
-            if leaves || attempt.previous().len() > MOST_REDIRECTS { attempt.stop() } else { attempt.follow() }
-        });
+        let redirects = redirects_within((!headers.is_empty()).then_some(&base));
         let key = config.api_key.clone().filter(|_| !headers.contains_key(AUTHORIZATION));
         let http = http_client(&base, |builder| {
             builder.read_timeout(idle_timeout).default_headers(headers).redirect(redirects)
@@ -255,14 +249,7 @@ impl Client {
 }
 
 fn open_dump(path: &Path) -> Result<File, ConfigError> {
-    let open = || {
-        let file = private_file().create(true).append(true).open(path)?;
-        if file.metadata()?.is_file() {
-            make_private(path)?;
-        }
-        Ok(file)
-    };
-    open().map_err(|error: std::io::Error| ConfigError(format!("--dump-requests {}: {error}", path.display())))
+    append_privately(path).map_err(|error| ConfigError(format!("--dump-requests {}: {error}", path.display())))
 }
 
 /// Reads `Retry-After`, which holds seconds or a date.

@@ -3,12 +3,14 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Url};
 
 use super::error::root_cause;
 use super::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const MOST_REDIRECTS: usize = 10;
 
 /// An HTTP client for `url`, with whatever `adjust` adds.
 pub(crate) fn http_client(
@@ -22,6 +24,15 @@ pub(crate) fn http_client(
     // To a proxy, such an address would mean its own machine.
     let builder = if is_this_machine(url) { builder.no_proxy() } else { builder };
     adjust(builder).build().map_err(|error| root_cause(&error))
+}
+
+/// Follows redirects, but given a `home`, only within its origin.
+pub(crate) fn redirects_within(home: Option<&Url>) -> Policy {
+    let origin = home.map(Url::origin);
+    Policy::custom(move |attempt| {
+        let leaves = origin.as_ref().is_some_and(|origin| *origin != attempt.url().origin());
+        if leaves || attempt.previous().len() > MOST_REDIRECTS { attempt.stop() } else { attempt.follow() }
+    })
 }
 
 fn is_this_machine(url: &Url) -> bool {

@@ -25,7 +25,7 @@ pub(crate) use body::{Encoder, max_tokens_of};
 pub(crate) use client::Client;
 pub use error::ApiError;
 pub(crate) use error::{root_cause, top_up_advice};
-pub(crate) use http::http_client;
+pub(crate) use http::{http_client, redirects_within};
 pub use model::{Delta, Model, OnDelta};
 pub use picture::ImageError;
 pub use prices::Bill;

@@ -52,6 +52,15 @@ pub(crate) fn write_private(file: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Opens a file to add to, and leaves it to the user alone even if it was there before. A pipe or device stays as it is.
+pub(crate) fn append_privately(path: &Path) -> io::Result<fs::File> {
+    let file = private_file().create(true).append(true).open(path)?;
+    if file.metadata()?.is_file() {
+        make_private(path)?;
+    }
+    Ok(file)
+}
+
 pub(crate) fn remove_if_present(file: &Path) -> io::Result<()> {
     fs::remove_file(file).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -1,16 +1,12 @@
 //! rtk, an optional program on the PATH that knows a terser form of many commands.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tokio::process::Command;
-
-use crate::os::supervisor::Supervised;
 use crate::sync::locked;
-use crate::workspace::{Recipient, Workspace};
+use crate::workspace::Workspace;
 
 const LOOK_UP_EVERY: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -45,16 +41,12 @@ impl Rtk {
     pub(crate) async fn status(&self) -> Option<RtkStatus> {
         *locked(&self.found) = None;
         let path = self.program()?;
-        let printed = self.call(&path, &["--version"]).await.filter(|output| output.status.success());
-        Some(RtkStatus {
-            path,
-            version: printed.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned()),
-        })
+        Some(RtkStatus { version: self.workspace.version_of(&path, PATIENCE).await, path })
     }
 
     /// rtk's form of a command, if it has a different one.
     pub(super) async fn rewrite(&self, command: &str) -> Option<String> {
-        let output = self.call(&self.program()?, &["rewrite", command]).await?;
+        let output = self.workspace.ask_program(&self.program()?, &["rewrite", command], PATIENCE).await?;
         let rewritten = String::from_utf8(output.stdout).ok()?.trim().to_owned();
         // With 3, rtk asks the caller to apply its own permission rules, which the sandbox does for every command.
         (matches!(output.status.code(), Some(0 | 3)) && !rewritten.is_empty() && rewritten != command.trim())
@@ -66,12 +58,5 @@ impl Rtk {
         self.program()?;
         let is_new = locked(&self.asked_about).insert(command.to_owned());
         if is_new { self.rewrite(command).await } else { None }
-    }
-
-    async fn call(&self, program: &Path, arguments: &[&str]) -> Option<Output> {
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(&self.workspace.folder).env("PATH", self.workspace.trusted_path());
-        self.workspace.secrets.withhold_from(&mut command, Recipient::Command);
-        tokio::time::timeout(PATIENCE, Supervised::output(command, b"")).await.ok()?.ok()
     }
 }

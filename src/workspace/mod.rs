@@ -4,6 +4,7 @@ mod git;
 mod git_index;
 mod mode_switch;
 mod policy;
+mod programs;
 mod project;
 mod secrets;
 mod setup;

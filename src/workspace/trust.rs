@@ -1,10 +1,10 @@
 //! Remembers which of a project's files the user has allowed to start programs.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::config::Paths;
-use crate::os::files::{create_private_parent, private_file};
+use crate::os::files::write_private;
 use crate::text::digest_name;
 
 /// Trust in one file, for as long as it has this content.
@@ -27,7 +27,6 @@ impl Trust {
     }
 
     pub(crate) fn give(&self) -> io::Result<()> {
-        create_private_parent(&self.record)?;
-        private_file().write(true).create(true).truncate(true).open(&self.record)?.write_all(self.content.as_bytes())
+        write_private(&self.record, self.content.as_bytes())
     }
 }

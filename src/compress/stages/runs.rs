@@ -12,6 +12,7 @@ use super::records::{Record, collapse, is_logged, is_row, weight};
 use super::standouts;
 use crate::compress::doc::{Doc, Role};
 use crate::compress::shape::{Templater, is_failure, sounds_alarming};
+use crate::text::is_among;
 
 /// What tools say that they are doing. Verbs that report a change, such as "removing", are facts, and are not here.
 #[rustfmt::skip]
@@ -130,11 +131,11 @@ fn progress(line: &str) -> Option<(Kind, &str)> {
             if token.starts_with(char::is_alphanumeric) && !token.ends_with([':', ']']) {
                 break;
             }
-        } else if is_whole && is_among(ROUNDS, word) {
+        } else if is_whole && is_among(word, ROUNDS) {
             return Some((Kind::Round, word));
         } else {
             // `x=3` is a value that someone printed to see it.
-            let is_step = is_counted || (is_whole && is_among(VERBS, word) && !line.contains('='));
+            let is_step = is_counted || (is_whole && is_among(word, VERBS) && !line.contains('='));
             return is_step.then_some((Kind::Step, word));
         }
     }
@@ -146,11 +147,7 @@ fn has_bad_verdict(step: &str) -> bool {
     let Some((before, last)) = step.rsplit_once(' ') else { return false };
     let word = last.trim_matches(['(', ')', '[', ']']);
     let is_set_apart = word != last || before.trim_end().ends_with(['.', '-', ':']);
-    (is_set_apart && word.chars().all(char::is_alphabetic) && !is_among(SUCCESS, word)) || before.contains(" not ")
-}
-
-fn is_among(words: &[&str], word: &str) -> bool {
-    words.iter().any(|known| known.eq_ignore_ascii_case(word))
+    (is_set_apart && word.chars().all(char::is_alphabetic) && !is_among(word, SUCCESS)) || before.contains(" not ")
 }
 
 /// Whether a line is none of those that findings are made of: a place, a side of a diff, source or a row of a table.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::redirect::Policy;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::auth::AuthClient;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
@@ -13,10 +12,9 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use super::login;
 use super::protocol::Connection;
 use crate::config::Paths;
-use crate::deepseek::http_client;
+use crate::deepseek::{http_client, redirects_within};
 use crate::text::as_text;
 
-const MOST_REDIRECTS: usize = 5;
 /// By default a broken stream is reopened for ever, so a call would outlast a server that has died.
 const MOST_REOPENINGS: usize = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -35,11 +33,7 @@ pub(super) async fn run(connection: &mut Connection<'_>, paths: &Paths) -> Resul
     (reopening.max_times, reopening.base_duration) = (Some(MOST_REOPENINGS), FIRST_PAUSE);
     config.retry_config = Arc::new(reopening);
     // The headers and the token are for this server alone.
-    let origin = url.origin();
-    let redirects = Policy::custom(move |hop| {
-        if hop.url().origin() == origin && hop.previous().len() < MOST_REDIRECTS { hop.follow() } else { hop.stop() }
-    });
-    let client = http_client(&url, |builder| builder.redirect(redirects))?;
+    let client = http_client(&url, |builder| builder.redirect(redirects_within(Some(&url))))?;
     let stored = connection.closing.run_until_cancelled(login::stored(server, &url, paths)).await;
     Ok(match stored.transpose()?.flatten() {
         Some(login) => {

@@ -1,11 +1,10 @@
 //! `dsanchor doctor`: checks what a session needs, and says how to mend whatever is wrong.
 
 use std::path::Path;
-use std::process::Output;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::Value;
-use tokio::process::Command;
 
 use crate::agent::{Agent, Error, McpStatus, Start};
 use crate::config::{ApiSettings, Config, Permissions, RtkMode, Settings};
@@ -13,7 +12,6 @@ use crate::deepseek::{ApiError, Client, top_up_advice};
 use crate::locale::translate;
 use crate::os::files::create_private_dir;
 use crate::os::programs::NO_BASH;
-use crate::os::supervisor::Supervised;
 use crate::sync::locked;
 use crate::text::items;
 use crate::tools::Supplies;
@@ -22,6 +20,9 @@ use crate::ui::failure::Failure;
 use crate::ui::text::{brief, padded, print};
 use crate::ui::wording::warnings_to;
 use crate::workspace::{Workspace, unsupported_files, user_rules};
+
+/// How long a program may take to tell its version.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 enum Finding {
     Fine(String),
@@ -85,10 +86,7 @@ async fn check_programs(workspace: &Workspace, report: &mut Report) {
 }
 
 async fn version_of(program: &str, workspace: &Workspace) -> Option<String> {
-    let mut command = Command::new(workspace.trusted_program(program)?);
-    command.arg("--version");
-    let Output { status, stdout, .. } = Supervised::output(command, b"").await.ok()?;
-    String::from_utf8_lossy(&stdout).lines().next().filter(|_| status.success()).map(str::to_owned)
+    workspace.version_of(&workspace.trusted_program(program)?, PATIENCE).await
 }
 
 fn check_files(config: &Config, report: &mut Report) {

@@ -1,5 +1,7 @@
 //! Whether a name in a file or in output announces a secret.
 
+use crate::text::is_among;
+
 /// What a name says of its value.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(super) enum Kind {
@@ -151,10 +153,6 @@ fn kind_of_word(before: &str, word: &str, is_in_variable: bool) -> Option<Kind> 
         // Alone, it is short for a pattern.
         || is_among(word, &["pat"]) && !before.is_empty();
     is_token.then_some(Kind::Token)
-}
-
-fn is_among(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|listed| word.eq_ignore_ascii_case(listed))
 }
 
 /// Whether it is spelt like an environment variable.

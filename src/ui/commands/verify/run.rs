@@ -17,7 +17,7 @@ use super::agent::{self, MOST_OUTPUT, Tail};
 use super::api::{ALLOWANCE, Api, Heard};
 use crate::config::Config;
 use crate::deepseek::stand_in::{Reply, Request};
-use crate::os::files::{private_file, resolve, shown_path};
+use crate::os::files::{append_privately, resolve, shown_path};
 use crate::os::signals::{HUNG_UP, Signals};
 use crate::ui::cli::Verify;
 use crate::ui::failure::Failure;
@@ -46,8 +46,7 @@ pub(in crate::ui) async fn run(config: &Config, options: &Verify) -> Result<u8, 
     let command: Vec<String> = options.command.iter().map(|word| agent::with_full_path(word)).collect();
     let resume = options.resume.as_deref().map(agent::in_shell);
     let open = |path: &Path| {
-        let opened = private_file().append(true).create(true).open(path);
-        opened.map_err(|error| Failure::usage(format!("cannot write {}: {error}", path.display())))
+        append_privately(path).map_err(|error| Failure::usage(format!("cannot write {}: {error}", path.display())))
     };
     let mut check = Check {
         exam: Exam::new(command.iter().any(|word| word.contains("{prompt}")), read_file),
