@@ -48,13 +48,15 @@ pub(super) struct Requests {
     /// The last request's bytes, which the next one extends for as long as the log has this revision.
     encoder: Encoder,
     revision: u64,
+    /// How many entries the log had then.
+    entries: usize,
     /// Its `max_tokens`, if the window has the room.
     cap: u32,
 }
 
 impl Requests {
     pub(super) fn new(model: Arc<dyn Model>, budget: Arc<Budget>, window: u64) -> Self {
-        Self { model, budget, gauge: Gauge::new(window), encoder: Encoder::default(), revision: 0, cap: 0 }
+        Self { model, budget, gauge: Gauge::new(window), encoder: Encoder::default(), revision: 0, entries: 0, cap: 0 }
     }
 
     /// Starts over from the log, after a resume, an undo or a change of settings.
@@ -73,6 +75,10 @@ impl Requests {
     pub(super) fn encode(&mut self, conversation: &Conversation) -> usize {
         if self.revision != conversation.log().revision() {
             (self.revision, self.encoder) = (conversation.log().revision(), Encoder::default());
+        }
+        let entries = conversation.entries().len();
+        if std::mem::replace(&mut self.entries, entries) == entries && self.size() > 0 {
+            return self.size();
         }
         let settings = conversation.settings();
         let request = conversation.request(&settings);
