@@ -11,7 +11,7 @@
 #[path = "../tests/it/support/mod.rs"]
 pub mod support;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -19,13 +19,15 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 use support::{Call, Reply, World, bash, step};
 
+const STEPS: u64 = 30;
+
 fn main() {
     // A plain `cargo bench` names no binary, and must leave the list as it is.
     let Some(binary) = std::env::args().skip(1).find(|word| !word.starts_with('-')) else { return };
     let binary = fs::canonicalize(binary).unwrap();
     let mut world = World::new();
     (0..40).for_each(|n| _ = world.write(format!("notes/{n}.txt"), "a note\n"));
-    let steps = || (0..30).map(|n| bash(&format!("echo {n} >>notes/0.txt; ls")));
+    let steps = || (0..STEPS).map(|n| bash(&format!("echo {n} >>notes/0.txt; ls")));
     // Each run adds to what the earlier ones needed, so the functions that every run needs come first. A second run in
     // a folder finds what the first has stored.
     let mut runs = vec![
@@ -48,18 +50,19 @@ fn main() {
     ];
     runs.push(functions(&binary, &world, work));
 
-    let mut listed = HashSet::new();
-    let list: String =
-        runs.iter().flatten().filter(|name| listed.insert(*name)).flat_map(|name| [name, "\n"]).collect();
+    // Before them all come those of every step, which then take fewer pages for the processor to look up.
+    let in_each_step = runs[1].iter().filter(|(_, calls)| **calls >= STEPS - 1);
+    let (names, mut listed) = (in_each_step.chain(runs.iter().flatten()).map(|(name, _)| name), HashSet::new());
+    let list: String = names.filter(|name| listed.insert(*name)).flat_map(|name| [name, "\n"]).collect();
     fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/hot_functions.txt"), list).unwrap();
 }
 
-/// The functions of the binary that run in a headless turn with these calls.
-fn functions(binary: &Path, world: &World, calls: impl IntoIterator<Item = Call>) -> BTreeSet<String> {
+/// The functions of the binary that run in a headless turn with these calls, and how often each is called.
+fn functions(binary: &Path, world: &World, calls: impl IntoIterator<Item = Call>) -> BTreeMap<String, u64> {
     world.api.script(calls.into_iter().map(step).chain([Reply::says("Done.")]));
     let profiles = tempfile::tempdir().unwrap();
     let mut valgrind = Command::new(std::env::var_os("VALGRIND").unwrap_or("valgrind".into()));
-    valgrind.args(["--tool=callgrind", "--demangle=no", "--separate-recs=1"]);
+    valgrind.args(["--tool=callgrind", "--demangle=no", "--separate-recs=1", "--compress-strings=no"]);
     valgrind.arg(format!("--callgrind-out-file={}/%p", profiles.path().display()));
     valgrind.arg(binary).args(["--max-steps", "100", "-p", "Fix the build."]);
     let ran =
@@ -68,9 +71,15 @@ fn functions(binary: &Path, world: &World, calls: impl IntoIterator<Item = Call>
 
     let profiles = fs::read_dir(&profiles).unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
     let profile: String = profiles.collect();
-    // A function is named where it first appears: `fn=(7) NAME`, or `cfn=(7) NAME` as the one called.
-    let names = profile.lines().filter_map(|line| line.split_once("fn=(")?.1.split_once(") ")).map(|(_, name)| name);
     let symbols = Command::new("nm").args(["--defined-only", "--format=just-symbols"]).arg(binary).output().unwrap();
     let own: HashSet<&str> = str::from_utf8(&symbols.stdout).unwrap().lines().collect();
-    names.filter(|name| own.contains(name)).map(String::from).collect()
+    // A call is two lines: `cfn=NAME`, and then `calls=COUNT PLACE`.
+    let mut counts = BTreeMap::new();
+    for (line, next) in profile.lines().zip(profile.lines().skip(1)) {
+        if let Some(name) = line.strip_prefix("cfn=").filter(|name| own.contains(name)) {
+            let count = next.trim_start_matches("calls=").split(' ').next().unwrap();
+            *counts.entry(name.to_owned()).or_default() += count.parse::<u64>().unwrap();
+        }
+    }
+    counts
 }
