@@ -35,6 +35,7 @@ const JSON_TIMEOUT: Duration = Duration::from_secs(60);
 const JSON_RETRIES: u32 = 3;
 /// Hiding a shorter key would garble the server's words.
 const SHORTEST_KEY: usize = 8;
+const MOST_REDIRECTS: usize = 10;
 
 /// Talks to DeepSeek or a compatible server.
 pub(crate) struct Client {
@@ -107,7 +108,7 @@ impl Client {
         let (idle_timeout, headers) = (Duration::from_secs(api.idle_timeout_secs.into()), api.header_map());
         let headers = headers.ok_or_else(|| ConfigError(tr!("api.headers is not valid in HTTP").into()))?;
         // A redirect to another origin drops the key, but would pass on these headers, which may hold one.
-        let redirects = redirects_within((!headers.is_empty()).then_some(&base));
+        let redirects = redirects_within((!headers.is_empty()).then_some(&base), MOST_REDIRECTS);
         let key = config.api_key.clone().filter(|_| !headers.contains_key(AUTHORIZATION));
         let http = http_client(&base, |builder| {
             builder.read_timeout(idle_timeout).default_headers(headers).redirect(redirects)

@@ -10,7 +10,6 @@ use super::error::root_cause;
 use super::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-const MOST_REDIRECTS: usize = 10;
 
 /// An HTTP client for `url`, with whatever `adjust` adds.
 pub(crate) fn http_client(
@@ -26,12 +25,12 @@ pub(crate) fn http_client(
     adjust(builder).build().map_err(|error| root_cause(&error))
 }
 
-/// Follows redirects, but given a `home`, only within its origin.
-pub(crate) fn redirects_within(home: Option<&Url>) -> Policy {
+/// Follows up to `most` redirects, but given a `home`, only within its origin.
+pub(crate) fn redirects_within(home: Option<&Url>, most: usize) -> Policy {
     let origin = home.map(Url::origin);
     Policy::custom(move |attempt| {
         let leaves = origin.as_ref().is_some_and(|origin| *origin != attempt.url().origin());
-        if leaves || attempt.previous().len() > MOST_REDIRECTS { attempt.stop() } else { attempt.follow() }
+        if leaves || attempt.previous().len() > most { attempt.stop() } else { attempt.follow() }
     })
 }
 

@@ -15,6 +15,7 @@ use crate::config::Paths;
 use crate::deepseek::{http_client, redirects_within};
 use crate::text::as_text;
 
+const MOST_REDIRECTS: usize = 4;
 /// By default a broken stream is reopened for ever, so a call would outlast a server that has died.
 const MOST_REOPENINGS: usize = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -33,7 +34,7 @@ pub(super) async fn run(connection: &mut Connection<'_>, paths: &Paths) -> Resul
     (reopening.max_times, reopening.base_duration) = (Some(MOST_REOPENINGS), FIRST_PAUSE);
     config.retry_config = Arc::new(reopening);
     // The headers and the token are for this server alone.
-    let client = http_client(&url, |builder| builder.redirect(redirects_within(Some(&url))))?;
+    let client = http_client(&url, |builder| builder.redirect(redirects_within(Some(&url), MOST_REDIRECTS)))?;
     let stored = connection.closing.run_until_cancelled(login::stored(server, &url, paths)).await;
     Ok(match stored.transpose()?.flatten() {
         Some(login) => {
