@@ -23,5 +23,5 @@ mod stages;
 pub use compressed::{Compressed, Original, Stage};
 pub use compressor::{Compressor, compress};
 pub(crate) use shown::Sample;
-pub use shown::{fold_shown, within_reach};
+pub use shown::{fold_shown, may_fold, within_reach};
 pub use source::Source;

@@ -30,6 +30,11 @@ pub fn within_reach() -> impl FnMut(&str) -> bool {
     }
 }
 
+/// Whether a text is long enough to have a run. If not, there is no need to gather the earlier results.
+pub fn may_fold(text: &str) -> bool {
+    text.lines().nth(SHORTEST_RUN - 1).is_some()
+}
+
 /// A sample of earlier results, which spares most new ones the work of [`fold_shown`].
 #[derive(Default)]
 pub(crate) struct Sample(HashSet<u64>);

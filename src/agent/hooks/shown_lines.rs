@@ -10,7 +10,7 @@ use super::hook::{Finished, Hook};
 use crate::agent::conversation::Conversation;
 use crate::agent::outcome::Error;
 use crate::anchor::{Placed, history};
-use crate::compress::{Sample, Stage, fold_shown, within_reach};
+use crate::compress::{Sample, Stage, fold_shown, may_fold, within_reach};
 use crate::deepseek::{Content, Message, Part, ToolCall};
 use crate::session::{Entry, Log};
 use crate::tools::Prepared;
@@ -48,7 +48,7 @@ impl Hook for ShownLines {
     async fn after_call(&mut self, conversation: &mut Conversation, finished: &mut Finished<'_>) -> Result<(), Error> {
         let (Finished { call, output, .. }, settings) = (finished, &conversation.settings().compress);
         let applies = settings.enabled && settings.repeats && FOLDED_TOOLS.contains(&&*call.name);
-        if !applies || !self.sample_of(conversation.log()).may_share_run(&output.text) {
+        if !(applies && may_fold(&output.text) && self.sample_of(conversation.log()).may_share_run(&output.text)) {
             return Ok(());
         }
         let messages = history(conversation.entries());

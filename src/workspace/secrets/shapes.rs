@@ -222,12 +222,15 @@ fn after_option(line: &[u8], dash: usize) -> Option<Find<'_>> {
 
 /// The password in curl's `-u user:password`, whose colon is at `colon`.
 fn in_login(line: &[u8], colon: usize) -> Option<Find<'_>> {
+    if line[colon] != b':' {
+        return None;
+    }
     let user = run_back(&line[..colon], |byte| is_token_byte(byte) || b"@+${}\"'".contains(&byte));
     let (before, user) = line[..colon].split_at(colon - user);
     let before = [" -u ", " --user ", " --user="].iter().find_map(|option| before.strip_suffix(option.as_bytes()))?;
     // Other programs take a group, a port or a path there. A line that begins with the option continues a command.
     let near = &before[before.len().saturating_sub(LONGEST_COMMAND)..];
-    let is_curls = line[colon] == b':' && (near.contains_str("curl") || near.trim_ascii().is_empty());
+    let is_curls = near.contains_str("curl") || near.trim_ascii().is_empty();
     let is_bare = !user.first().is_some_and(|byte| QUOTES.contains(byte));
     let label = Label { name: "PASSWORD", kind: Kind::Password, is_tight: true, is_parameter: is_bare };
     is_curls.then(|| value_at(line, colon + 1, label))?
